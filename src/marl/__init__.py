@@ -1,0 +1,1 @@
+"""A fast, repeatable trainer for multi-agent reinforcement learning."""

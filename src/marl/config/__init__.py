@@ -1,0 +1,1 @@
+"""YAML and legacy INI files in, one validated Experiment out."""

@@ -1,0 +1,1 @@
+"""Environments that step many worlds at once. Nothing here imports torch."""

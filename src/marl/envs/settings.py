@@ -1,0 +1,23 @@
+"""The settings that every environment has."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from marl.settings import Settings
+
+
+class EnvSettings(Settings):
+    # Name -> one line of description. `random` is always there, and is not listed.
+    scripted_policies: ClassVar[dict[str, str]] = {}
+    # The metrics that the progress bar shows beside the return.
+    headline_metrics: ClassVar[tuple[str, ...]] = ()
+
+    name: str
+    """A name from `marl list`, or your own `package.module:Class`."""
+    worlds: int = Field(128, ge=1)
+    """How many worlds step together in training."""
+
+    def outside_code(self) -> str | None:
+        """The module that these settings would import, if it is not part of marl."""
+        return None

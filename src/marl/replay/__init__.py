@@ -1,0 +1,1 @@
+"""Experience replay, kept on the device that learns from it."""
