@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from marl.envs.settings import EnvSettings
+from marl.envs.tracking.settings import TrackingSettings
 from marl.registry import Registry
 
 if TYPE_CHECKING:
@@ -11,7 +12,9 @@ if TYPE_CHECKING:
 ENVIRONMENTS = Registry[EnvSettings](
     "env.name",
     EnvSettings,
-    {},
+    {
+        "tracking": (TrackingSettings, "marl.envs.tracking.environment:Tracking"),
+    },
 )
 
 

@@ -1,0 +1,3 @@
+# One vehicle follows a moving target, with a bank of Kalman filters.
+env:
+  name: tracking

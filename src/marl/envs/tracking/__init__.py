@@ -1,0 +1,1 @@
+"""Surface vehicles that find and follow submerged targets by acoustic ranges alone."""
