@@ -73,3 +73,6 @@ class Environment(ABC):
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
         """An RGB picture, uint8 [y, x, 3], at one time in a world's scenes, each [time, ...]."""
         raise UserError("This environment has no drawing.")
+
+    def close(self) -> None:  # noqa: B027 (most environments hold nothing)
+        """Release processes and the like. Closing twice does no harm."""
