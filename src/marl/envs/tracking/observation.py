@@ -1,0 +1,170 @@
+"""The two observations. They are given only what is known on board, so they cannot cheat."""
+
+import math
+
+from gymnasium.spaces import Box
+
+from marl.envs.kernel import kernel
+from marl.envs.tracking.geometry import distance
+from marl.envs.tracking.records import Record
+from marl.envs.tracking.settings import TrackingSettings
+from marl.spaces import Array, Entities, Group
+
+OWN, TEAMMATE, TARGET = 6, 6, 16  # features of the egocentric observation
+
+# Scales that bring its features near 1.
+NEAR, FAR = 200.0, 1000.0  # metres
+LONG_SILENCE = 1500.0  # seconds
+KM = 1000.0
+
+
+def vehicle_group(settings: TrackingSettings) -> Group:
+    names = tuple(f"vehicle_{index}" for index in range(settings.agents))
+    rudder = Box(-1.0, 1.0, (1,))
+    teammates, targets = settings.agents - 1, settings.targets
+    if settings.observation == "classic":
+        return Group(names, 6 + 2 * teammates + 4 * targets, rudder)
+    blocks = Entities("teammates", teammates, TEAMMATE), Entities("targets", targets, TARGET)
+    return Group(names, OWN + teammates * TEAMMATE + targets * TARGET, rudder, blocks)
+
+
+@kernel
+def egocentric(
+    which: Array,
+    settings: Array,
+    vehicles: Array,
+    logbooks: Array,
+    pings: Array,
+    contacts: Array,
+    estimates: Array,
+    out: Array,
+) -> None:
+    """The vehicle's own features, a row per teammate, then a row per target."""
+    rules = settings[0]
+    for world in range(len(which)):
+        for index in range(rules.agents if which[world] else 0):
+            vehicle, row = vehicles[world, index], out[world, index]
+            see_self(row, vehicle, logbooks[world, index], rules)
+            at = OWN
+            for other in range(rules.agents):
+                if other != index:
+                    see_teammate(row, at, vehicle, vehicles[world, other])
+                    at += TEAMMATE
+            for target in range(rules.targets):
+                estimate = estimates[world, target]
+                rival = math.inf  # the distance to the estimate from the teammate nearest to it
+                for other in range(rules.agents):
+                    if other != index:
+                        rival = min(rival, distance(vehicles[world, other], estimate))
+                see_contact(row, at, pings[world, target, index], contacts[world, target, index])
+                see_estimate(row, at + 4, vehicle, estimate, rival, rules)
+                at += TARGET
+
+
+@kernel
+def turned(vehicle: Record, x: float, y: float) -> tuple[float, float]:
+    """A vector of the world's frame, as (ahead, to port) of a vehicle."""
+    return x * vehicle.ahead_x + y * vehicle.ahead_y, y * vehicle.ahead_x - x * vehicle.ahead_y
+
+
+@kernel
+def see_self(row: Array, vehicle: Record, logbook: Record, rules: Record) -> None:
+    speed = rules.vehicle_speed
+    row[0] = vehicle.rudder
+    row[1], row[2] = turned(vehicle, logbook.drift_x / speed, logbook.drift_y / speed)
+    heard_x, heard_y = logbook.heard_x - vehicle.x, logbook.heard_y - vehicle.y
+    row[3], row[4] = turned(vehicle, heard_x / FAR, heard_y / FAR)
+    row[5] = min(logbook.silence / LONG_SILENCE, 3.0)
+
+
+@kernel
+def see_place(row: Array, at: int, vehicle: Record, x: float, y: float) -> None:
+    """Four features of a point: its unit bearing, its distance, and a finer measure close by."""
+    x, y = x - vehicle.x, y - vehicle.y
+    away = math.sqrt(x * x + y * y) + 1e-6
+    row[at], row[at + 1] = turned(vehicle, x / away, y / away)
+    row[at + 2] = min(away / FAR, 2.0)
+    row[at + 3] = NEAR / (NEAR + away)
+
+
+@kernel
+def see_teammate(row: Array, at: int, vehicle: Record, other: Record) -> None:
+    see_place(row, at, vehicle, other.x, other.y)
+    row[at + 4], row[at + 5] = turned(vehicle, other.ahead_x, other.ahead_y)
+
+
+@kernel
+def see_contact(row: Array, at: int, ping: Record, contact: Record) -> None:
+    row[at] = 0.0 if math.isnan(ping.slant) else 1.0
+    row[at + 1] = contact.range / FAR
+    row[at + 2] = min(max(contact.rate, -2.0), 2.0)
+    row[at + 3] = ping.depth / NEAR
+
+
+@kernel
+def see_estimate(
+    row: Array, at: int, vehicle: Record, estimate: Record, rival: float, rules: Record
+) -> None:
+    row[at] = min(estimate.ranges / rules.window, 1.0)
+    if not estimate.fixed:
+        for feature in range(at + 1, at + 12):
+            row[feature] = 0.0
+        return
+    row[at + 1] = 1.0
+    see_place(row, at + 2, vehicle, estimate.x, estimate.y)
+    speed = rules.vehicle_speed
+    row[at + 6], row[at + 7] = turned(vehicle, estimate.vx / speed, estimate.vy / speed)
+
+    # The uncertainty's size, then its long axis as a doubled angle, since an axis has no sign.
+    variance = estimate.var_x + estimate.var_y + 1e-2
+    row[at + 8] = math.log(variance) / 10
+    x, y = turned(vehicle, estimate.var_x - estimate.var_y, 2 * estimate.cov_xy)
+    row[at + 9], row[at + 10] = turned(vehicle, x / variance, y / variance)
+
+    # From 1 where no teammate is near the target, to −1 where it is clearly another's.
+    lead = rival - distance(vehicle, estimate)
+    row[at + 11] = min(max(lead / NEAR, -1.0), 1.0)
+
+
+@kernel
+def classic(
+    which: Array,
+    settings: Array,
+    vehicles: Array,
+    logbooks: Array,
+    pings: Array,
+    contacts: Array,
+    estimates: Array,
+    out: Array,
+) -> None:
+    """RLforUTracking's vector, in km and km/s in the world's frame."""
+    rules = settings[0]
+    for world in range(len(which)):
+        for index in range(rules.agents if which[world] else 0):
+            vehicle, row = vehicles[world, index], out[world, index]
+            speed = rules.vehicle_speed
+            at = put(row, 0, speed * vehicle.ahead_x, speed * vehicle.ahead_y)
+            at = put(row, at, vehicle.x, vehicle.y)
+            for target in range(rules.targets):
+                estimate = estimates[world, target]
+                if estimate.fixed:
+                    at = put(row, at, estimate.x - vehicle.x, estimate.y - vehicle.y)
+                else:
+                    at = put(row, at, 0.0, 0.0)
+            for teammate in range(rules.agents):
+                if teammate != index:
+                    other = vehicles[world, teammate]
+                    at = put(row, at, other.x - vehicle.x, other.y - vehicle.y)
+            for target in range(rules.targets):
+                ping, contact = pings[world, target, index], contacts[world, target, index]
+                row[at + target] = -1.0 if math.isnan(ping.slant) else contact.range / KM
+                row[at + rules.targets + target] = ping.depth / KM
+            logbook = logbooks[world, index]
+            put(row, at + 2 * rules.targets, logbook.heard_x, logbook.heard_y)
+
+
+@kernel
+def put(row: Array, at: int, x: float, y: float) -> int:
+    """Write a vector in km, and give the index that follows it."""
+    row[at], row[at + 1] = x / KM, y / KM
+    return at + 2

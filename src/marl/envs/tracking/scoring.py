@@ -1,0 +1,193 @@
+"""The team's reward and each episode's metrics. Both use the truth."""
+
+import math
+
+import numpy as np
+
+from marl.envs.kernel import kernel
+from marl.envs.tracking.estimators.base import REGION_95
+from marl.envs.tracking.geometry import distance
+from marl.envs.tracking.records import Record, as_record, fields, points, record_type
+from marl.envs.tracking.settings import TrackingSettings
+from marl.spaces import Array, View
+
+# Where a vehicle last had a target within the range limit. (Fields of just `x y` would make
+# Numba take every other record for a subtype of this one, and warn.)
+ANCHOR = record_type("last_x last_y")
+TALLY = record_type("error squared_error covered bound")  # sums over an episode's last steps
+OUTCOME = record_type(
+    "error_m lost collision collision_target collision_vehicle out_of_world"
+    " rms_error_m bound_m coverage"
+)
+
+
+class Scorer:
+    def __init__(self, settings: TrackingSettings, worlds: int) -> None:
+        scored_steps = min(settings.error_steps, settings.episode_steps)
+        self.settings = as_record(settings, settings.reward, error_steps=scored_steps)
+        self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
+        self.tallies = np.zeros((worlds, settings.targets), TALLY)
+        self.outcomes = np.zeros(worlds, OUTCOME)
+        self.metrics = {name: self.outcomes[name] for name in OUTCOME.names or ()}
+
+    def restart(self, which: Array, vehicles: Array) -> None:
+        restart(which, vehicles, self.anchors, self.tallies)
+
+    def score(
+        self,
+        seas: Array,
+        vehicles: Array,
+        targets: Array,
+        estimates: Array,
+        bounds: Array,
+        view: View,
+        done: Array,
+    ) -> None:
+        """Write the step's reward and endings, and the metrics of the episodes that end."""
+        settings, tallies, outcomes = self.settings, self.tallies, self.outcomes
+        score_targets(settings, seas, vehicles, targets, estimates, bounds, tallies, view.reward)
+        score_vehicles(settings, vehicles, targets, self.anchors, outcomes, view.reward)
+        finish(settings, seas, tallies, outcomes, view.terminated, done)
+
+    def state(self) -> dict[str, Array]:
+        return fields(anchors=self.anchors, tallies=self.tallies)
+
+
+def scored_positions(estimates: Array, vehicles: Array) -> Array:
+    """Each estimate, [world, target, 2]. The first vehicle stands in for one with no fix."""
+    return np.where(estimates["fixed"][..., None], points(estimates), points(vehicles[:, :1]))
+
+
+@kernel
+def restart(which: Array, vehicles: Array, anchors: Array, tallies: Array) -> None:
+    for world in range(len(which)):
+        if which[world]:
+            for index in range(vehicles.shape[1]):
+                anchor, vehicle = anchors[world, index], vehicles[world, index]
+                anchor.last_x, anchor.last_y = vehicle.x, vehicle.y
+            for index in range(tallies.shape[1]):
+                tally = tallies[world, index]
+                tally.error = tally.squared_error = tally.covered = tally.bound = 0.0
+
+
+@kernel
+def score_targets(
+    settings: Array,
+    seas: Array,
+    vehicles: Array,
+    targets: Array,
+    estimates: Array,
+    bounds: Array,
+    tallies: Array,
+    rewards: Array,
+) -> None:
+    """Set the reward to the terms for accuracy and closeness."""
+    rules = settings[0]
+    for world in range(len(seas)):
+        reward = 0.0
+        for index in range(rules.targets):
+            target, estimate = targets[world, index], estimates[world, index]
+            if estimate.fixed:
+                error = distance(target, estimate)
+            else:
+                error = distance(target, vehicles[world, 0])
+            nearest = math.inf
+            for vehicle in range(rules.agents):
+                nearest = min(nearest, distance(target, vehicles[world, vehicle]))
+
+            accurate, close = error < rules.error_threshold, nearest < rules.close_distance
+            reward += rules.bonus if accurate else rules.slope * (rules.neutral_error - error)
+            reward += rules.bonus if close else rules.slope * (rules.neutral_distance - nearest)
+
+            if seas[world].step > rules.episode_steps - rules.error_steps:
+                tally = tallies[world, index]
+                tally.error += error
+                tally.squared_error += error**2
+                tally.covered += covers(estimate, target)
+                tally.bound += bounds[world, index]
+        for vehicle in range(rules.agents):
+            rewards[world, vehicle] = reward
+
+
+@kernel
+def covers(estimate: Record, target: Record) -> bool:
+    """Whether the target lies in the estimate's 95% ellipse."""
+    x, y = target.x - estimate.x, target.y - estimate.y
+    det = estimate.var_x * estimate.var_y - estimate.cov_xy**2
+    scaled = estimate.var_y * x * x - 2 * estimate.cov_xy * x * y + estimate.var_x * y * y
+    return bool(scaled < REGION_95 * det)
+
+
+@kernel
+def score_vehicles(
+    settings: Array,
+    vehicles: Array,
+    targets: Array,
+    anchors: Array,
+    outcomes: Array,
+    rewards: Array,
+) -> None:
+    """Add the penalties for straying and colliding, and note which of those happened."""
+    rules = settings[0]
+    for world in range(len(outcomes)):
+        outcome, penalty = outcomes[world], 0.0
+        outcome.out_of_world = outcome.collision_target = outcome.collision_vehicle = 0.0
+        for index in range(rules.agents):
+            vehicle, anchor = vehicles[world, index], anchors[world, index]
+            to_target = to_vehicle = math.inf
+            for target in range(rules.targets):
+                to_target = min(to_target, distance(vehicle, targets[world, target]))
+            for other in range(rules.agents):
+                if other != index:
+                    to_vehicle = min(to_vehicle, distance(vehicle, vehicles[world, other]))
+
+            strayed = math.sqrt((vehicle.x - anchor.last_x) ** 2 + (vehicle.y - anchor.last_y) ** 2)
+            if to_target <= rules.range_limit:
+                anchor.last_x, anchor.last_y = vehicle.x, vehicle.y
+            elif strayed <= rules.stray_limits * rules.range_limit:
+                penalty += rules.out_of_range
+            else:
+                penalty += rules.out_of_world
+                outcome.out_of_world = 1.0
+            if to_target < rules.target_clearance:
+                penalty += rules.target_collision
+                outcome.collision_target = 1.0
+            if to_vehicle < rules.vehicle_clearance:
+                penalty += rules.vehicle_collision
+                outcome.collision_vehicle = 1.0
+        outcome.collision = max(outcome.collision_target, outcome.collision_vehicle)
+        for index in range(rules.agents):
+            rewards[world, index] += penalty
+
+
+@kernel
+def finish(
+    settings: Array, seas: Array, tallies: Array, outcomes: Array, terminated: Array, done: Array
+) -> None:
+    """Decide which episodes end, and give them their error metrics."""
+    rules = settings[0]
+    for world in range(len(seas)):
+        outcome = outcomes[world]
+        failed = outcome.collision > 0 or outcome.out_of_world > 0
+        for vehicle in range(rules.agents):
+            terminated[world, vehicle] = failed
+        done[world] = failed or seas[world].step >= rules.episode_steps
+        if failed:
+            outcome.error_m = outcome.rms_error_m = outcome.bound_m = outcome.coverage = math.nan
+            outcome.lost = 1.0 if outcome.out_of_world else math.nan
+        elif done[world]:
+            error = squared_error = bound = covered = held = 0.0
+            for index in range(rules.targets):
+                tally = tallies[world, index]
+                error += tally.error
+                if tally.error <= rules.lost_error * rules.error_steps:
+                    held += 1
+                    squared_error += tally.squared_error
+                    bound += tally.bound
+                    covered += tally.covered
+            outcome.error_m = error / (rules.targets * rules.error_steps)
+            outcome.lost = 1 - held / rules.targets
+            samples = held * rules.error_steps  # with every target lost, these three are NaN
+            outcome.rms_error_m = math.sqrt(squared_error / samples)
+            outcome.bound_m = math.sqrt(bound / samples)
+            outcome.coverage = covered / samples

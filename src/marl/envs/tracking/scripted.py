@@ -1,0 +1,47 @@
+"""Hand-written steering, as baselines. Like a learner, it uses only what is known on board."""
+
+import numpy as np
+
+from marl.envs.tracking.records import points
+from marl.envs.tracking.settings import TrackingSettings
+from marl.spaces import Array
+
+OPENING_STEPS = 12  # a first hard turn, so that the ranges do not come from one line
+APPROACH_GAIN = 2.5  # how sharply a vehicle off its circle turns towards it
+
+
+def constant(settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array) -> Array:
+    return np.full(vehicles.shape, 0.5)
+
+
+def orbit(settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array) -> Array:
+    """Each vehicle circles the estimate nearest to it."""
+    nearest = distances(vehicles, estimates).argmin(axis=2)
+    return circle(settings, steps, vehicles, np.take_along_axis(estimates, nearest, axis=1))
+
+
+def distances(vehicles: Array, estimates: Array) -> Array:
+    """[world, vehicle, target]; further than any ocean for a target with no fix."""
+    offsets = points(estimates)[:, None] - points(vehicles)[:, :, None]
+    return np.where(estimates["fixed"][:, None], np.linalg.norm(offsets, axis=-1), 1e9)
+
+
+def circle(settings: TrackingSettings, steps: Array, vehicles: Array, centres: Array) -> Array:
+    """The rudder that takes each vehicle counter-clockwise round its own estimate."""
+    radius = settings.orbit_radius
+    x, y = centres["x"] - vehicles["x"], centres["y"] - vehicles["y"]
+    away = np.hypot(x, y)
+    inward = np.arctan(APPROACH_GAIN * (away - radius) / radius)
+    course = np.arctan2(y, x) - np.pi / 2 + inward
+    # A chord of the circle leads its tangent by half the angle that it spans.
+    lead = settings.vehicle_speed * settings.step_seconds / 2 * np.cos(inward)
+    turn = wrap(course - vehicles["heading"]) + lead / np.maximum(away, radius)
+    opening = (steps[:, None] < OPENING_STEPS) | ~centres["fixed"] | (away == 0)
+    return np.where(opening, 1.0, np.clip(turn / settings.max_turn, -1, 1))
+
+
+def wrap(angle: Array) -> Array:
+    return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+POLICIES = {"constant": constant, "orbit": orbit}
