@@ -1,6 +1,7 @@
 """A chart of one world: tracks, targets, estimates and the latest ranges."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -15,8 +16,13 @@ from marl.spaces import Array
 # Okabe and Ito's colours, which stay distinct in grey and to colour-blind readers.
 VEHICLE, TARGET, ESTIMATE, RANGE, INK = "#0072B2", "#222222", "#D55E00", "#56B4E9", "#444444"
 HULL = np.array([1.3, -0.9 + 0.75j, -0.45, -0.9 - 0.75j])  # complex points, bow along +x
-TARGET_MARK = {"marker": "o", "markersize": 5, "color": TARGET}
-ESTIMATE_MARK = {"marker": "+", "markersize": 12, "markeredgewidth": 1.5, "color": ESTIMATE}
+TARGET_MARK: dict[str, Any] = {"marker": "o", "markersize": 5, "color": TARGET}
+ESTIMATE_MARK: dict[str, Any] = {
+    "marker": "+",
+    "markersize": 12,
+    "markeredgewidth": 1.5,
+    "color": ESTIMATE,
+}
 
 
 class Chart:
@@ -85,7 +91,7 @@ class Chart:
         decade = 10 ** np.floor(np.log10(width / 4))
         metres = max(step * decade for step in (1, 2, 5) if step * decade <= width / 4)
         ends = [0.04, 0.04 + metres / width]
-        style = {"color": INK, "linewidth": 1.2, "marker": "|", "markersize": 5}
+        style: dict[str, Any] = {"color": INK, "linewidth": 1.2, "marker": "|", "markersize": 5}
         self._paint(Line2D(ends, [0.03, 0.03], transform=self.axes.transAxes, **style))
         self._write(sum(ends) / 2, 0.045, f"{metres:,.0f} m", "center", 8.5)
 

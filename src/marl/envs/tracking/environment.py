@@ -8,6 +8,7 @@ import numpy as np
 
 from marl.envs.base import Environment, Purpose
 from marl.envs.tracking import scripted, world
+from marl.envs.tracking.bound import Bound
 from marl.envs.tracking.estimators.base import covariances
 from marl.envs.tracking.observation import vehicle_group
 from marl.envs.tracking.onboard import Onboard
@@ -39,7 +40,7 @@ class Tracking(Environment):
         self.onboard = Onboard(settings, worlds)
         self.vehicles = self.onboard.vehicles
         self.scorer = Scorer(settings, worlds)
-        self.bounds = np.zeros(self.targets.shape)
+        self.bound = Bound(settings, worlds)
         self.metrics = self.scorer.metrics
         self.view = self.views[GROUP]
         self.everywhere = np.ones(worlds, np.bool_)
@@ -56,6 +57,7 @@ class Tracking(Environment):
         self.onboard.restart(which)
         self.onboard.observe(which, self.view.observation)
         self.scorer.restart(which, self.vehicles)
+        self.bound.update(which, self.targets, self.onboard.pings, first=True)
 
     def step(self, actions: Mapping[str, Array]) -> None:
         truth = self.seas, self.vehicles, self.targets
@@ -63,7 +65,10 @@ class Tracking(Environment):
         self._take_ranges(self.everywhere)
         self.onboard.update(self.everywhere, self.settings.step_seconds)
         self.onboard.observe(self.everywhere, self.view.observation)
-        self.scorer.score(*truth, self.onboard.estimates, self.bounds, self.view, self.done)
+        self.bound.update(self.everywhere, self.targets, self.onboard.pings, first=False)
+        self.scorer.score(
+            *truth, self.onboard.estimates, self.bound.variances, self.view, self.done
+        )
 
     def _take_ranges(self, which: Array) -> None:
         pings = self.onboard.pings
@@ -71,7 +76,13 @@ class Tracking(Environment):
 
     def state(self) -> dict[str, Array]:
         truth = fields(seas=self.seas, targets=self.targets)
-        return {"random": self.random, **truth, **self.onboard.state(), **self.scorer.state()}
+        return {
+            "random": self.random,
+            **truth,
+            **self.onboard.state(),
+            **self.scorer.state(),
+            **self.bound.state(),
+        }
 
     def scripted_actions(self, policy: str, group: str) -> Array:
         if policy not in scripted.POLICIES:

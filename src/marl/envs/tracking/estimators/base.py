@@ -17,6 +17,8 @@ ESTIMATE = record_type("x y vx vy var_x var_y cov_xy", ranges=int, fixed=bool)
 # The squared Mahalanobis radius that holds 95% of a normal distribution on the plane.
 REGION_95 = 5.991464547107979
 
+OUTLIER_SPAN = 1000.0  # the filters take an outlier to fall anywhere in this many metres
+
 
 class Estimator(ABC):
     """An estimate of every target of every world."""

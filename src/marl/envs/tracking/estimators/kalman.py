@@ -1,0 +1,65 @@
+"""One extended Kalman filter over a target's position, its velocity and the ranges' scale."""
+
+import math
+
+from marl.envs.kernel import kernel
+from marl.envs.tracking.records import Record, record_type
+
+X, Y, VX, VY, SCALE = range(5)
+SIZE = 5
+# `link` is scratch: the covariance of the state with the range that `expect` last predicted.
+FILTER = record_type("weight", mean=(float, SIZE), cov=(float, (SIZE, SIZE)), link=(float, SIZE))
+
+
+@kernel
+def begin(kalman: Record, position: float, velocity: float, scale: float) -> None:
+    """Set the covariance from three standard deviations, with no correlations."""
+    cov = kalman.cov
+    for row in range(SIZE):
+        for column in range(SIZE):
+            cov[row, column] = 0.0
+    cov[X, X] = cov[Y, Y] = position**2
+    cov[VX, VX] = cov[VY, VY] = velocity**2
+    cov[SCALE, SCALE] = scale**2
+
+
+@kernel
+def predict(kalman: Record, seconds: float, velocity_variance: float) -> None:
+    """Change the velocity by noise of that variance on each axis, then run straight."""
+    mean, cov = kalman.mean, kalman.cov
+    for position in range(X, Y + 1):
+        velocity = position + VX
+        mean[position] += seconds * mean[velocity]
+        cov[velocity, velocity] += velocity_variance
+        for other in range(SIZE):
+            cov[position, other] += seconds * cov[velocity, other]
+        for other in range(SIZE):
+            cov[other, position] += seconds * cov[other, velocity]
+
+
+@kernel
+def expect(kalman: Record, ping: Record) -> tuple[float, float, float]:
+    """The slant range expected; its variance to first order; the variance that curvature adds."""
+    mean, cov, link = kalman.mean, kalman.cov, kalman.link
+    x, y = mean[X] - ping.x, mean[Y] - ping.y
+    slant = math.sqrt(x * x + y * y + ping.depth**2) + 1e-9
+    x, y = x / slant, y / slant
+    by_x, by_y = mean[SCALE] * x, mean[SCALE] * y  # the gradient; by the scale it is `slant`
+    for row in range(SIZE):
+        link[row] = cov[row, X] * by_x + cov[row, Y] * by_y + cov[row, SCALE] * slant
+    variance = link[X] * by_x + link[Y] * by_y + link[SCALE] * slant
+
+    along_sight = cov[X, X] * x * x + 2 * cov[X, Y] * x * y + cov[Y, Y] * y * y
+    across_sight = cov[X, X] + cov[Y, Y] - along_sight
+    return mean[SCALE] * slant, variance, 0.5 * (across_sight / slant) ** 2
+
+
+@kernel
+def correct(kalman: Record, surprise: float, variance: float) -> None:
+    """Take in the range that `expect` predicted, given its miss and that miss's variance."""
+    mean, cov, link = kalman.mean, kalman.cov, kalman.link
+    precision = 1 / variance
+    for row in range(SIZE):
+        mean[row] += link[row] * surprise * precision
+        for column in range(SIZE):
+            cov[row, column] -= link[row] * link[column] * precision

@@ -1,0 +1,155 @@
+"""A weighted bank of extended Kalman filters, each one a hypothesis about the target.
+
+The first range spreads them round its ring. As ranges rule bearings out, the filters set free
+take up another question: each supposes that the target turned at one particular moment.
+"""
+
+import math
+
+import numpy as np
+
+from marl.envs.kernel import kernel
+from marl.envs.tracking.estimators.base import OUTLIER_SPAN, Estimator
+from marl.envs.tracking.estimators.kalman import (
+    FILTER,
+    SCALE,
+    VX,
+    VY,
+    X,
+    Y,
+    begin,
+    correct,
+    expect,
+    predict,
+)
+from marl.envs.tracking.geometry import planar_range
+from marl.envs.tracking.records import Record, fields
+from marl.envs.tracking.settings import FilterSettings
+from marl.spaces import Array
+
+MOST_MISSES = 3  # start again after this many ranges in a row that no filter explains
+
+
+class KalmanBank(Estimator):
+    def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
+        super().__init__(settings, worlds, targets)
+        self.banks = np.zeros((worlds, targets, settings.filters), FILTER)
+        self.misses = np.zeros((worlds, targets), int)
+
+    def update(self, which: Array, pings: Array, seconds: float) -> None:
+        update(which, self.assumptions, seconds, pings, self.banks, self.misses, self.estimates)
+
+    def state(self) -> dict[str, Array]:
+        return super().state() | fields(banks=self.banks) | {"misses": self.misses}
+
+
+@kernel
+def update(
+    which: Array,
+    assumptions: Array,
+    seconds: float,
+    pings: Array,
+    banks: Array,
+    misses: Array,
+    estimates: Array,
+) -> None:
+    assumed = assumptions[0]
+    worlds, targets, vehicles = pings.shape
+    for world in range(worlds):
+        for target in range(targets if which[world] else 0):
+            bank, estimate = banks[world, target], estimates[world, target]
+            if estimate.fixed:
+                suppose_turn(bank, assumed, seconds)
+                for kalman in bank:
+                    predict(kalman, seconds, assumed.velocity_noise**2 * seconds)
+            for vehicle in range(vehicles):
+                ping = pings[world, target, vehicle]
+                if math.isnan(ping.slant):
+                    continue
+                if estimate.fixed:
+                    explained = weigh(bank, assumed, ping)
+                    misses[world, target] = 0 if explained else misses[world, target] + 1
+                if not estimate.fixed or misses[world, target] >= MOST_MISSES:
+                    spread_on_ring(bank, assumed, ping)
+                    estimate.fixed, estimate.ranges, misses[world, target] = True, 0, 0
+                estimate.ranges += 1
+            if estimate.fixed:
+                summarise(bank, estimate)
+
+
+@kernel
+def spread_on_ring(bank: Array, assumed: Record, ping: Record) -> None:
+    """Give each filter an arc of the ring, and let the range itself set the arc's thickness."""
+    radius = planar_range(ping.slant, ping.depth)
+    # A range near the depth says little about the radius.
+    slant_error = assumed.range_noise + assumed.scale_error * ping.slant
+    thickness = math.sqrt(radius**2 + 2 * ping.slant * slant_error) - radius
+    arc = math.pi * radius / len(bank)
+    for index in range(len(bank)):
+        kalman, bearing = bank[index], math.tau * index / len(bank)
+        mean = kalman.mean
+        mean[X] = ping.x + radius * math.cos(bearing)
+        mean[Y] = ping.y + radius * math.sin(bearing)
+        mean[VX], mean[VY], mean[SCALE] = 0.0, 0.0, 1.0
+        kalman.weight = 1 / len(bank)
+        begin(kalman, max(arc, 3 * thickness), assumed.speed, assumed.scale_error)
+    weigh(bank, assumed, ping)
+
+
+@kernel
+def suppose_turn(bank: Array, assumed: Record, seconds: float) -> None:
+    """Replace the least likely filter with the most likely one turning now, if that is likelier."""
+    best = worst = 0
+    for index in range(len(bank)):
+        if bank[index].weight > bank[best].weight:
+            best = index
+        if bank[index].weight < bank[worst].weight:
+            worst = index
+    weight = bank[best].weight * (1 - math.exp(-assumed.turn_rate * seconds))
+    if weight > bank[worst].weight and best != worst:
+        bank[worst] = bank[best]
+        bank[best].weight -= weight
+        bank[worst].weight = weight
+        bank[worst].cov[VX, VX] += assumed.turn_size**2
+        bank[worst].cov[VY, VY] += assumed.turn_size**2
+
+
+@kernel
+def weigh(bank: Array, assumed: Record, ping: Record) -> bool:
+    """Weigh each filter by a range, correct those that explain it, and say whether any did."""
+    as_outlier = assumed.outlier_rate / OUTLIER_SPAN
+    total, explained = 0.0, False
+    for kalman in bank:
+        slant, variance, curvature = expect(kalman, ping)
+        variance += curvature + assumed.range_noise**2
+        surprise = ping.slant - slant
+        density = math.exp(-0.5 * surprise**2 / variance) / math.sqrt(math.tau * variance)
+        as_genuine = (1 - assumed.outlier_rate) * density
+        if as_genuine > as_outlier:
+            correct(kalman, surprise, variance)
+            explained |= kalman.weight > 1e-6
+        kalman.weight *= as_genuine + as_outlier
+        total += kalman.weight
+    for kalman in bank:
+        kalman.weight /= total
+    return explained
+
+
+@kernel
+def summarise(bank: Array, estimate: Record) -> None:
+    """The mean and covariance of the whole mixture."""
+    total = x = y = vx = vy = 0.0
+    for kalman in bank:
+        mean, weight = kalman.mean, kalman.weight
+        x, y = x + weight * mean[X], y + weight * mean[Y]
+        vx, vy = vx + weight * mean[VX], vy + weight * mean[VY]
+        total += weight
+    estimate.x, estimate.y, estimate.vx, estimate.vy = x / total, y / total, vx / total, vy / total
+
+    estimate.var_x = estimate.var_y = estimate.cov_xy = 0.0
+    for kalman in bank:
+        cov, weight = kalman.cov, kalman.weight / total
+        x, y = kalman.mean[X] - estimate.x, kalman.mean[Y] - estimate.y
+        estimate.var_x += weight * (cov[X, X] + x * x)
+        estimate.var_y += weight * (cov[Y, Y] + y * y)
+        estimate.cov_xy += weight * (cov[X, Y] + x * y)
