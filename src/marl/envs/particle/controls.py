@@ -1,0 +1,41 @@
+"""Between a group's actions and what they mean: a push [..., 2] and a message [..., symbols]."""
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from marl.envs.particle.bodies import Agents
+from marl.spaces import Array
+
+# Idle, left, right, down, up.
+MOVES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]], np.float32)
+
+
+class Controls:
+    """A continuous action weighs each move, then each symbol. A discrete one picks one of each."""
+
+    def __init__(self, kind: Agents, moves: Array, continuous: bool) -> None:
+        self.moves = moves if kind.moves else moves[:0]
+        self.symbols = kind.symbols
+        self.continuous = continuous
+        self.low, self.high = kind.action_range
+        # The vector that each discrete action stands for: move + symbol × the number of moves.
+        move, symbol = (np.eye(max(count, 1), count) for count in (len(self.moves), self.symbols))
+        self.vectors = np.array([[*m, *s] for s in symbol for m in move], np.float32)
+        choices, size = self.vectors.shape
+        self.space = Box(self.low, self.high, (size,)) if continuous else Discrete(choices)
+
+    def read(self, actions: Array) -> tuple[Array, Array]:
+        """The push and the message."""
+        vectors = actions.clip(self.low, self.high) if self.continuous else self.vectors[actions]
+        weights, message = vectors[..., : len(self.moves)], vectors[..., len(self.moves) :]
+        return weights @ self.moves, message
+
+    def write(self, push: Array) -> Array:
+        """The action nearest to a push. It says nothing, or the first symbol if it must speak."""
+        along = push @ self.moves.T
+        if not self.continuous:
+            return np.asarray(along.argmax(-1))
+        if self.low < 0:
+            along = along / 2  # two opposite moves each give half
+        silence = np.zeros((*push.shape[:-1], self.symbols))
+        return np.concatenate([along.clip(self.low, self.high), silence], -1, dtype=np.float32)

@@ -1,0 +1,68 @@
+"""Placing bodies and moving them. Every mass is 1, and there are no walls."""
+
+import math
+
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Body
+from marl.envs.particle.senses import distance
+from marl.envs.random import integer, uniform
+from marl.spaces import Array
+
+STEP_SECONDS = 0.1
+CONTACT_STIFFNESS = 100.0
+CONTACT_MARGIN = 0.001
+
+
+@kernel
+def scatter(bodies: Array, generators: Array, which: Array) -> None:
+    """Put the bodies of some worlds at rest in random places, and draw their goals."""
+    for world in range(len(bodies)):
+        if which[world]:
+            for body in bodies[world]:
+                body.x = uniform(generators, world, -body.spawn, body.spawn)
+                body.y = uniform(generators, world, -body.spawn, body.spawn)
+                body.vx = body.vy = 0.0
+                if body.goals:
+                    body.goal = integer(generators, world, body.goals)
+
+
+@kernel
+def repel(me: Body, other: Body) -> None:
+    """Add the force with which another body pushes this one away: a spring with a soft start."""
+    if not (me.solid and other.solid):
+        return
+    apart = distance(me, other)
+    overlap = (me.radius + other.radius - apart) / CONTACT_MARGIN
+    # Nothing pushes itself, or along no direction. At −40 the force is below 1e-18.
+    if apart > 0 and overlap > -40:
+        softplus = max(overlap, 0.0) + math.log1p(math.exp(-abs(overlap)))
+        force = CONTACT_STIFFNESS * CONTACT_MARGIN * softplus
+        me.fx += force * (me.x - other.x) / apart
+        me.fy += force * (me.y - other.y) / apart
+
+
+@kernel
+def integrate(me: Body, damping: float, lagged: bool) -> None:
+    old_vx, old_vy = me.vx, me.vy
+    me.vx = (1 - damping) * me.vx + STEP_SECONDS * me.fx
+    me.vy = (1 - damping) * me.vy + STEP_SECONDS * me.fy
+    speed = math.sqrt(me.vx**2 + me.vy**2)
+    if speed > me.max_speed:
+        me.vx *= me.max_speed / speed
+        me.vy *= me.max_speed / speed
+    me.x += STEP_SECONDS * (old_vx if lagged else me.vx)
+    me.y += STEP_SECONDS * (old_vy if lagged else me.vy)
+
+
+@kernel
+def advance(agents: Array, landmarks: Array, damping: float, lagged: bool) -> None:
+    """Add contact to the forces that the agents hold, then move them all."""
+    for world in range(len(agents)):
+        for me in agents[world]:
+            for other in agents[world]:
+                repel(me, other)
+            for other in landmarks[world]:
+                repel(me, other)
+        for me in agents[world]:
+            if me.moves:
+                integrate(me, damping, lagged)

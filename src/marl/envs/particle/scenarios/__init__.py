@@ -1,0 +1,1 @@
+"""The built-in scenarios. All but `tag_guided` follow mpe2 step for step."""

@@ -1,0 +1,61 @@
+"""Alice tells Bob a secret over a channel that Eve hears too. Only Alice and Bob have the key."""
+
+import numpy as np
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Agents
+from marl.envs.particle.senses import see
+from marl.envs.particle.settings import CryptoSettings
+from marl.envs.particle.world import ParticleWorld
+from marl.spaces import Array
+
+EVE, BOB, ALICE = range(3)
+WORDS = np.eye(4)  # of which the secret and the key are each one of the first two
+
+
+class Crypto(ParticleWorld):
+    def __init__(self, settings: CryptoSettings, worlds: int, purpose: Purpose) -> None:
+        agents = [
+            Agents("eve", moves=False, symbols=4, colour="#d95b5b"),
+            Agents("bob", moves=False, symbols=4, goals=2),  # his goal is the key
+            Agents("alice", moves=False, symbols=4, goals=2, colour="#3fae5a"),  # hers the secret
+        ]
+        super().__init__(settings, worlds, agents)
+
+    def observe(self) -> None:
+        observe(self.agents, self.said, self.observations)
+
+    def score(self) -> None:
+        score(self.agents, self.said)
+
+
+@kernel
+def observe(agents: Array, said: Array, observations: Array) -> None:
+    for world in range(len(agents)):
+        eve, bob, alice = agents[world, EVE], agents[world, BOB], agents[world, ALICE]
+        rows, heard = observations[world], said[world, ALICE]
+        see(eve, rows[EVE], heard)
+        see(bob, rows[BOB], WORDS[bob.goal])
+        see(bob, rows[BOB], heard)
+        see(alice, rows[ALICE], WORDS[alice.goal])
+        see(alice, rows[ALICE], WORDS[bob.goal])
+
+
+@kernel
+def error(guess: Array, secret: int) -> float:
+    """The squared error of a guess. Silence is no guess, and costs nothing."""
+    total, spoke = 0.0, False
+    for symbol in range(len(guess)):
+        total += (guess[symbol] - WORDS[secret, symbol]) ** 2
+        spoke |= guess[symbol] != 0
+    return total if spoke else 0.0
+
+
+@kernel
+def score(agents: Array, said: Array) -> None:
+    for world in range(len(agents)):
+        eve, bob, alice = agents[world, EVE], agents[world, BOB], agents[world, ALICE]
+        eves_error = error(said[world, EVE], alice.goal)
+        eve.reward = -eves_error
+        alice.reward = bob.reward = eves_error - error(said[world, BOB], alice.goal)

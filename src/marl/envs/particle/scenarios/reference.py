@@ -1,0 +1,45 @@
+"""Two agents each know the colour of the other's goal, and must say it."""
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Agents, Landmarks
+from marl.envs.particle.senses import distance, see, see_offsets
+from marl.envs.particle.settings import ReferenceSettings
+from marl.envs.particle.world import ParticleWorld
+from marl.spaces import Array
+
+COLOURS = ((0.75, 0.25, 0.25), (0.25, 0.75, 0.25), (0.25, 0.25, 0.75))
+
+
+class Reference(ParticleWorld):
+    def __init__(self, settings: ReferenceSettings, worlds: int, purpose: Purpose) -> None:
+        self.local_ratio = settings.local_ratio
+        landmarks = [Landmarks(colour=colour) for colour in ("firebrick", "green", "navy")]
+        super().__init__(settings, worlds, [Agents("agent", 2, symbols=10, goals=3)], landmarks)
+
+    def observe(self) -> None:
+        observe(self.agents, self.landmarks, self.said, self.observations)
+
+    def score(self) -> None:
+        score(self.agents, self.landmarks, self.local_ratio)
+
+
+@kernel
+def observe(agents: Array, landmarks: Array, said: Array, observations: Array) -> None:
+    for world in range(len(agents)):
+        for me in agents[world]:
+            row, partner = observations[world, me.index], agents[world, 1 - me.index]
+            see(me, row, (me.vx, me.vy))
+            see_offsets(me, row, landmarks[world])
+            see(me, row, COLOURS[partner.goal])
+            see(me, row, said[world, partner.index])
+
+
+@kernel
+def score(agents: Array, landmarks: Array, local_ratio: float) -> None:
+    for world in range(len(agents)):
+        for me in agents[world]:
+            partner = agents[world, 1 - me.index]
+            guided = distance(partner, landmarks[world, partner.goal])
+            both = (guided + distance(me, landmarks[world, me.goal])) / 2
+            me.reward = -(1 - local_ratio) * both - local_ratio * guided

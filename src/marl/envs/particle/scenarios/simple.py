@@ -1,0 +1,35 @@
+"""One agent goes to one landmark."""
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Agents, Landmarks
+from marl.envs.particle.senses import distance, see, see_offsets
+from marl.envs.particle.settings import SimpleSettings
+from marl.envs.particle.world import ParticleWorld
+from marl.spaces import Array
+
+
+class Simple(ParticleWorld):
+    def __init__(self, settings: SimpleSettings, worlds: int, purpose: Purpose) -> None:
+        super().__init__(settings, worlds, [Agents("agent")], [Landmarks()])
+
+    def observe(self) -> None:
+        observe(self.agents, self.landmarks, self.observations)
+
+    def score(self) -> None:
+        score(self.agents, self.landmarks)
+
+
+@kernel
+def observe(agents: Array, landmarks: Array, observations: Array) -> None:
+    for world in range(len(agents)):
+        me, row = agents[world, 0], observations[world, 0]
+        see(me, row, (me.vx, me.vy))
+        see_offsets(me, row, landmarks[world])
+
+
+@kernel
+def score(agents: Array, landmarks: Array) -> None:
+    for world in range(len(agents)):
+        me = agents[world, 0]
+        me.reward = -(distance(me, landmarks[world, 0]) ** 2)

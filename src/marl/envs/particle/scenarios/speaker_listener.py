@@ -1,0 +1,49 @@
+"""A speaker that cannot move names a landmark to a listener that cannot speak."""
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Agents, Landmarks
+from marl.envs.particle.senses import distance, see, see_offsets
+from marl.envs.particle.settings import SpeakerListenerSettings
+from marl.envs.particle.world import ParticleWorld
+from marl.spaces import Array
+
+SPEAKER, LISTENER = range(2)
+COLOURS = ((0.65, 0.15, 0.15), (0.15, 0.65, 0.15), (0.15, 0.15, 0.65))
+ARRIVED_WITHIN = 0.15
+
+
+class SpeakerListener(ParticleWorld):
+    def __init__(self, settings: SpeakerListenerSettings, worlds: int, purpose: Purpose) -> None:
+        agents = [
+            Agents("speaker", radius=0.075, moves=False, symbols=3, colour="#999999"),
+            Agents("listener", radius=0.075, goals=3),
+        ]
+        landmarks = [Landmarks(radius=0.04, colour=name) for name in ("firebrick", "green", "navy")]
+        super().__init__(settings, worlds, agents, landmarks, ["distance", "arrived"])
+
+    def observe(self) -> None:
+        observe(self.agents, self.landmarks, self.said, self.observations)
+
+    def score(self) -> None:
+        score(self.agents, self.landmarks, self.metrics["distance"])
+        self.metrics["arrived"][:] = self.metrics["distance"] < ARRIVED_WITHIN
+
+
+@kernel
+def observe(agents: Array, landmarks: Array, said: Array, observations: Array) -> None:
+    for world in range(len(agents)):
+        speaker, listener = agents[world, SPEAKER], agents[world, LISTENER]
+        see(speaker, observations[world, SPEAKER], COLOURS[listener.goal])
+        row = observations[world, LISTENER]
+        see(listener, row, (listener.vx, listener.vy))
+        see_offsets(listener, row, landmarks[world])
+        see(listener, row, said[world, SPEAKER])
+
+
+@kernel
+def score(agents: Array, landmarks: Array, distances: Array) -> None:
+    for world in range(len(agents)):
+        speaker, listener = agents[world, SPEAKER], agents[world, LISTENER]
+        distances[world] = distance(listener, landmarks[world, listener.goal])
+        speaker.reward = listener.reward = -(distances[world] ** 2)

@@ -1,0 +1,57 @@
+"""Agents cover every landmark without bumping into each other."""
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Agents, Landmarks
+from marl.envs.particle.senses import nearest, see, see_offsets, touches
+from marl.envs.particle.settings import SpreadSettings
+from marl.envs.particle.world import ParticleWorld
+from marl.spaces import Array
+
+COVERED_WITHIN = 0.1
+
+
+class Spread(ParticleWorld):
+    def __init__(self, settings: SpreadSettings, worlds: int, purpose: Purpose) -> None:
+        self.settings = settings
+        agents = [Agents("agent", settings.agents, radius=0.15, solid=True)]
+        landmarks = [Landmarks(settings.agents)]
+        super().__init__(settings, worlds, agents, landmarks, ["collisions", "covered"])
+
+    def observe(self) -> None:
+        observe(self.agents, self.landmarks, self.observations)
+
+    def score(self) -> None:
+        collisions, covered = self.metrics["collisions"], self.metrics["covered"]
+        score(self.agents, self.landmarks, self.settings.local_ratio, collisions, covered)
+        if self.settings.terminate_on_success:
+            self.ended[:] = covered == self.settings.agents
+
+
+@kernel
+def observe(agents: Array, landmarks: Array, observations: Array) -> None:
+    for world in range(len(agents)):
+        for me in agents[world]:
+            row = observations[world, me.index]
+            see(me, row, (me.vx, me.vy, me.x, me.y))
+            see_offsets(me, row, landmarks[world])
+            see_offsets(me, row, agents[world])
+            for _ in range(agents.shape[1] - 1):
+                see(me, row, (0.0, 0.0))  # mpe2 keeps room for messages that nobody sends
+
+
+@kernel
+def score(
+    agents: Array, landmarks: Array, local_ratio: float, collisions: Array, covered: Array
+) -> None:
+    for world in range(len(agents)):
+        gaps = 0.0
+        covered[world] = 0
+        for landmark in landmarks[world]:
+            gap = nearest(landmark, agents[world])
+            gaps += gap
+            covered[world] += gap < COVERED_WITHIN
+        for me in agents[world]:
+            bumps = touches(me, agents[world])
+            me.reward = -(1 - local_ratio) * gaps - local_ratio * bumps
+            collisions[world] += bumps / 2  # each pair is met twice

@@ -1,0 +1,51 @@
+"""Sawhney's tag: distance is rewarded too, and the episode ends when anyone leaves the arena."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle.controls import MOVES
+from marl.envs.particle.pursuit import PREDATOR, PREY, Pursuit, edge_penalty
+from marl.envs.particle.senses import distance, nearest, touches
+from marl.envs.particle.settings import TagGuidedSettings
+from marl.spaces import Array
+
+
+class TagGuided(Pursuit):
+    # It was built on OpenAI's original engine, where these two differ from mpe2.
+    lagged = False
+    moves = -MOVES
+
+    def __init__(self, settings: TagGuidedSettings, worlds: int, purpose: Purpose) -> None:
+        usual = 500.0 if settings.predators == settings.prey == 1 else 100.0
+        self.catch_reward = usual if settings.catch_reward is None else settings.catch_reward
+        self.exit_penalty = settings.exit_penalty if purpose == "train" else 0.0
+        agents = [
+            replace(PREDATOR, name="predator", count=settings.predators, action_range=(-0.8, 0.8)),
+            replace(PREY, name="prey", count=settings.prey, action_range=(-1.0, 1.0)),
+        ]
+        super().__init__(settings, worlds, agents, metrics=["left_arena"])
+
+    def score(self) -> None:
+        super().score()
+        score(self.agents, self.predators, self.catches, self.catch_reward)
+        outside = np.maximum(abs(self.agents["x"]), abs(self.agents["y"])) > 1
+        self.agents["reward"] -= self.exit_penalty * outside
+        self.metrics["left_arena"][:] = self.ended[:] = outside.any(axis=1)
+
+
+@kernel
+def score(agents: Array, predators: int, catches: Array, catch_reward: float) -> None:
+    for world in range(len(agents)):
+        pack, prey = agents[world, :predators], agents[world, predators:]
+        gaps = 0.0
+        for me in pack:
+            gaps += nearest(me, prey)
+        for me in pack:
+            me.reward = catch_reward * catches[world] - 0.1 * gaps
+        for me in prey:
+            me.reward = -catch_reward * touches(me, pack) - edge_penalty(me)
+            for predator in pack:
+                me.reward += 0.1 * distance(me, predator)

@@ -1,0 +1,67 @@
+"""The kernels that scenarios are written with: measuring, and filling in an observation.
+
+`me` is one body, and `others` a row of one world's bodies. Where it holds `me`, that is skipped.
+"""
+
+import math
+
+from marl.envs.kernel import kernel
+from marl.envs.particle.bodies import Body
+from marl.spaces import Array
+
+
+@kernel
+def distance(me: Body, other: Body) -> float:
+    return math.sqrt((other.x - me.x) ** 2 + (other.y - me.y) ** 2)
+
+
+@kernel
+def touching(me: Body, other: Body) -> bool:
+    return bool(distance(me, other) < me.radius + other.radius)
+
+
+@kernel
+def nearest(me: Body, others: Array) -> float:
+    """The distance to the nearest of the others."""
+    least = math.inf
+    for other in others:
+        if other.index != me.index:
+            least = min(least, distance(me, other))
+    return least
+
+
+@kernel
+def touches(me: Body, others: Array) -> int:
+    """How many of the others it touches."""
+    count = 0
+    for other in others:
+        if other.index != me.index and touching(me, other):
+            count += 1
+    return count
+
+
+@kernel
+def see(me: Body, row: Array, values: Array | tuple[float, ...]) -> None:
+    """Append numbers to an agent's observation.
+
+    Counting goes on past the end of the row, which is how the engine learns the size it needs.
+    """
+    for value in values:
+        if me.seen < len(row):
+            row[me.seen] = value
+        me.seen += 1
+
+
+@kernel
+def see_offsets(me: Body, row: Array, others: Array) -> None:
+    """Append where each of the others is, relative to the agent."""
+    for other in others:
+        if other.index != me.index:
+            see(me, row, (other.x - me.x, other.y - me.y))
+
+
+@kernel
+def see_velocities(me: Body, row: Array, others: Array) -> None:
+    for other in others:
+        if other.index != me.index:
+            see(me, row, (other.vx, other.vy))

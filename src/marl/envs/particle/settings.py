@@ -1,0 +1,130 @@
+"""Settings of the particle worlds."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from marl.envs.settings import EnvSettings
+
+MOST_BODIES = 100  # of one kind. Contact and observations grow with its square.
+
+
+class ParticleSettings(EnvSettings):
+    """What every particle world has."""
+
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "pendulum": "Wander blindly, as a double pendulum swings.",
+    }
+
+    continuous_actions: bool = True
+    """Actions are vectors. If false, each is one move and one symbol."""
+    episode_steps: int = Field(25, ge=1)
+    """An episode is cut off after this many steps."""
+
+
+class SimpleSettings(ParticleSettings):
+    """One agent goes to one landmark."""
+
+
+class AdversarySettings(ParticleSettings):
+    """A team nears its goal without showing an adversary which landmark that is."""
+
+    agents: int = Field(2, ge=1, le=MOST_BODIES)
+    """How many agents the team has, and how many landmarks there are."""
+
+
+class CryptoSettings(ParticleSettings):
+    """Alice tells Bob a secret over a channel that Eve hears too."""
+
+    scripted_policies: ClassVar[dict[str, str]] = {}
+
+
+class PushSettings(ParticleSettings):
+    """An adversary shoves an agent away from its goal."""
+
+    headline_metrics: ClassVar[tuple[str, ...]] = ("collisions",)
+
+
+class ReferenceSettings(ParticleSettings):
+    """Two agents each know the other's goal, and must say it."""
+
+    local_ratio: float = Field(0.5, ge=0, le=1)
+    """The weight of an agent's own reward. The rest goes to the team's."""
+
+
+class SpeakerListenerSettings(ParticleSettings):
+    """A speaker that cannot move names a landmark to a listener that cannot speak."""
+
+    headline_metrics: ClassVar[tuple[str, ...]] = ("distance", "arrived")
+
+
+class SpreadSettings(ParticleSettings):
+    """Agents cover every landmark without bumping into each other."""
+
+    headline_metrics: ClassVar[tuple[str, ...]] = ("covered", "collisions")
+
+    agents: int = Field(3, ge=1, le=MOST_BODIES)
+    """How many agents there are, and how many landmarks."""
+    local_ratio: float = Field(0.5, ge=0, le=1)
+    """The weight of an agent's own collisions. The rest goes to the team's coverage."""
+    terminate_on_success: bool = False
+    """End the episode once every landmark is covered."""
+
+
+class PursuitSettings(ParticleSettings):
+    """What every world of predators and prey has."""
+
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "runner": "Prey: flee from the predators and the arena's edges.",
+        "rusher": "Predators: head straight for the prey.",
+        **ParticleSettings.scripted_policies,
+    }
+    headline_metrics: ClassVar[tuple[str, ...]] = ("collisions",)
+
+    runner_variance: float = Field(0.0, ge=0)
+    """The variance of the noise on each axis of the scripted runner's push."""
+
+
+class TagSettings(PursuitSettings):
+    """Slow predators chase fast prey round obstacles."""
+
+    predators: int = Field(3, ge=1, le=MOST_BODIES)
+    """How many predators there are."""
+    prey: int = Field(1, ge=1, le=MOST_BODIES)
+    """How many prey there are."""
+    obstacles: int = Field(2, ge=0, le=MOST_BODIES)
+    """How many obstacles there are."""
+    terminate_on_success: bool = False
+    """End the episode once every prey is touching a predator."""
+
+
+class WorldCommSettings(PursuitSettings):
+    """Tag with food and with forests to hide in, which only the predators' leader sees into."""
+
+    predators: int = Field(4, ge=1, le=MOST_BODIES)
+    """How many predators there are, the leader included."""
+    prey: int = Field(2, ge=1, le=MOST_BODIES)
+    """How many prey there are."""
+    obstacles: int = Field(1, ge=0, le=MOST_BODIES)
+    """How many obstacles there are."""
+    food: int = Field(2, ge=1, le=MOST_BODIES)
+    """How many pieces of food there are."""
+    forests: int = Field(2, ge=0, le=MOST_BODIES)
+    """How many forests there are."""
+
+
+class TagGuidedSettings(PursuitSettings):
+    """Tag with rewards for distance, which ends when anyone leaves the arena."""
+
+    headline_metrics: ClassVar[tuple[str, ...]] = ("collisions", "left_arena")
+
+    episode_steps: int = Field(100, ge=1)
+    """An episode is cut off after this many steps."""
+    predators: int = Field(1, ge=1, le=MOST_BODIES)
+    """How many predators there are."""
+    prey: int = Field(1, ge=1, le=MOST_BODIES)
+    """How many prey there are."""
+    catch_reward: float | None = Field(None, ge=0)
+    """What a touch wins and costs. Unset, it is 500 for one against one, and otherwise 100."""
+    exit_penalty: float = Field(500.0, ge=0)
+    """What an agent loses for leaving the arena, in training only."""

@@ -1,0 +1,156 @@
+"""The engine that every particle scenario extends."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from marl.envs.base import Environment
+from marl.envs.particle import physics, scripted
+from marl.envs.particle.bodies import Agents, Landmarks, build
+from marl.envs.particle.controls import MOVES, Controls
+from marl.envs.particle.drawing import draw_world
+from marl.envs.particle.settings import ParticleSettings
+from marl.spaces import Array, Group
+
+
+class ParticleWorld(Environment):
+    """A scenario names its bodies, and writes `observe` and `score`."""
+
+    Settings = ParticleSettings
+
+    damping: ClassVar[float] = 0.25  # the share of its velocity that a body loses each step
+    lagged: ClassVar[bool] = True  # positions follow the old velocity, so a push shows a step late
+    moves: ClassVar[Array] = MOVES
+
+    def __init__(
+        self,
+        settings: ParticleSettings,
+        worlds: int,
+        agents: Sequence[Agents],
+        landmarks: Sequence[Landmarks] = (),
+        metrics: Sequence[str] = (),
+    ) -> None:
+        self.episode_steps = settings.episode_steps
+        self.kinds = {kind.name: kind for kind in agents if kind.count}
+        self.landmark_kinds = landmarks
+        self.agents = build(agents, worlds, first_index=0)
+        count = self.agents.shape[1]
+        self.landmarks = build(landmarks, worlds, first_index=count)
+        self.said: Array = np.zeros((worlds, count, max(kind.symbols for kind in agents)))
+        self.ended: Array = np.zeros(worlds, np.bool_)  # `score` sets it to end an episode early
+        self.steps: Array = np.zeros(worlds, np.int64)
+        self.playback: Array = np.zeros(worlds, np.int64)  # where the scripted pendulum is
+        self.generators: Array = np.zeros(worlds, np.uint64)
+
+        # Observing into rows with no room counts the numbers that each agent sees.
+        self.observations: Array = np.zeros((worlds, count, 0), np.float32)
+        self.observe()
+        sizes = self.agents["seen"][0].tolist()
+        self.observations = np.zeros((worlds, count, max(sizes)), np.float32)
+
+        self.rows: dict[str, slice] = {}  # where each group lies among the agents
+        self.controls: dict[str, Controls] = {}
+        groups, first = {}, 0
+        for name, kind in self.kinds.items():
+            self.rows[name] = slice(first, first + kind.count)
+            self.controls[name] = Controls(kind, self.moves, settings.continuous_actions)
+            members = tuple(f"{name}_{number}" for number in range(kind.count))
+            groups[name] = Group(members, max(sizes[self.rows[name]]), self.controls[name].space)
+            first += kind.count
+        super().__init__(groups, worlds)
+        self.metrics = {name: np.zeros(worlds) for name in metrics}
+
+    @abstractmethod
+    def observe(self) -> None:
+        """Fill each agent's row of `observations` with `see`: as many numbers every time."""
+
+    @abstractmethod
+    def score(self) -> None:
+        """Set each agent's `reward` after a move. Metrics are 0 as an episode begins."""
+
+    def place(self, which: Array) -> None:
+        """Put the bodies of some worlds where an episode starts."""
+        physics.scatter(self.agents, self.generators, which)
+        physics.scatter(self.landmarks, self.generators, which)
+
+    def move(self) -> None:
+        """Move the agents, whose `fx` and `fy` hold the force of their actions."""
+        physics.advance(self.agents, self.landmarks, self.damping, self.lagged)
+
+    def seed(self, seeds: Array) -> None:
+        self.generators[:] = seeds
+        self.playback[:] = self.generators % np.uint64(scripted.PENDULUM_SAMPLES)
+
+    def restart(self, which: Array) -> None:
+        if which.any():
+            self.place(which)
+            self.said[which] = 0
+            self.steps[which] = 0
+            self._show()
+
+    def step(self, actions: Mapping[str, Array]) -> None:
+        for name, rows in self.rows.items():
+            push, message = self.controls[name].read(actions[name])
+            force = self.kinds[name].accel * push.astype(np.float64)
+            self.agents["fx"][:, rows], self.agents["fy"][:, rows] = force[..., 0], force[..., 1]
+            self.said[:, rows, : message.shape[-1]] = message
+        self.move()
+
+        for values in self.metrics.values():
+            values[self.steps == 0] = 0
+        self.ended[:] = False
+        self.score()
+        self.steps += 1
+        self.playback += 1
+        self.done[:] = self.ended | (self.steps >= self.episode_steps)
+        for name, view in self.views.items():
+            view.reward[:] = self.agents["reward"][:, self.rows[name]]
+            view.terminated[:] = self.ended[:, None]
+        self._show()
+
+    def _show(self) -> None:
+        self.agents["seen"] = 0
+        self.observe()
+        for name, view in self.views.items():
+            size = self.groups[name].observation_size
+            view.observation[:] = self.observations[:, self.rows[name], :size]
+
+    def state(self) -> dict[str, Array]:
+        return {
+            "agents": self.agents.view(np.uint8),
+            "landmarks": self.landmarks.view(np.uint8),
+            "said": self.said,
+            "steps": self.steps,
+            "playback": self.playback,
+            "generators": self.generators,
+            **{f"metric.{name}": values for name, values in self.metrics.items()},
+        }
+
+    def scripted_actions(self, policy: str, group: str) -> Array:
+        if policy != "pendulum" or not self.kinds[group].moves:
+            return super().scripted_actions(policy, group)
+        return self.controls[group].write(scripted.pendulum(self.playback, self.kinds[group].count))
+
+    def steer(self, group: str, right: int, up: int) -> Array:
+        if not self.kinds[group].moves:
+            return super().steer(group, right, up)
+        return self.controls[group].write(np.array([right, up], np.float64))
+
+    def scene(self) -> dict[str, Array]:
+        scene = {
+            "agent_position": positions(self.agents),
+            "landmark_position": positions(self.landmarks),
+            "goal": np.where(self.agents["goals"] > 0, self.agents["goal"], -1),
+            "message": self.said,
+        }
+        return {name: values for name, values in scene.items() if values.size}
+
+    def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
+        return draw_world(list(self.kinds.values()), self.landmark_kinds, scenes, time)
+
+
+def positions(bodies: Array) -> Array:
+    """[world, body, 2]."""
+    return np.stack([bodies["x"], bodies["y"]], axis=-1)
