@@ -10,7 +10,10 @@ from marl.errors import UserError
 
 STEPS = 30
 # What an environment needs beside its name, if not merely a short episode.
-OPTIONS = {}
+OPTIONS = {
+    "gymnasium": {"id": "Pendulum-v1", "options": {"max_episode_steps": 7}},
+    "pettingzoo": {"id": "mpe2.simple_tag_v4", "options": {"max_cycles": 7}},
+}
 CASES = [(name, OPTIONS.get(name, {"episode_steps": 7})) for name in ENVIRONMENTS.entries] + [
     ("simple_world_comm", {"episode_steps": 7, "continuous_actions": False}),
     ("tracking", {"episode_steps": 7, "agents": 2, "targets": 2}),

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
@@ -30,6 +31,8 @@ ENVIRONMENTS = Registry[EnvSettings](
         "simple_tag": (particle.TagSettings, f"{SCENARIOS}.tag:Tag"),
         "simple_tag_guided": (particle.TagGuidedSettings, f"{SCENARIOS}.tag_guided:TagGuided"),
         "simple_world_comm": (particle.WorldCommSettings, f"{SCENARIOS}.world_comm:WorldComm"),
+        "gymnasium": (GymnasiumSettings, "marl.envs.adapters.incoming:adapt"),
+        "pettingzoo": (PettingZooSettings, "marl.envs.adapters.incoming:adapt"),
     },
 )
 

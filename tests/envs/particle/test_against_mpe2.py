@@ -7,8 +7,6 @@ import pytest
 
 from marl.envs.registry import ENVIRONMENTS, make_environment
 
-pytest.importorskip("mpe2")
-
 EPISODES = 8
 VERSIONS = {"simple_speaker_listener": 4, "simple_spread": 4, "simple_tag": 4}
 THEIR_OPTIONS = {
