@@ -42,6 +42,9 @@ class Tracking(Environment):
         self.scorer = Scorer(settings, worlds)
         self.bound = Bound(settings, worlds)
         self.metrics = self.scorer.metrics
+        self.training = purpose == "train"
+        if self.training:  # the bound would cost a third of the speed
+            del self.metrics["bound_m"]
         self.view = self.views[GROUP]
         self.everywhere = np.ones(worlds, np.bool_)
 
@@ -57,7 +60,8 @@ class Tracking(Environment):
         self.onboard.restart(which)
         self.onboard.observe(which, self.view.observation)
         self.scorer.restart(which, self.vehicles)
-        self.bound.update(which, self.targets, self.onboard.pings, first=True)
+        if not self.training:
+            self.bound.update(which, self.targets, self.onboard.pings, first=True)
 
     def step(self, actions: Mapping[str, Array]) -> None:
         truth = self.seas, self.vehicles, self.targets
@@ -65,7 +69,8 @@ class Tracking(Environment):
         self._take_ranges(self.everywhere)
         self.onboard.update(self.everywhere, self.settings.step_seconds)
         self.onboard.observe(self.everywhere, self.view.observation)
-        self.bound.update(self.everywhere, self.targets, self.onboard.pings, first=False)
+        if not self.training:
+            self.bound.update(self.everywhere, self.targets, self.onboard.pings, first=False)
         self.scorer.score(
             *truth, self.onboard.estimates, self.bound.variances, self.view, self.done
         )

@@ -8,6 +8,8 @@ from marl.spaces import Array
 
 OPENING_STEPS = 12  # a first hard turn, so that the ranges do not come from one line
 APPROACH_GAIN = 2.5  # how sharply a vehicle off its circle turns towards it
+LOOK_AHEAD = 5  # steps over which `assign-orbit` foresees a near miss
+MARGIN = 40.0  # metres that it keeps beyond a clearance
 
 
 def constant(settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array) -> Array:
@@ -18,6 +20,47 @@ def orbit(settings: TrackingSettings, steps: Array, vehicles: Array, estimates: 
     """Each vehicle circles the estimate nearest to it."""
     nearest = distances(vehicles, estimates).argmin(axis=2)
     return circle(settings, steps, vehicles, np.take_along_axis(estimates, nearest, axis=1))
+
+
+def assign_orbit(
+    settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array
+) -> Array:
+    """Share out the targets for the least total distance, circle them, and keep clear."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    costs = distances(vehicles, estimates)
+    chosen = costs.argmin(axis=2)  # for the vehicles that are left over
+    for world, cost in enumerate(costs):
+        assigned, targets = linear_sum_assignment(cost)
+        chosen[world, assigned] = targets
+    rudders = circle(settings, steps, vehicles, np.take_along_axis(estimates, chosen, axis=1))
+    return keep_clear(settings, vehicles, estimates, rudders)
+
+
+def keep_clear(
+    settings: TrackingSettings, vehicles: Array, estimates: Array, rudders: Array
+) -> Array:
+    """Turn hard away from a teammate, or an estimate, that is about to come too near."""
+    # Complex numbers here are points in each vehicle's frame, [world, vehicle, obstacle].
+    place, bow = vehicles["x"] + 1j * vehicles["y"], np.exp(1j * vehicles["heading"])
+    places = np.concatenate([place, estimates["x"] + 1j * estimates["y"]], axis=1)
+    velocities = np.concatenate(
+        [settings.vehicle_speed * bow, estimates["vx"] + 1j * estimates["vy"]], axis=1
+    )
+    offset = (places[:, None] - place[..., None]) / bow[..., None]
+    closing = velocities[:, None] / bow[..., None] - settings.vehicle_speed
+
+    soonest = -(offset * closing.conj()).real / (abs(closing) ** 2 + 1e-9)
+    passing = offset + closing * np.clip(soonest, 0, LOOK_AHEAD * settings.step_seconds)
+    clearance = np.repeat(
+        [settings.vehicle_clearance, settings.target_clearance], [settings.agents, settings.targets]
+    )
+    room = abs(passing) - clearance
+    room[:, range(settings.agents), range(settings.agents)] = np.inf
+    room[..., settings.agents :] += np.where(estimates["fixed"], 0, np.inf)[:, None]
+
+    worst = np.take_along_axis(passing, room.argmin(axis=2, keepdims=True), axis=2)[..., 0]
+    return np.where(room.min(axis=2) < MARGIN, np.where(worst.imag > 0, -1.0, 1.0), rudders)
 
 
 def distances(vehicles: Array, estimates: Array) -> Array:
@@ -44,4 +87,4 @@ def wrap(angle: Array) -> Array:
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
-POLICIES = {"constant": constant, "orbit": orbit}
+POLICIES = {"constant": constant, "orbit": orbit, "assign-orbit": assign_orbit}

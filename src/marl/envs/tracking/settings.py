@@ -23,7 +23,7 @@ class FilterSettings(Settings):
     """The standard deviation of the factor, near 1, that is common to all ranges."""
     speed: float = Field(0.3, ge=0)
     """The standard deviation of a new target's velocity on each axis."""
-    velocity_noise: float = Field(1e-4, ge=0)
+    velocity_noise: float = Field(2e-5, ge=0)
     """Kalman bank: how far a steady target's velocity wanders on each axis, in m/s per √s."""
     turn_rate: float = Field(1e-4, ge=0)
     """Kalman bank: how many sudden changes of velocity to expect each second."""
@@ -33,13 +33,13 @@ class FilterSettings(Settings):
     """Kalman bank: how many filters it holds."""
     particles: int = Field(1000, ge=10, le=100_000)
     """Particle filter: how many particles it holds."""
-    particle_position_noise: float = Field(0.3, ge=0)
+    particle_position_noise: float = Field(0.8, ge=0)
     """Particle filter: how far a particle wanders on each axis, in m per √s."""
     particle_velocity_noise: float = Field(0.002, ge=0)
     """Particle filter: how far its velocity wanders on each axis, in m/s per √s."""
-    reseed_share: float = Field(0.02, ge=0, le=1)
+    reseed_share: float = Field(0.05, ge=0, le=1)
     """Particle filter: the share of particles that each resampling scatters round the estimate."""
-    reseed_spread: float = Field(50.0, ge=0)
+    reseed_spread: float = Field(100.0, ge=0)
     """Particle filter: the standard deviation of that scatter on each axis."""
     window: int = Field(30, ge=4, le=10_000)
     """Least squares: how many of the latest ranges it fits."""
@@ -72,6 +72,7 @@ class TrackingSettings(EnvSettings):
     scripted_policies: ClassVar[dict[str, str]] = {
         "constant": "Hold half rudder.",
         "orbit": "Circle the nearest estimate.",
+        "assign-orbit": "Share out the targets, circle them, and keep clear of each other.",
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("error_m", "lost", "collision")
 

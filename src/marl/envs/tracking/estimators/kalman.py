@@ -7,8 +7,11 @@ from marl.envs.tracking.records import Record, record_type
 
 X, Y, VX, VY, SCALE = range(5)
 SIZE = 5
-# `link` is scratch: the covariance of the state with the range that `expect` last predicted.
-FILTER = record_type("weight", mean=(float, SIZE), cov=(float, (SIZE, SIZE)), link=(float, SIZE))
+# `curvature` is the variance that the last range's ring added by bending across the uncertainty.
+# `link` is scratch: the covariance of the state with that range.
+FILTER = record_type(
+    "weight curvature", mean=(float, SIZE), cov=(float, (SIZE, SIZE)), link=(float, SIZE)
+)
 
 
 @kernel
@@ -38,8 +41,8 @@ def predict(kalman: Record, seconds: float, velocity_variance: float) -> None:
 
 
 @kernel
-def expect(kalman: Record, ping: Record) -> tuple[float, float, float]:
-    """The slant range expected; its variance to first order; the variance that curvature adds."""
+def expect(kalman: Record, ping: Record) -> tuple[float, float]:
+    """The slant range expected, and its variance to first order."""
     mean, cov, link = kalman.mean, kalman.cov, kalman.link
     x, y = mean[X] - ping.x, mean[Y] - ping.y
     slant = math.sqrt(x * x + y * y + ping.depth**2) + 1e-9
@@ -51,7 +54,8 @@ def expect(kalman: Record, ping: Record) -> tuple[float, float, float]:
 
     along_sight = cov[X, X] * x * x + 2 * cov[X, Y] * x * y + cov[Y, Y] * y * y
     across_sight = cov[X, X] + cov[Y, Y] - along_sight
-    return mean[SCALE] * slant, variance, 0.5 * (across_sight / slant) ** 2
+    kalman.curvature = 0.5 * (across_sight / slant) ** 2
+    return mean[SCALE] * slant, variance
 
 
 @kernel
@@ -63,3 +67,25 @@ def correct(kalman: Record, surprise: float, variance: float) -> None:
         mean[row] += link[row] * surprise * precision
         for column in range(SIZE):
             cov[row, column] -= link[row] * link[column] * precision
+
+
+@kernel
+def split(kalman: Record, twin: Record, shift: float) -> None:
+    """Part two copies of a filter, each `shift` deviations along the position's longest axis.
+
+    Together they keep the mean and the covariance that the one had.
+    """
+    cov, link = kalman.cov, kalman.link
+    angle = math.atan2(2 * cov[X, Y], cov[X, X] - cov[Y, Y]) / 2
+    x, y = math.cos(angle), math.sin(angle)
+    for row in range(SIZE):
+        link[row] = cov[row, X] * x + cov[row, Y] * y
+    stride = shift / math.sqrt(link[X] * x + link[Y] * y)
+    for row in range(SIZE):
+        kalman.mean[row] += stride * link[row]
+        twin.mean[row] -= stride * link[row]
+        for column in range(SIZE):
+            cov[row, column] -= stride**2 * link[row] * link[column]
+            twin.cov[row, column] = cov[row, column]
+    kalman.weight = twin.weight = kalman.weight / 2
+    kalman.curvature = twin.curvature = kalman.curvature * (1 - shift**2) ** 2

@@ -1,7 +1,8 @@
 """A weighted bank of extended Kalman filters, each one a hypothesis about the target.
 
 The first range spreads them round its ring. As ranges rule bearings out, the filters set free
-take up another question: each supposes that the target turned at one particular moment.
+are used again: to split a filter too wide for the ring's curve, and to suppose that the target
+turned at one particular moment.
 """
 
 import math
@@ -21,6 +22,7 @@ from marl.envs.tracking.estimators.kalman import (
     correct,
     expect,
     predict,
+    split,
 )
 from marl.envs.tracking.geometry import planar_range
 from marl.envs.tracking.records import Record, fields
@@ -28,6 +30,10 @@ from marl.envs.tracking.settings import FilterSettings
 from marl.spaces import Array
 
 MOST_MISSES = 3  # start again after this many ranges in a row that no filter explains
+DEAD = 1e-6  # a filter lighter than this explains nothing
+ARC_SHARE = 0.35  # a new filter's deviation, as a share of the arc between two of them
+NEGLIGIBLE = 0.01  # a filter gives way to the split of one whose weight dwarfs it by this much
+SPLIT_SHIFT = 0.85  # how far each half moves, in deviations
 
 
 class KalmanBank(Estimator):
@@ -59,6 +65,7 @@ def update(
         for target in range(targets if which[world] else 0):
             bank, estimate = banks[world, target], estimates[world, target]
             if estimate.fixed:
+                refine(bank, assumed)
                 suppose_turn(bank, assumed, seconds)
                 for kalman in bank:
                     predict(kalman, seconds, assumed.velocity_noise**2 * seconds)
@@ -84,7 +91,7 @@ def spread_on_ring(bank: Array, assumed: Record, ping: Record) -> None:
     # A range near the depth says little about the radius.
     slant_error = assumed.range_noise + assumed.scale_error * ping.slant
     thickness = math.sqrt(radius**2 + 2 * ping.slant * slant_error) - radius
-    arc = math.pi * radius / len(bank)
+    spread = max(ARC_SHARE * math.tau * radius / len(bank), 3 * thickness)
     for index in range(len(bank)):
         kalman, bearing = bank[index], math.tau * index / len(bank)
         mean = kalman.mean
@@ -92,26 +99,50 @@ def spread_on_ring(bank: Array, assumed: Record, ping: Record) -> None:
         mean[Y] = ping.y + radius * math.sin(bearing)
         mean[VX], mean[VY], mean[SCALE] = 0.0, 0.0, 1.0
         kalman.weight = 1 / len(bank)
-        begin(kalman, max(arc, 3 * thickness), assumed.speed, assumed.scale_error)
+        begin(kalman, spread, assumed.speed, assumed.scale_error)
     weigh(bank, assumed, ping)
+
+
+@kernel
+def refine(bank: Array, assumed: Record) -> None:
+    """Split the likeliest filters for which curvature outweighs the noise, while there is room."""
+    for _ in range(len(bank)):
+        wide, spare = heaviest(bank, assumed.range_noise**2), lightest(bank)
+        if wide < 0 or bank[spare].weight >= NEGLIGIBLE * bank[wide].weight:
+            return
+        bank[spare] = bank[wide]
+        split(bank[wide], bank[spare], SPLIT_SHIFT)
 
 
 @kernel
 def suppose_turn(bank: Array, assumed: Record, seconds: float) -> None:
     """Replace the least likely filter with the most likely one turning now, if that is likelier."""
-    best = worst = 0
+    best, spare = heaviest(bank, 0.0), lightest(bank)
+    chance = 1 - math.exp(-assumed.turn_rate * seconds)
+    if chance > bank[spare].weight and best != spare:
+        bank[spare] = bank[best]
+        bank[spare].weight = chance
+        bank[spare].cov[VX, VX] += assumed.turn_size**2
+        bank[spare].cov[VY, VY] += assumed.turn_size**2
+
+
+@kernel
+def heaviest(bank: Array, curvature: float) -> int:
+    """The likeliest filter of those with at least that curvature, or −1."""
+    found, weight = -1, 0.0
     for index in range(len(bank)):
-        if bank[index].weight > bank[best].weight:
-            best = index
-        if bank[index].weight < bank[worst].weight:
-            worst = index
-    weight = bank[best].weight * (1 - math.exp(-assumed.turn_rate * seconds))
-    if weight > bank[worst].weight and best != worst:
-        bank[worst] = bank[best]
-        bank[best].weight -= weight
-        bank[worst].weight = weight
-        bank[worst].cov[VX, VX] += assumed.turn_size**2
-        bank[worst].cov[VY, VY] += assumed.turn_size**2
+        if bank[index].curvature >= curvature and bank[index].weight > weight:
+            found, weight = index, bank[index].weight
+    return found
+
+
+@kernel
+def lightest(bank: Array) -> int:
+    found = 0
+    for index in range(len(bank)):
+        if bank[index].weight < bank[found].weight:
+            found = index
+    return found
 
 
 @kernel
@@ -120,14 +151,14 @@ def weigh(bank: Array, assumed: Record, ping: Record) -> bool:
     as_outlier = assumed.outlier_rate / OUTLIER_SPAN
     total, explained = 0.0, False
     for kalman in bank:
-        slant, variance, curvature = expect(kalman, ping)
-        variance += curvature + assumed.range_noise**2
+        slant, variance = expect(kalman, ping)
+        variance += kalman.curvature + assumed.range_noise**2
         surprise = ping.slant - slant
         density = math.exp(-0.5 * surprise**2 / variance) / math.sqrt(math.tau * variance)
         as_genuine = (1 - assumed.outlier_rate) * density
         if as_genuine > as_outlier:
             correct(kalman, surprise, variance)
-            explained |= kalman.weight > 1e-6
+            explained |= kalman.weight > DEAD
         kalman.weight *= as_genuine + as_outlier
         total += kalman.weight
     for kalman in bank:

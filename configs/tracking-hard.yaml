@@ -1,0 +1,13 @@
+# A turning target, heard through noise, echoes and losses.
+extends: tracking
+env:
+  motion: turning
+  min_target_speed: 0.2
+  max_target_speed: 0.5
+  range_jitter: 0
+  range_noise: 10
+  outlier_rate: 0.02
+  range_loss: 0.2
+  filter:  # what a crew might assume of poor acoustics and a lively target
+    range_noise: 10
+    turn_rate: 3.0e-4

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from scipy.stats import chi2
+from tracking_worlds import episodes, make, place, step
+
+from marl.envs.tracking.records import points
+
+# Nothing moves and no range arrives, so the first vehicle stands in for every estimate.
+STILL = {
+    "estimator": "least_squares",
+    "motion": "static",
+    "vehicle_speed": 1e-12,
+    "max_current": 0,
+    "range_loss": 1,
+}
+
+
+def staged(vehicles, targets, **settings):
+    env = make(agents=len(vehicles), targets=len(targets), **STILL | settings)
+    place(env.vehicles, *vehicles)
+    place(env.targets, *targets)
+    env.scorer.restart(np.ones(1, bool), env.vehicles)
+    return env
+
+
+def test_the_team_shares_one_sum_of_terms():
+    env = staged([(0, 0), (1000, 0), (0, 2000)], [(1100, 0), (0, 500)])
+    step(env)
+    accuracy = 0.01 * (0.004 - 1.1) + 0.01 * (0.004 - 0.5)
+    closeness = 1 + 0.01 * (0.7 - 0.5)
+    np.testing.assert_allclose(env.view.reward, accuracy + closeness - 0.1, rtol=1e-6)
+    assert not env.done.any()
+
+
+def test_both_of_two_colliding_vehicles_are_charged_and_the_episode_is_left_out():
+    env = staged([(0, 0), (0, 79)], [(200, 0)])
+    step(env)
+    np.testing.assert_allclose(env.view.reward, 0.01 * (0.004 - 0.2) + 1 - 20, rtol=1e-6)
+    assert env.view.terminated.all()
+    kinds = [env.metrics[f"collision{kind}"].item() for kind in ("", "_vehicle", "_target")]
+    assert kinds == [1, 1, 0]
+    assert np.isnan([env.metrics["lost"], env.metrics["error_m"]]).all()
+
+
+def test_coincident_things_give_finite_observations():
+    env = staged([(5, 5), (5, 5)], [(5, 5)], estimator="kalman_bank", range_loss=0)
+    step(env)
+    assert np.isfinite(env.view.observation).all()
+    assert env.metrics["collision_target"] == 1
+
+
+@pytest.mark.parametrize(("x", "strayed"), [(-1799, False), (-1801, True)])
+def test_straying_is_measured_from_where_a_target_was_last_in_range(x, strayed):
+    env = staged([(-1500, 0)], [(800, 0)])
+    for position in (0, x):
+        place(env.vehicles, (position, 0))
+        step(env)
+    assert env.view.terminated.item() == env.metrics["out_of_world"].item() == strayed
+    assert env.view.reward.item() == pytest.approx(-100 if strayed else -0.1, abs=0.05)
+    assert not strayed or env.metrics["lost"] == 1
+
+
+def test_the_time_limit_is_not_terminal_and_short_episodes_are_scored_whole():
+    env = staged([(0, 0)], [(30, 0), (0, 90)], episode_steps=3)
+    results = episodes(env, "constant")
+    assert not env.view.terminated.any()
+    values = [results[name].item() for name in ("length", "error_m", "lost", "rms_error_m")]
+    assert values == pytest.approx([3, 60, 0.5, 30])
+
+
+def test_error_metrics_equal_a_plain_sum_over_the_last_steps():
+    env = make(20, targets=2, target_clearance=0)
+    misses, inside, bounds = [], [], []
+    for _ in range(200):
+        step(env, "orbit")
+        scene = env.scene()
+        miss = scene["estimate"] - points(env.targets)
+        precision = np.linalg.inv(scene["estimate_covariance"])
+        inside.append(np.einsum("wti,wtij,wtj->wt", miss, precision, miss) < chi2.ppf(0.95, 2))
+        misses.append(np.linalg.norm(miss, axis=-1))
+        bounds.append(env.bound.variances.copy())
+    misses, inside, bounds = (np.array(values[100:]) for values in (misses, inside, bounds))
+    for world in np.flatnonzero(~env.view.terminated[:, 0]):
+        held = misses[:, world].mean(axis=0) <= 50
+        expected = {"error_m": misses[:, world].mean(), "lost": 1 - held.mean()}
+        if held.any():
+            expected["rms_error_m"] = np.sqrt(np.mean(misses[:, world, held] ** 2))
+            expected["bound_m"] = np.sqrt(bounds[:, world, held].mean())
+            expected["coverage"] = inside[:, world, held].mean()
+        assert {name: env.metrics[name][world] for name in expected} == pytest.approx(expected)

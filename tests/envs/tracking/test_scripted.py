@@ -1,0 +1,31 @@
+import numpy as np
+from tracking_worlds import episodes, make, place, step
+
+from marl.envs.tracking.records import points
+
+
+def test_orbit_settles_on_its_circle():
+    env = make(20, motion="static", max_current=0, max_start_distance=700)
+    for _ in range(100):
+        step(env, "orbit")
+    away = np.linalg.norm(points(env.vehicles) - points(env.targets), axis=-1)
+    np.testing.assert_allclose(away, 180, atol=5)
+
+
+def test_assign_orbit_sends_a_vehicle_to_the_target_that_is_nearest_to_none():
+    env = make(agents=2, targets=2)
+    env.seas["step"] = 50
+    place(env.vehicles, (0, 0), (0, 1000))
+    env.vehicles["heading"] = 0
+    place(env.onboard.estimates, (0, 500), (0, -600))
+    env.onboard.estimates["fixed"] = True
+    assert env.scripted_actions("orbit", "vehicles").ravel().tolist() == [1, -1]
+    assert env.scripted_actions("assign-orbit", "vehicles").ravel().tolist() == [-1, -1]
+
+
+def test_assign_orbit_keeps_a_fleet_clear():
+    plain, careful = (
+        episodes(make(100, agents=3, targets=3), policy) for policy in ("orbit", "assign-orbit")
+    )
+    assert plain["collision_vehicle"].mean() > 0.15
+    assert careful["collision_vehicle"].mean() < 0.03
