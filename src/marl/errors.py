@@ -1,7 +1,8 @@
-"""Errors that are shown as a short message, with no traceback."""
+"""Errors that are shown as a short message with no traceback, and notices."""
 
 import difflib
 import importlib
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -12,6 +13,19 @@ class UserError(Exception):
 
 class RunError(Exception):
     """A failure that the message explains, such as a full disk. The exit status is 1."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped training, after it was saved. The exit status is 128 + `signal`."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
+def notice(message: str) -> None:
+    """Tell the user something on standard error, which leaves standard output to results."""
+    print(message, file=sys.stderr, flush=True)
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:

@@ -27,6 +27,12 @@ class Registry(Generic[S]):
     base: type[S]
     entries: dict[str, tuple[type[S], str]]  # name -> settings model, import string
 
+    def spell(self, name: object) -> str:
+        """A name as it is registered, from any letter case."""
+        if name is None:
+            raise UserError(f"{self.key} is missing. Choose from: {', '.join(self.entries)}.")
+        return str(name) if ":" in str(name) else str(name).lower()
+
     def settings(self, name: str) -> type[S]:
         if ":" in name:
             model = getattr(import_object(name), "Settings", None)

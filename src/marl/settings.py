@@ -1,11 +1,20 @@
 """The base of every settings model. Like them, it loads nothing heavy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
-from marl.errors import suggest
+from marl.errors import UserError, suggest
 
 
 class Settings(BaseModel):
@@ -38,3 +47,29 @@ class Settings(BaseModel):
         if isinstance(value, bool) and {int, float} & {kind, *get_args(kind)}:
             raise ValueError("should be a number, not true or false")
         return value
+
+
+@contextmanager
+def explained(prefix: str = "") -> Iterator[None]:
+    """Turn pydantic's report into a line per mistake, each led by its dotted key."""
+    try:
+        yield
+    except ValidationError as error:
+        lines: dict[str, str] = {}
+        for mistake in error.errors():
+            # Drop the names that pydantic gives to the alternatives of a union.
+            parts = [str(part) for part in mistake["loc"] if not _is_type_name(str(part))]
+            message = mistake["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            if mistake["type"] == "unknown_key":
+                parts.append(str(mistake["ctx"]["key"]))
+            elif mistake["type"] == "model_type":
+                message = f"should be a section of settings, not {mistake['input']!r:.60}"
+            elif mistake["type"] not in ("value_error", "missing"):
+                message += f", not {mistake['input']!r:.60}"
+            key = (prefix + ".".join(parts)).rstrip(".")
+            lines.setdefault(key, f"{key}: {message}" if key else message)
+        raise UserError("\n".join(lines.values())) from error
+
+
+def _is_type_name(part: str) -> bool:
+    return "[" in part or part.startswith("constrained-") or part in ("float", "int", "str", "bool")

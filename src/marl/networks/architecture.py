@@ -1,0 +1,17 @@
+"""The description of a network. With a group's spaces, it is enough to rebuild a policy."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Architecture:
+    hidden: tuple[int, ...]
+    layer_norm: bool = False
+    shared: bool = False  # one set of parameters for the whole group
+    normalize: bool = False
+    attention: int = 0  # the width of an entity's embedding; 0 for no attention
+    stochastic: bool = False  # a Gaussian over continuous actions
+    history: int = 0  # steps in the window; 0 for none
+    core: str | None = None  # "lstm" or "gru", whose state is carried through the episode
+    core_size: int = 0
+    core_layers: int = 0

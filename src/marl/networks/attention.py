@@ -1,0 +1,47 @@
+"""Attention over an observation's entities, whose output size does not depend on their number."""
+
+import torch
+from torch import Tensor, nn
+
+from marl.networks.layers import Linear
+from marl.spaces import Entities, Group
+
+HEADS = 2
+
+
+class EntityAttention(nn.Module):
+    """Keeps an agent's own features, and puts a summary in the place of each entity block."""
+
+    def __init__(self, members: int, group: Group, width: int) -> None:
+        super().__init__()
+        self.widths = [group.own_size, *(block.count * block.features for block in group.entities)]
+        pools = [_Pool(members, group.own_size, block, width) for block in group.entities]
+        self.pools = nn.ModuleList(pools)
+        self.size = group.own_size + sum(pool.size for pool in pools)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        own, *blocks = observation.split(self.widths, -1)
+        summaries = [pool(own, block) for pool, block in zip(self.pools, blocks, strict=True)]
+        return torch.cat([own, *summaries], -1)
+
+
+class _Pool(nn.Module):
+    """Each head scores the entities in the light of the agent's own features, and averages them."""
+
+    def __init__(self, members: int, own_size: int, block: Entities, width: int) -> None:
+        super().__init__()
+        self.block = block
+        self.size = HEADS * (block.features + width)
+        self.from_own = Linear(members, own_size, width)
+        self.from_entity = Linear(members, block.features, width)
+        self.score = Linear(members, width, HEADS)
+
+    def forward(self, own: Tensor, block: Tensor) -> Tensor:
+        if self.block.count == 0:
+            return own.new_zeros(*own.shape[:-1], self.size)
+        # Entities go second, as a softmax over a short last dimension is slow on a CPU.
+        entities = block.unflatten(-1, (self.block.count, self.block.features)).movedim(-2, 1)
+        embedded = (self.from_entity(entities) + self.from_own(own).unsqueeze(1)).relu()
+        shares = self.score(embedded).softmax(1)
+        values = torch.cat([entities, embedded], -1)
+        return torch.cat([(share * values).sum(1) for share in shares.split(1, -1)], -1)

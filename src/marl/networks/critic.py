@@ -1,0 +1,54 @@
+"""A group's action-value networks, twins included, as one stack."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from marl.batch import Moment
+from marl.networks.architecture import Architecture
+from marl.networks.encoders import RecurrentEncoder, make_encoder
+from marl.networks.layers import Linear, mlp
+from marl.spaces import Group
+
+
+class Critic(nn.Module):
+    """Q of an agent's own features, its action, and a context such as what the others see and do.
+
+    The action joins after the encoder, so one pass over a sequence scores any number of actions.
+    """
+
+    def __init__(
+        self, group: Group, architecture: Architecture, twins: int, context_size: int
+    ) -> None:
+        super().__init__()
+        self.twins = twins
+        members = twins * (1 if architecture.shared else group.size)
+        self.encoder = make_encoder(members, group, architecture)
+        if isinstance(self.encoder, RecurrentEncoder):
+            # Only actors run while acting, so the critic learns to start from their stored state.
+            size = self.encoder.core.state_size
+            self.adopt_state = Linear(members, size, size)
+        inputs = self.encoder.size + group.action_size + context_size
+        self.layers = mlp(members, [inputs, *architecture.hidden, 1], architecture.layer_norm)
+
+    def features(self, moment: Moment) -> Tensor:
+        """[twin, agent, row, feature]."""
+        if past := moment.past:
+            past = past._replace(
+                observations=self._per_twin(past.observations),
+                actions=self._per_twin(past.actions),
+                state=None if past.state is None else self.adopt_state(self._per_twin(past.state)),
+            )
+        features: Tensor = self.encoder(self._per_twin(moment.observation), past)
+        return features.view(self.twins, -1, *features.shape[1:])
+
+    def forward(self, features: Tensor, action: Tensor, context: Sequence[Tensor]) -> Tensor:
+        """Values, [twin, agent, row]. The action and the context are [agent, row, size]."""
+        leading = features.shape[:3]
+        inputs = torch.cat([features, *(x.expand(*leading, -1) for x in (action, *context))], -1)
+        values: Tensor = self.layers(inputs.flatten(0, 1))
+        return values.view(leading)
+
+    def _per_twin(self, x: Tensor) -> Tensor:
+        return torch.cat([x] * self.twins)

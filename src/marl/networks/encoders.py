@@ -1,0 +1,118 @@
+"""From observations to features: directly, through a history window, or through a recurrent core.
+
+`forward` serves a batch from replay. `step` serves acting, where an agent's memory is one vector:
+what `step` returned, then the action that was taken. Memory is zero when an episode begins.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from marl.batch import Past
+from marl.networks.architecture import Architecture
+from marl.networks.attention import EntityAttention
+from marl.networks.layers import dense
+from marl.networks.recurrent import Recurrence
+from marl.spaces import Group
+
+Normalize: TypeAlias = Callable[[Tensor], Tensor]
+
+
+class Encoder(nn.Module):
+    """Sees the current observation alone."""
+
+    def __init__(self, members: int, group: Group, architecture: Architecture) -> None:
+        super().__init__()
+        self.action_size = group.action_size
+        self.memory_size = 0
+        self.size = group.observation_size
+        self.perceive: nn.Module = nn.Identity()
+        if architecture.attention:
+            self.perceive = EntityAttention(members, group, architecture.attention)
+            self.size = self.perceive.size
+
+    def forward(self, observation: Tensor, past: Past | None) -> Tensor:
+        features: Tensor = self.perceive(observation)
+        return features
+
+    def step(
+        self, observation: Tensor, memory: Tensor, normalize: Normalize
+    ) -> tuple[Tensor, Tensor]:
+        return self.perceive(normalize(observation)), memory
+
+
+class HistoryEncoder(Encoder):
+    """A dense layer on the current observation, beside an LSTM run from zero over the window."""
+
+    def __init__(self, members: int, group: Group, architecture: Architecture) -> None:
+        super().__init__(members, group, architecture)
+        width = architecture.hidden[0]
+        self.pair_size = group.observation_size + group.action_size
+        self.memory_size = architecture.history * self.pair_size
+        self.present = nn.Sequential(*dense(members, [self.size, width], architecture.layer_norm))
+        self.lstm = Recurrence(members, "lstm", self.size + group.action_size, width, layers=1)
+        self.size = 2 * width
+
+    def forward(self, observation: Tensor, past: Past | None) -> Tensor:
+        assert past is not None
+        pairs = torch.cat([self.perceive(past.observations), past.actions], -1)
+        outputs, _ = self.lstm(pairs, pairs.new_zeros(*pairs.shape[:2], self.lstm.state_size))
+        return torch.cat([self.present(self.perceive(observation)), outputs[:, :, -1]], -1)
+
+    def step(
+        self, observation: Tensor, memory: Tensor, normalize: Normalize
+    ) -> tuple[Tensor, Tensor]:
+        pairs = memory.unflatten(-1, (-1, self.pair_size))
+        past = Past(normalize(pairs[..., : -self.action_size]), pairs[..., -self.action_size :])
+        carried = torch.cat([memory[..., self.pair_size :], observation], -1)
+        return self(normalize(observation), past), carried
+
+
+class RecurrentEncoder(Encoder):
+    """A dense layer on the observation and the action before it, then the recurrent core.
+
+    The dense layer's output also skips the core, so memory adds to the present and never blurs it.
+    """
+
+    def __init__(self, members: int, group: Group, architecture: Architecture) -> None:
+        super().__init__(members, group, architecture)
+        assert architecture.core is not None
+        sizes = [self.size + group.action_size, architecture.hidden[0]]
+        self.present = nn.Sequential(*dense(members, sizes, architecture.layer_norm))
+        self.core = Recurrence(
+            members, architecture.core, sizes[1], architecture.core_size, architecture.core_layers
+        )
+        self.memory_size = self.core.state_size + group.action_size
+        self.size = sizes[1] + architecture.core_size
+
+    def forward(self, observation: Tensor, past: Past | None) -> Tensor:
+        assert past is not None
+        assert past.state is not None
+        assert past.times is not None
+        features, _ = self._unroll(past.observations, past.actions, past.state)
+        sequences = torch.arange(len(past.times), device=features.device)
+        return features[:, sequences[:, None], past.times].flatten(1, 2)
+
+    def step(
+        self, observation: Tensor, memory: Tensor, normalize: Normalize
+    ) -> tuple[Tensor, Tensor]:
+        state, action = memory.split([self.core.state_size, self.action_size], -1)
+        features, state = self._unroll(
+            normalize(observation)[:, :, None], action[:, :, None], state
+        )
+        return features[:, :, 0], state
+
+    def _unroll(
+        self, observations: Tensor, actions: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        present = self.present(torch.cat([self.perceive(observations), actions], -1))
+        remembered, state = self.core(present, state)
+        return torch.cat([present, remembered], -1), state
+
+
+def make_encoder(members: int, group: Group, architecture: Architecture) -> Encoder:
+    if architecture.core:
+        return RecurrentEncoder(members, group, architecture)
+    return (HistoryEncoder if architecture.history else Encoder)(members, group, architecture)

@@ -1,0 +1,55 @@
+"""Adam and target networks, on one flat buffer per stack.
+
+With a row per member, a step is a few operations however many layers and agents there are, and
+clipping each agent's gradient is a row norm. It also spares every run torch.optim's slow import.
+"""
+
+import torch
+from torch import Tensor, nn
+
+BETAS = (0.9, 0.999)
+EPSILON = 1e-8
+
+
+def flatten_parameters(module: nn.Module) -> Tensor:
+    """Make a stack's parameters views of one [member, value] tensor. Set its device first."""
+    parameters = list(module.parameters())
+    flat = torch.cat([parameter.detach().flatten(1) for parameter in parameters], 1)
+    parts = flat.split([parameter[0].numel() for parameter in parameters], 1)
+    for parameter, part in zip(parameters, parts, strict=True):
+        parameter.data = part.view(parameter.shape)
+    return flat
+
+
+class Adam(nn.Module):
+    """It is a module so that its moments are saved with the networks."""
+
+    steps: Tensor
+    mean: Tensor
+    square: Tensor
+
+    def __init__(
+        self, module: nn.Module, rate: float, weight_decay: float = 0.0, clip: float | None = None
+    ) -> None:
+        super().__init__()
+        self.flat = flatten_parameters(module)
+        self.optimized = tuple(module.parameters())
+        self.rate, self.weight_decay, self.clip = rate, weight_decay, clip
+        self.register_buffer("steps", self.flat.new_zeros((), dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros_like(self.flat))
+        self.register_buffer("square", torch.zeros_like(self.flat))
+
+    def minimize(self, loss: Tensor, rate_factor: float = 1.0) -> None:
+        """Take one step. No other module's gradient is computed or changed."""
+        parts = torch.autograd.grad(loss, self.optimized, materialize_grads=True)
+        gradient = torch.cat([part.flatten(1) for part in parts], 1)
+        if self.clip is not None:
+            gradient *= (self.clip / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_(max=1)
+        if self.weight_decay:
+            gradient.add_(self.flat, alpha=self.weight_decay)
+        self.steps += 1
+        self.mean.lerp_(gradient, 1 - BETAS[0])
+        self.square.lerp_(gradient.square_(), 1 - BETAS[1])
+        spread = (self.square / (1 - BETAS[1] ** self.steps)).sqrt_().add_(EPSILON)
+        spread *= 1 - BETAS[0] ** self.steps
+        self.flat.addcdiv_(self.mean, spread, value=-self.rate * rate_factor)

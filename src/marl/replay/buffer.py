@@ -1,0 +1,226 @@
+"""Replay: steps of all worlds go in, and batches of n-step transitions come out."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl.batch import Moment, Past, Transitions
+from marl.errors import UserError
+from marl.replay.ring import Ring, Rows
+from marl.replay.samplers import PrioritizedSampler, UniformSampler
+from marl.replay.sequences import SequenceShape, SequenceTable
+from marl.replay.settings import ReplaySettings
+from marl.spaces import Array, Group, View
+
+
+class Needs(NamedTuple):
+    """What one learning group needs from replay."""
+
+    group: Group
+    gamma: float
+    privileged: bool = False
+    history: int = 0  # steps in its history window
+    recurrent_memory: int = 0  # the size of an agent's memory, if it trains on sequences
+
+
+class Replay:
+    """Call `record_action` before each step of the worlds, and `record_outcome` after it."""
+
+    def __init__(
+        self,
+        settings: ReplaySettings,
+        needs: Mapping[str, Needs],
+        worlds: int,
+        device: torch.device,
+        n_step: int = 1,
+        sequence: SequenceShape | None = None,
+    ) -> None:
+        self.needs = needs
+        self.prioritized = settings.prioritized
+        self.n_step = n_step
+        self.device = device
+        self.ages: Array = np.zeros(worlds, np.int64)  # steps taken in each world's episode
+        # The steps that must be held behind and ahead of whatever is drawn.
+        self.behind = max(need.history for need in needs.values())
+        self.ahead = sum(sequence) + n_step - 2 if sequence else 0
+        if settings.capacity < (least := (self.behind + self.ahead + 1) * worlds):
+            raise UserError(f"replay.capacity: {worlds:,} worlds need at least {least:,}.")
+        self.ring = Ring(_fields(needs), settings.capacity, worlds, device)
+        size = self.ring.size
+        self.sequences = None
+        if sequence:
+            # Room for twice the usual number. With very short episodes the oldest go early.
+            size = 2 * size // sequence.length + (self.ahead + 1) * worlds
+            memories = {name: (n.group.size, n.recurrent_memory) for name, n in needs.items()}
+            memories = {name: shape for name, shape in memories.items() if shape[1]}
+            self.sequences = SequenceTable(sequence, memories, size, device)
+        self.sampler = (
+            PrioritizedSampler(size, device, settings)
+            if settings.prioritized
+            else UniformSampler(size, device)
+        )
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.sampler.live)
+
+    def record_action(
+        self,
+        views: Mapping[str, View],
+        actions: Mapping[str, Array],  # [world, agent, size], in [-1, 1] or one-hot
+        memories: Mapping[str, Tensor],  # [agent, world, size], from before this step
+    ) -> None:
+        staged = self.ring.staged
+        staged["age"][:] = self.ages
+        for name in self.needs:
+            self._stage_moment(f"{name}/", views[name])
+            staged[f"{name}/active"][:] = views[name].active
+            staged[f"{name}/action"][:] = actions[name] * views[name].active[..., None]
+        if self.sequences:
+            self.sequences.begin(self.ring.written, self.ages, memories)
+
+    def record_outcome(
+        self, views: Mapping[str, View], rewards: Mapping[str, Array], done: Array
+    ) -> None:
+        """`views` must still hold the true next observations: call this before any restart."""
+        ring = self.ring
+        for name in self.needs:
+            self._stage_moment(f"{name}/next_", views[name])
+            ring.staged[f"{name}/reward"][:] = rewards[name]
+            ring.staged[f"{name}/continues"][:] = ~views[name].terminated
+        ring.append()
+        self.ages = np.where(done, 0, self.ages + 1)
+        start = ring.oldest and ring.oldest + self.behind * ring.worlds
+        stop = max(start, ring.written - self.ahead * ring.worlds)
+        if self.sequences:
+            start, stop = map(self.sequences.starting_before, (start, stop))
+        self.sampler.set_live(range(start, stop))
+
+    def _stage_moment(self, prefix: str, view: View) -> None:
+        for field in ("observation", "privileged", "valid_actions"):
+            if (staged := self.ring.staged[prefix + field]).size:
+                staged[:] = getattr(view, field)
+
+    def sample(self, size: int, step: int) -> tuple[Tensor, dict[str, Transitions]]:
+        """About `size` rows for each group, and the items to name when reporting their errors."""
+        if self.sequences is None:
+            items, weights = self.sampler.draw(size, step)
+            return items, self.transitions(items, weights)[0]
+        items, weights = self.sampler.draw(max(1, size // self.sequences.shape.length), step)
+        return items, self.sequence_transitions(items, weights)
+
+    def report(self, items: Tensor, errors: Tensor, weights: Tensor) -> None:
+        """Set priorities from absolute TD errors, [agent, row], averaged where rows count."""
+        counted = (weights > 0).view(len(weights), len(items), -1)
+        totals = (errors.view_as(counted) * counted).sum((0, 2))
+        self.sampler.report(items, totals / counted.sum((0, 2)).clamp(min=1))
+
+    def transitions(self, rows: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
+        """The transitions that start at some rows, and how many steps each one spans."""
+        first = last = self.ring.read(rows)
+        steps = torch.ones_like(rows)
+        if self.n_step > 1:
+            window, within = self._look_ahead(rows, first)
+            steps = within.sum(1)
+            last = self.ring.read(rows + (steps - 1) * self.ring.worlds)
+        batch = {}
+        for name, need in self.needs.items():
+            reward = first[f"{name}/reward"]
+            if self.n_step > 1:
+                discounts = need.gamma ** torch.arange(self.n_step, device=self.device)
+                reward = (window[f"{name}/reward"] * (within * discounts)).sum(-1)
+            active, continues = first[f"{name}/active"], last[f"{name}/continues"]
+            now = _moment(first, f"{name}/", active)
+            after = _moment(last, f"{name}/next_", active * continues)
+            if need.history:
+                newest = rows + (steps - 1) * self.ring.worlds
+                now = now._replace(past=self._history(name, rows - self.ring.worlds, first["age"]))
+                after = after._replace(past=self._history(name, newest, last["age"] + 1))
+            discount = continues * need.gamma**steps
+            action = first[f"{name}/action"]
+            batch[name] = Transitions(now, action, reward, discount, after, weights * active)
+        return batch, steps
+
+    def _look_ahead(self, rows: Tensor, first: Rows) -> tuple[Rows, Tensor]:
+        """Each row's next n steps, and which come before any episode's or agent's end."""
+        window, within = self._follow(rows, first["age"], self.n_step)
+        for name in self.needs:
+            within &= (window[f"{name}/active"] == first[f"{name}/active"][..., None]).all(0)
+        return window, within.cumprod(1)
+
+    def _follow(self, rows: Tensor, ages: Tensor, count: int) -> tuple[Rows, Tensor]:
+        """`count` steps from each row on, and which are written and in the same episode."""
+        offsets = torch.arange(count, device=self.device)
+        numbers = rows[:, None] + offsets * self.ring.worlds
+        window = self.ring.read(numbers)
+        return window, (numbers < self.ring.written) & (window["age"] == ages[:, None] + offsets)
+
+    def _history(self, name: str, newest: Tensor, available: Tensor) -> Past:
+        """The window that ends at the rows `newest`, zero before its `available` steps."""
+        back = torch.arange(self.needs[name].history - 1, -1, -1, device=self.device)
+        window = self.ring.read(newest[:, None] - back * self.ring.worlds)
+        known = (back < available[:, None])[..., None]
+        return Past(window[f"{name}/observation"] * known, window[f"{name}/action"] * known)
+
+    def sequence_transitions(self, items: Tensor, weights: Tensor) -> dict[str, Transitions]:
+        """The trained rows of some sequences, one after another, with what leads up to them."""
+        assert self.sequences is not None
+        length, burn_in = self.sequences.shape
+        slots = items % self.sequences.size
+        starts = self.sequences.first_rows[slots]
+        ages = self.ring.read(starts)["age"]
+        window, within = self._follow(starts, ages, self.ahead + 1)
+        times = (ages > 0)[:, None] * burn_in + torch.arange(length, device=self.device)
+        rows = starts[:, None] + times * self.ring.worlds
+        weights = weights[:, None] * within.gather(1, times)
+        batch, steps = self.transitions(rows.flatten(), weights.flatten())
+        for name, memories in self.sequences.memories.items():
+            memory = memories[slots].transpose(0, 1)
+            size = self.needs[name].group.action_size
+            first = window[f"{name}/observation"][:, :, :1]
+            observations = torch.cat([first, window[f"{name}/next_observation"]], 2)
+            actions = torch.cat([memory[:, :, None, -size:], window[f"{name}/action"]], 2)
+            state, part = memory[..., :-size], batch[name]
+            end = burn_in + length
+            now = Past(observations[:, :, :end], actions[:, :, :end], state, times)
+            after = Past(observations, actions, state, times + steps.view_as(times))
+            batch[name] = part._replace(
+                now=part.now._replace(past=now), next=part.next._replace(past=after)
+            )
+        return batch
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "ages": self.ages,
+            "ring": self.ring.state(),
+            "sampler": self.sampler.state(),
+            "sequences": self.sequences and self.sequences.state(),
+        }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.ages = state["ages"]
+        self.ring.load_state(state["ring"])
+        self.sampler.load_state(state["sampler"])
+        if self.sequences:
+            self.sequences.load_state(state["sequences"])
+
+
+def _fields(needs: Mapping[str, Needs]) -> dict[str, tuple[int, ...]]:
+    fields: dict[str, tuple[int, ...]] = {"age": ()}
+    for name, need in needs.items():
+        group, agents = need.group, need.group.size
+        for prefix in (f"{name}/", f"{name}/next_"):
+            fields[prefix + "observation"] = (agents, group.observation_size)
+            fields[prefix + "privileged"] = (agents, group.privileged_size * need.privileged)
+            fields[prefix + "valid_actions"] = (agents, group.action_size * group.masks_actions)
+        fields[f"{name}/action"] = (agents, group.action_size)
+        fields |= {f"{name}/{field}": (agents,) for field in ("reward", "continues", "active")}
+    return fields
+
+
+def _moment(rows: Rows, prefix: str, active: Tensor) -> Moment:
+    valid = rows[prefix + "valid_actions"].bool()
+    return Moment(rows[prefix + "observation"], rows[prefix + "privileged"], valid, active)

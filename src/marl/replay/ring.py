@@ -1,0 +1,81 @@
+"""The preallocated ring that holds transitions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl.memory import require_memory
+from marl.spaces import Array
+
+
+class Ring:
+    """Rows of named float32 fields, packed side by side so that a batch is one gather.
+
+    Row number `time * worlds + world` is that world's step at that time, so the same world's
+    next step is always `worlds` rows on. Numbers only grow; storage wraps round.
+    """
+
+    def __init__(
+        self,
+        fields: Mapping[str, tuple[int, ...]],
+        capacity: int,
+        worlds: int,
+        device: torch.device,
+    ) -> None:
+        self.worlds = worlds
+        self.size = capacity // worlds * worlds
+        self.written = 0
+        self.fields: dict[str, tuple[slice, tuple[int, ...]]] = {}
+        width = 0
+        for name, shape in fields.items():
+            self.fields[name] = slice(width, width + math.prod(shape)), shape
+            width += math.prod(shape)
+        free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
+        require_memory(4 * self.size * width, f"replay.capacity: {capacity:,} transitions", free)
+        self.table = torch.empty(self.size, width, device=device)
+        self._staged = np.zeros((worlds, width), np.float32)
+        # Fill these, each [world, ...], then call `append`.
+        self.staged: dict[str, Array] = {
+            name: self._staged[:, columns].reshape(worlds, *shape)
+            for name, (columns, shape) in self.fields.items()
+        }
+
+    @property
+    def oldest(self) -> int:
+        return max(0, self.written - self.size)
+
+    def append(self) -> None:
+        start = self.written % self.size
+        self.table[start : start + self.worlds] = torch.from_numpy(self._staged)
+        self.written += self.worlds
+
+    def read(self, rows: Tensor) -> "Rows":
+        """Copies of rows. A number that is not held gives the nearest that is: mask it."""
+        slots = rows.clamp(self.oldest, self.written - 1).flatten() % self.size
+        return Rows(self, self.table.index_select(0, slots).view(*rows.shape, -1))
+
+    def state(self) -> dict[str, Any]:
+        return {"written": self.written, "table": self.table[: self.written].cpu().numpy()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.written = state["written"]
+        self.table[: self.written] = torch.from_numpy(state["table"])
+
+
+class Rows:
+    """Rows that were read, from which fields are taken by name."""
+
+    def __init__(self, ring: Ring, values: Tensor) -> None:
+        self.ring = ring
+        self.values = values
+
+    def __getitem__(self, name: str) -> Tensor:
+        """A field of shape (agents, ...) comes as [agent, *the shape of the row numbers, ...]."""
+        columns, shape = self.ring.fields[name]
+        leading = self.values.shape[:-1]
+        field = self.values[..., columns].view(*leading, *shape)
+        return field.movedim(len(leading), 0) if shape else field

@@ -1,0 +1,111 @@
+"""Choosing what to replay. Items are numbered as they arrive, and the live ones form a range."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from marl.replay.settings import ReplaySettings
+
+FAN_OUT = 32  # a wide tree is shallow, and each level costs a few batched operations
+
+
+class SumTree:
+    """Draws leaves in proportion to their values.
+
+    Sums are recomputed from children and each level draws afresh, so rounding cannot build up
+    and an empty leaf is never reached.
+    """
+
+    def __init__(self, size: int, device: torch.device) -> None:
+        self.levels: list[Tensor] = []  # leaves first, each [parent, child]
+        while size > 1 or not self.levels:
+            size = -(-size // FAN_OUT)
+            self.levels.append(torch.zeros(size, FAN_OUT, dtype=torch.float64, device=device))
+        self.leaves = self.levels[0].view(-1)
+
+    def set(self, nodes: Tensor, values: Tensor) -> None:
+        for level in self.levels:
+            level.view(-1)[nodes] = values
+            nodes = nodes // FAN_OUT
+            values = level.index_select(0, nodes).sum(1)
+
+    def draw(self, count: int) -> Tensor:
+        device = self.leaves.device
+        nodes = torch.zeros(count, dtype=torch.long, device=device)
+        fractions = torch.rand(len(self.levels), count, 1, dtype=torch.float64, device=device)
+        for level, fraction in zip(reversed(self.levels), fractions, strict=True):
+            edges = level.index_select(0, nodes).cumsum(1)
+            child = torch.searchsorted(edges, fraction * edges[:, -1:], right=True)
+            nodes = nodes * FAN_OUT + child[:, 0]
+        return nodes
+
+
+class UniformSampler:
+    def __init__(self, size: int, device: torch.device) -> None:
+        self.size = size
+        self.device = device
+        self.live = range(0)
+
+    def set_live(self, live: range) -> None:
+        """Move the range forwards. It never holds more than `size` items."""
+        self.live = live
+
+    def draw(self, count: int, step: int) -> tuple[Tensor, Tensor]:
+        """Item numbers, and their importance weights."""
+        items = torch.randint(self.live.start, self.live.stop, (count,), device=self.device)
+        return items, torch.ones(count, device=self.device)
+
+    def report(self, items: Tensor, errors: Tensor) -> None:
+        """Take note of the drawn items' absolute TD errors."""
+
+    def state(self) -> dict[str, Any]:
+        return {"live": [self.live.start, self.live.stop]}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.live = range(*state["live"])
+
+
+class PrioritizedSampler(UniformSampler):
+    """Proportional prioritized replay (Schaul et al., 2016)."""
+
+    def __init__(self, size: int, device: torch.device, settings: ReplaySettings) -> None:
+        super().__init__(size, device)
+        self.settings = settings
+        self.tree = SumTree(size, device)  # its leaves already have the exponent alpha
+        self.largest = torch.ones((), dtype=torch.float64, device=device)
+
+    def set_live(self, live: range) -> None:
+        self._fill(range(self.live.start, min(live.start, self.live.stop)), 0 * self.largest)
+        self._fill(range(max(self.live.stop, live.start), live.stop), self.largest)
+        self.live = live
+
+    def _fill(self, items: range, value: Tensor) -> None:
+        if items:
+            slots = torch.arange(items.start, items.stop, device=self.device) % self.size
+            self.tree.set(slots, value.expand(len(items)))
+
+    def draw(self, count: int, step: int) -> tuple[Tensor, Tensor]:
+        slots = self.tree.draw(count)
+        first = self.settings.beta
+        beta = first + (1 - first) * min(1, step / self.settings.beta_steps)
+        priorities = self.tree.leaves[slots]
+        weights = (priorities.min() / priorities) ** beta
+        return self.live.start + (slots - self.live.start) % self.size, weights.float()
+
+    def report(self, items: Tensor, errors: Tensor) -> None:
+        # A diverged learner is reported at its next action; until then the tree must stay sound.
+        errors = errors.nan_to_num().double()
+        priorities = (errors + self.settings.epsilon) ** self.settings.alpha
+        self.tree.set(items % self.size, priorities)
+        self.largest = torch.maximum(self.largest, priorities.max())
+
+    def state(self) -> dict[str, Any]:
+        levels = {str(depth): level.cpu().numpy() for depth, level in enumerate(self.tree.levels)}
+        return {**super().state(), "levels": levels, "largest": self.largest.item()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self.largest.fill_(state["largest"])
+        for depth, level in enumerate(self.tree.levels):
+            level.copy_(torch.from_numpy(state["levels"][str(depth)]))

@@ -1,0 +1,71 @@
+"""Where recurrent sequences start, and the actors' memory there: stored once for each sequence."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl.memory import require_memory
+from marl.spaces import Array
+
+
+class SequenceShape(NamedTuple):
+    """`length` steps are trained on, after `burn_in` steps that only refresh the stored state.
+
+    Sequences tile an episode so that each step is trained on in exactly one. The first has no
+    burn-in, as its state is exact.
+    """
+
+    length: int
+    burn_in: int
+
+
+class SequenceTable:
+    """A queue of sequences, numbered in the order in which they begin."""
+
+    def __init__(
+        self,
+        shape: SequenceShape,
+        memories: Mapping[str, tuple[int, int]],  # group -> agents, memory size
+        size: int,
+        device: torch.device,
+    ) -> None:
+        self.shape = shape
+        self.size = size
+        self.begun = 0
+        self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
+        width = sum(agents * memory for agents, memory in memories.values())
+        require_memory(4 * size * width, f"replay.capacity: {size:,} recurrent states")
+        self.memories = {
+            name: torch.empty(size, *memory, device=device) for name, memory in memories.items()
+        }
+
+    def begin(self, row: int, ages: Array, memories: Mapping[str, Tensor]) -> None:
+        """Note the sequences that begin with this step, whose first world has the number `row`."""
+        starts = (ages == 0) | ((ages + self.shape.burn_in) % self.shape.length == 0)
+        worlds = torch.from_numpy(np.flatnonzero(starts)).to(self.first_rows.device)
+        slots = (self.begun + torch.arange(len(worlds), device=worlds.device)) % self.size
+        self.first_rows[slots] = row + worlds
+        for name, stored in self.memories.items():
+            stored[slots] = memories[name].transpose(0, 1)[worlds]
+        self.begun += len(worlds)
+
+    def starting_before(self, row: int) -> int:
+        """How many sequences began before a row, counting all that have left the table."""
+        oldest = max(0, self.begun - self.size)
+        split = oldest % self.size  # the table is sorted on either side of its oldest entry
+        runs = self.first_rows[split : self.begun], self.first_rows[:split]
+        return oldest + sum(int(torch.searchsorted(run, row)) for run in runs)
+
+    def state(self) -> dict[str, Any]:
+        memories = {name: x[: self.begun].cpu().numpy() for name, x in self.memories.items()}
+        first_rows = self.first_rows[: self.begun].cpu().numpy()
+        return {"begun": self.begun, "first_rows": first_rows, "memories": memories}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.begun = state["begun"]
+        self.first_rows[: self.begun] = torch.from_numpy(state["first_rows"])
+        for name, stored in self.memories.items():
+            stored[: self.begun] = torch.from_numpy(state["memories"][name])
