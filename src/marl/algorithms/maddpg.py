@@ -1,0 +1,45 @@
+"""MADDPG (Lowe et al., 2017): deterministic actors that climb a central critic."""
+
+import torch
+from torch import Tensor
+
+from marl.algorithms.base import Algorithm
+from marl.algorithms.noise import Noise
+from marl.algorithms.settings import MaddpgSettings
+from marl.batch import Moment, Transitions
+from marl.networks.heads import Choice
+from marl.spaces import Group
+
+
+class Maddpg(Algorithm):
+    Settings = MaddpgSettings
+    settings: MaddpgSettings
+
+    def __init__(
+        self,
+        settings: MaddpgSettings,
+        group: Group,
+        context_size: int,
+        worlds: int,
+        device: torch.device,
+    ) -> None:
+        super().__init__(settings, group, context_size, worlds, device)
+        self.target_policy = self.make_target(self.policy, self.actor_optimizer)
+        self.noise = Noise(settings.noise, group.size, worlds, group.action_size).to(device)
+
+    def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
+        action = super().explore(output, valid, step)
+        return action if self.group.discrete else (action + self.noise.draw(step)).clamp(-1, 1)
+
+    def restart(self, done: Tensor) -> None:
+        self.noise.restart(done)
+
+    def choose_next(self, moment: Moment) -> Choice:
+        output = self.target_policy.output(moment)
+        return Choice(self.target_policy.head.best(output, moment.valid_actions), output)
+
+    def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
+        return self.settings.action_penalty * choice.output.square().mean(-1) - values[0]
+
+    def statistics(self, step: int) -> dict[str, float]:
+        return {} if self.group.discrete else {"noise": self.noise.scale(step)}

@@ -1,0 +1,74 @@
+"""MASAC: soft actor-critic (Haarnoja et al., 2018) with central twin critics."""
+
+import math
+from dataclasses import replace
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from marl.algorithms.base import Algorithm
+from marl.algorithms.settings import AlgorithmSettings, EntropySettings, MasacSettings
+from marl.batch import Moment, Transitions
+from marl.networks.architecture import Architecture
+from marl.networks.heads import Choice
+from marl.networks.optimizer import Adam
+from marl.spaces import Group
+
+
+class Masac(Algorithm):
+    Settings: ClassVar[type[AlgorithmSettings]] = MasacSettings
+    settings: EntropySettings
+    twins = 2
+
+    def __init__(
+        self,
+        settings: EntropySettings,
+        group: Group,
+        context_size: int,
+        worlds: int,
+        device: torch.device,
+    ) -> None:
+        super().__init__(settings, group, context_size, worlds, device)
+        first = torch.full((group.size, 1), math.log(settings.temperature), device=device)
+        self.log_temperature = nn.ParameterList([first])
+        self.temperature_optimizer = Adam(self.log_temperature, settings.actor_lr)
+
+    def architecture(self) -> Architecture:
+        return replace(super().architecture(), stochastic=True)
+
+    @property
+    def temperature(self) -> Tensor:
+        """[agent, 1]."""
+        return torch.exp(self.log_temperature[0].detach())
+
+    def choose_next(self, moment: Moment) -> Choice:
+        return self.choose(moment)
+
+    def next_value(self, values: Tensor, choice: Choice) -> Tensor:
+        assert choice.log_probability is not None
+        return values.amin(0) - self.temperature * choice.log_probability
+
+    def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
+        assert choice.log_probability is not None
+        return self.temperature * choice.log_probability - values.amin(0)
+
+    def update_actor(self, values: Tensor, choice: Choice, batch: Transitions, step: int) -> Tensor:
+        loss = super().update_actor(values, choice, batch, step)
+        if self.settings.learn_temperature:
+            assert choice.log_probability is not None
+            surplus = -choice.log_probability.detach() - self.target_entropy(batch.now)
+            losses = self.log_temperature[0] * surplus
+            self.minimize(self.temperature_optimizer, losses, batch.weight, step)
+        return loss
+
+    def target_entropy(self, moment: Moment) -> Tensor | float:
+        if self.settings.target_entropy is not None:
+            return self.settings.target_entropy
+        if self.group.masks_actions:
+            return moment.valid_actions.sum(-1).clamp(min=1).log() / 4
+        size = self.group.action_size
+        return math.log(size) / 4 if self.group.discrete else -size
+
+    def statistics(self, step: int) -> dict[str, float]:
+        return {"temperature": self.temperature.mean().item()}

@@ -1,0 +1,143 @@
+"""The `algorithm` section of a config."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from marl.settings import Settings
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class AlgorithmSettings(Settings):
+    name: str
+    """A name from `marl list`, or your own `package.module:Class`."""
+    gamma: float = Field(0.99, ge=0, lt=1)
+    """The discount per step."""
+    batch_size: int = Field(256, ge=1, le=65_536)
+    """Transitions in each update."""
+    batch_doubles_every: int | None = Field(None, ge=1)
+    """Steps after which the batch size doubles, again and again."""
+    batch_limit: int = Field(2048, ge=1, le=65_536)
+    """Doubling stops at this size."""
+    actor_lr: float = Field(1e-3, gt=0, le=1)
+    """The actor's learning rate."""
+    critic_lr: float = Field(2e-3, gt=0, le=1)
+    """The critic's learning rate."""
+    lr_half_life: int | None = Field(None, ge=1)
+    """Steps in which both learning rates halve. Unset, they are constant."""
+    weight_decay: float = Field(0.0, ge=0)
+    """An L2 penalty on every parameter."""
+    gradient_clip: float | None = Field(None, gt=0)
+    """The largest norm of one network's gradient."""
+    tau: float = Field(0.02, gt=0, le=1)
+    """How far target networks move towards the learned ones, with each actor update."""
+    actor_every: int = Field(1, ge=1)
+    """Critic updates for each actor update."""
+    n_step: int = Field(1, ge=1, le=100)
+    """Steps of real reward in a target, before the critic takes over."""
+    huber: float | None = Field(None, gt=0)
+    """The TD error beyond which the critic's loss is linear. Unset, it is squared throughout."""
+    reward_floor: float | None = None
+    """The learner takes a lower reward as this. Reported returns never change."""
+    reward_scale: float = Field(1.0, gt=0)
+    """The learner multiplies rewards by this, after the floor."""
+    critic: Literal["central", "local"] = "central"
+    """`central` also sees the other learners' observations and actions; `local` does not."""
+    privileged: bool = False
+    """Critics also see the environment's true state, if it offers one. Actors never do."""
+    shared: bool = False
+    """One set of parameters for all the agents in a group."""
+    hidden: tuple[Width, ...] = Field((64, 64), min_length=1, max_length=16)
+    """The hidden layers' sizes."""
+    layer_norm: bool = False
+    """LayerNorm in each hidden layer."""
+    normalize: bool = False
+    """Scale observations by their running mean and deviation, which are saved with the policy."""
+    attention: int = Field(0, ge=0, le=4096)
+    """The width of attention over teammates and targets, or 0 for none. With `shared`, the policy
+    then runs at any fleet size."""
+
+
+class WindowSettings(AlgorithmSettings):
+    history: int = Field(0, ge=0, le=100)
+    """Past pairs of observation and action that an LSTM reads: 0 for none, and 5 is usual."""
+
+
+class NoiseSettings(Settings):
+    kind: Literal["gaussian", "ou"] = "gaussian"
+    """Independent Gaussian noise, or an Ornstein–Uhlenbeck process. It is added to continuous
+    actions in [-1, 1]; discrete actions explore by sampling."""
+    sigma: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.2
+    """The deviation. This and the next four take one number, or a list with one for each agent."""
+    mu: float | tuple[float, ...] = 0.0
+    """The mean."""
+    theta: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.15
+    """`ou`: the pull towards the mean."""
+    dt: PositiveFloat | tuple[PositiveFloat, ...] = 1.0
+    """`ou`: the process's time step."""
+    x0: float | tuple[float, ...] = 0.0
+    """`ou`: the value at the start of an episode."""
+    scale: float = Field(1.0, ge=0)
+    """Multiplies the noise at step 0."""
+    decay: Literal["constant", "linear", "geometric"] = "constant"
+    """How the scale moves towards `final_scale`."""
+    decay_steps: int = Field(1_000_000, ge=1)
+    """Steps to get there (`linear`), or to get half of the way (`geometric`)."""
+    final_scale: float = Field(0.0, ge=0)
+    """The scale that a decay ends at."""
+
+
+class MaddpgSettings(WindowSettings):
+    """Deterministic actors with a central critic."""
+
+    noise: NoiseSettings = Field(default_factory=NoiseSettings)
+    action_penalty: float = Field(1e-3, ge=0)
+    """The weight of the actor's squared output before tanh, which keeps it from saturating."""
+
+
+class Matd3Settings(MaddpgSettings):
+    """MADDPG with twin critics, smoothed targets and a slower actor."""
+
+    actor_every: int = Field(2, ge=1)
+    """Critic updates for each actor update."""
+    target_noise: float = Field(0.2, ge=0)
+    """The deviation of the noise on target actions."""
+    target_noise_clip: float = Field(0.5, ge=0)
+    """The largest size of that noise."""
+    cloning: float = Field(0.0, ge=0)
+    """The weight of TD3+BC's pull towards the replayed actions: 1 / α in its paper, so 0.4."""
+
+
+class EntropySettings(AlgorithmSettings):
+    temperature: float = Field(0.05, gt=0)
+    """The weight of entropy, or its first value if it is learned."""
+    learn_temperature: bool = True
+    """Adjust each agent's temperature to hold its entropy at the target."""
+    target_entropy: float | None = None
+    """Unset, it is −(action size), or for discrete actions a quarter of the most possible."""
+
+
+class MasacSettings(EntropySettings, WindowSettings):
+    """Soft actor-critic with central twin critics."""
+
+
+class MahrsacSettings(EntropySettings):
+    """MASAC with a hidden state that is carried through the episode."""
+
+    core: Literal["lstm", "gru"] = "lstm"
+    """The recurrent cell."""
+    core_size: Width = 64
+    """Its width."""
+    core_layers: int = Field(1, ge=1, le=8)
+    """How many are stacked."""
+    sequence: int = Field(8, ge=1, le=1000)
+    """Steps trained on in each sequence. A batch holds `batch_size / sequence` sequences."""
+    burn_in: int = Field(4, ge=0)
+    """Steps before those, which only refresh the stored state."""
+
+    @model_validator(mode="after")
+    def _burn_in_is_shorter(self) -> Self:
+        if self.burn_in >= self.sequence:
+            raise ValueError(f"burn_in must be less than sequence, which is {self.sequence}")
+        return self
