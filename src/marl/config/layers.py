@@ -1,0 +1,64 @@
+"""Laying one config over another, as `extends` and overrides do."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from marl.algorithms.registry import ALGORITHMS
+from marl.config.yaml_text import parse_yaml
+from marl.envs.registry import ENVIRONMENTS
+from marl.errors import UserError, notice
+from marl.registry import Registry
+
+Layer: TypeAlias = dict[str, Any]
+
+
+def parse_overrides(overrides: Iterable[str]) -> Layer:
+    """From `a.b=1` to {"a": {"b": 1}}. Values are YAML, and of two equal keys the later wins."""
+    layer: Layer = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not (equals and all(key.split("."))):
+            raise UserError(f"'{override}' should look like KEY=VALUE, such as train.steps=1e6.")
+        value = parse_yaml(text, key)
+        for part in reversed(key.strip().split(".")):
+            value = {part: value}
+        layer = merge(layer, value)
+    return layer
+
+
+def merge(base: Layer, layer: Layer) -> Layer:
+    merged = dict(base)
+    for key, value in layer.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both else value
+    return merged
+
+
+def merge_section(registry: Registry[Any], base: Layer, layer: Layer) -> tuple[Layer, list[str]]:
+    """Merge, and list the inherited keys that were dropped as only the former `name` has them."""
+    dropped = []
+    if "name" in base and "name" in layer:
+        old, new = (registry.settings(registry.spell(x["name"])) for x in (base, layer))
+        dropped = [key for key in base if key in old.model_fields and key not in new.model_fields]
+    return merge({key: base[key] for key in base if key not in dropped}, layer), dropped
+
+
+def overlay(base: Layer, layer: Layer) -> Layer:
+    """Merge two whole configs."""
+    merged = merge(base, layer)
+    for section, registry in (("env", ENVIRONMENTS), ("algorithm", ALGORITHMS)):
+        if isinstance(base.get(section), dict) and isinstance(layer.get(section), dict):
+            merged[section], dropped = merge_section(registry, base[section], layer[section])
+            if dropped:
+                keys = ", ".join(f"{section}.{key}" for key in dropped)
+                notice(f"Dropped, as {merged[section]['name']} has no such setting: {keys}.")
+    return merged
+
+
+def dotted(layer: Layer, prefix: str = "") -> dict[str, Any]:
+    """From {"a": {"b": 1}} to {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    for key, value in layer.items():
+        nested = isinstance(value, dict)
+        flat |= dotted(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,91 @@
+"""From a file or a preset's name, and overrides, to a validated Experiment."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from marl.config.layers import Layer, overlay, parse_overrides
+from marl.config.legacy import is_legacy, read_legacy
+from marl.config.settings import Experiment
+from marl.config.yaml_text import dump_yaml, parse_yaml, read_text
+from marl.errors import UserError, suggest
+from marl.settings import explained
+
+MAX_EXTENDS = 10
+
+
+def presets() -> dict[str, Path]:
+    """They ship inside the package; a checkout keeps them in configs/."""
+    package = Path(__file__).parents[1]
+    folder = package / "presets"
+    folder = folder if folder.is_dir() else package.parents[1] / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def load_experiment(source: str | Path, overrides: Iterable[str] = ()) -> Experiment:
+    return validate(overlay(read_config(source), parse_overrides(overrides)))
+
+
+def read_config(source: str | Path) -> Layer:
+    """A config with all that it extends, not yet validated."""
+    path = locate(str(source), Path())
+    return {"name": path.stem, **_read_chain(path, ())}
+
+
+def locate(source: str, folder: Path) -> Path:
+    """A file, looked for from `folder`, or else a preset."""
+    if (path := folder / Path(source).expanduser()).is_file():
+        return path
+    if preset := presets().get(source.lower()):
+        return preset
+    raise UserError(
+        f"'{source}' is neither a config file nor a preset. {suggest(source, presets())}"
+    )
+
+
+def _read_chain(path: Path, children: tuple[Path, ...]) -> Layer:
+    if path.resolve() in children:
+        raise UserError(f"{path} extends itself.")
+    if len(children) > MAX_EXTENDS:
+        raise UserError(f"{children[0]}: `extends` goes more than {MAX_EXTENDS} deep.")
+    text = read_text(path)
+    if is_legacy(text):
+        base = _read_chain(presets()["tracking-static"], ())
+        return overlay(base, read_legacy(text, str(path)))
+    layer = parse_yaml(text, str(path))
+    if not isinstance(layer, dict):
+        raise UserError(f"{path} should hold settings, such as `extends: tracking`.")
+    # A section whose lines are all commented out reads as null, and changes nothing.
+    layer = {k: v for k, v in layer.items() if v is not None or k not in Experiment.model_fields}
+    if (parent := layer.pop("extends", None)) is None:
+        return layer
+    base = _read_chain(locate(str(parent), path.parent), (*children, path.resolve()))
+    return overlay({key: base[key] for key in base if key != "name"}, layer)
+
+
+def validate(values: Layer) -> Experiment:
+    algorithm = values.get("algorithm") or {}
+    if isinstance(algorithm, dict):
+        values = {**values, "algorithm": {"name": "masac", **algorithm}}
+    with explained():
+        experiment = Experiment.model_validate({"env": {}, **values})
+    for group in experiment.groups:
+        with explained(f"groups.{group}.algorithm."):
+            experiment.algorithm_of(group)
+    return experiment
+
+
+def outside_class(values: Layer) -> str | None:
+    """A `module:Class` that validating this config would import, if there is any."""
+    groups = values.get("groups")
+    parents = [values, *(groups.values() if isinstance(groups, dict) else ())]
+    sections = [x.get(key) for x in parents if isinstance(x, dict) for key in ("env", "algorithm")]
+    names = [str(section.get("name")) for section in sections if isinstance(section, dict)]
+    return next((name for name in names if ":" in name), None)
+
+
+def to_values(experiment: Experiment) -> Layer:
+    return experiment.model_dump(mode="json")
+
+
+def to_yaml(experiment: Experiment) -> str:
+    return dump_yaml(to_values(experiment))

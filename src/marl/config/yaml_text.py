@@ -1,0 +1,96 @@
+"""YAML as people mean it: `1e-3` is a number, `010` is ten, and a repeated key is an error."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from marl.errors import UserError
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 20_000  # counted with aliases expanded
+
+NUMBERS = {
+    "tag:yaml.org,2002:int": r"[-+]?[0-9]+(_[0-9]+)*$",
+    "tag:yaml.org,2002:float": r"[-+]?([0-9]+(_[0-9]+)*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$",
+}
+REPLACED = {*NUMBERS, "tag:yaml.org,2002:timestamp"}
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {  # noqa: RUF012 (PyYAML's own class attribute)
+        first: [entry for entry in entries if entry[0] not in REPLACED]
+        for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+class _Dumper(yaml.SafeDumper):
+    """It knows the loader's numbers too, so it quotes text that would be read back as one."""
+
+
+for _tag, _pattern in NUMBERS.items():
+    for _kind in (_Loader, _Dumper):
+        _kind.add_implicit_resolver(_tag, re.compile(_pattern), list("-+.0123456789"))
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+_Dumper.add_representer(
+    list, lambda dumper, values: dumper.represent_sequence("tag:yaml.org,2002:seq", values, True)
+)
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{path} is over {MAX_BYTES // 1024} KiB, the limit for a config.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def parse_yaml(text: str, source: str) -> Any:
+    """`source` names the text in messages."""
+    try:
+        loader = _Loader(text)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _check(root, source)
+        return loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{source}{line}: {error.problem}.") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise UserError(f"{source}: {str(error).splitlines()[0]}.") from error
+    except RecursionError as error:
+        raise UserError(f"{source} is nested more than {MAX_DEPTH} deep.") from error
+
+
+def dump_yaml(values: Any) -> str:
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def _check(root: yaml.Node, source: str) -> None:
+    pending, count = [(root, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise UserError(f"{source} is nested more than {MAX_DEPTH} deep.")
+        if (count := count + 1) > MAX_VALUES:
+            raise UserError(f"{source} has more than {MAX_VALUES:,} values, aliases included.")
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(child, depth + 1) for child in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            lines: dict[str, int] = {}
+            for key, child in node.value:
+                line = key.start_mark.line + 1
+                if not isinstance(key, yaml.ScalarNode):
+                    raise UserError(f"{source}, line {line}: a key should be a plain name.")
+                if key.value in lines:
+                    first = lines[key.value]
+                    raise UserError(
+                        f"{source}, line {line}: '{key.value}' is also on line {first}."
+                    )
+                lines[key.value] = line
+                pending.append((child, depth + 1))
