@@ -8,3 +8,16 @@ env:
   range_loss: 0
   range_limit: 1500
   error_threshold: 0.3
+algorithm:
+  name: masac
+  gamma: 0.98
+  actor_every: 2
+  tau: 0.04
+  huber: 1
+  # The -100 for straying is 50 times any other reward, and would drown the rest of the signal.
+  reward_floor: -10
+  reward_scale: 0.1
+replay:
+  capacity: 500_000
+train:
+  steps: 1_000_000

@@ -1,1 +1,36 @@
-"""A fast, repeatable trainer for multi-agent reinforcement learning."""
+"""A fast, repeatable trainer for multi-agent reinforcement learning.
+
+The names here are the public API, and everything else is internal. Each loads on first use, so
+that `import marl` is instant and a vehicle never imports torch.
+"""
+
+import importlib
+from typing import Any
+
+_MODULES = {
+    "train": "marl.training.launch",
+    "resume": "marl.training.launch",
+    "evaluate": "marl.training.evaluation",
+    "load_policy": "marl.training.actor",
+    "parallel_env": "marl.envs.adapters.parallel",
+    "UserError": "marl.errors",
+    "RunError": "marl.errors",
+    # What your own environment or algorithm builds on.
+    "Environment": "marl.envs.base",
+    "EnvSettings": "marl.envs.settings",
+    "Group": "marl.spaces",
+    "Entities": "marl.spaces",
+    "Algorithm": "marl.algorithms.base",
+    "AlgorithmSettings": "marl.algorithms.settings",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'marl' has no attribute '{name}'")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

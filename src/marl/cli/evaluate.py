@@ -1,0 +1,54 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from marl.cli.options import Checkpoint, Env, Noise, Overrides, Policies, RunOrConfig, Seed, Trust
+
+
+def command(
+    source: RunOrConfig,
+    overrides: Overrides = None,
+    checkpoint: Checkpoint = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="How many to play.  [default: eval.episodes]")
+    ] = None,
+    seed: Seed = 0,
+    policies: Policies = None,
+    env: Env = None,
+    noise: Noise = 0.0,
+    record: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save each episode's metrics (.csv) or steps (.npz)."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    trust: Trust = False,
+) -> None:
+    """Score a policy on episodes that it has never seen."""
+    from marl.training.evaluation import evaluate
+
+    result = evaluate(
+        source,
+        overrides or (),
+        checkpoint=checkpoint,
+        episodes=episodes,
+        seed=seed,
+        policies=policies or (),
+        env=env,
+        noise=noise,
+        record=record,
+        trust=trust,
+    )
+    if as_json:
+        print(json.dumps(result))
+        return
+    step = f", from the checkpoint at step {result['step']:,}" if result["step"] else ""
+    print(f"{result['episodes']:,} episodes{step}\n")
+    width = max(map(len, result["metrics"]))
+    print(f"{'':{width}}  {'median':>9}  {'mean':>9}  95% interval of the mean")
+    for name, metric in result["metrics"].items():
+        figures = (metric["median"], metric["mean"], *metric["ci95"])
+        median, mean, low, high = ("-" if x is None else f"{x:.4g}" for x in figures)
+        some = f"  ({metric['count']:,} episodes)" if metric["count"] < result["episodes"] else ""
+        print(f"{name:{width}}  {median:>9}  {mean:>9}  {low} to {high}{some}")

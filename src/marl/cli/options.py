@@ -1,0 +1,57 @@
+"""Arguments and flags that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"marl {version('marl')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
+Config = Annotated[
+    str, typer.Argument(metavar="CONFIG", help="A YAML file, an RLforUTracking file or a preset.")
+]
+RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder.")]
+RunOrConfig = Annotated[
+    str, typer.Argument(metavar="RUN|CONFIG", help="A run's folder, or a config with --policy.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change, such as train.steps=1e6."),
+]
+Checkpoint = Annotated[
+    str | None,
+    typer.Option("--from", metavar="best|last|STEP", help="The checkpoint.  [default: best]"),
+]
+Seed = Annotated[int, typer.Option(metavar="S", help="Chooses the episodes.")]
+Policies = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--policy",
+        metavar="[GROUP=]NAME_OR_RUN",
+        help="Drive a group, or all, by a scripted policy or another run's. It can be repeated.",
+    ),
+]
+Env = Annotated[
+    str | None, typer.Option(metavar="CONFIG", help="Play in this config's environment instead.")
+]
+Noise = Annotated[
+    float,
+    typer.Option(
+        metavar="X",
+        help="Add Gaussian noise of X times half the action range, or take a random discrete"
+        " action with chance X.",
+    ),
+]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Import the outside code that the run's config names.")
+]

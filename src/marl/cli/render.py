@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from marl.cli.options import Checkpoint, Env, Noise, Overrides, Policies, RunOrConfig, Seed, Trust
+
+
+def command(
+    source: RunOrConfig,
+    overrides: Overrides = None,
+    checkpoint: Checkpoint = None,
+    episodes: Annotated[int, typer.Option(metavar="N", help="How many to draw, in turn.")] = 1,
+    seed: Seed = 0,
+    policies: Policies = None,
+    env: Env = None,
+    noise: Noise = 0.0,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.gif", help="A new file.  [default: in the run's media/]"),
+    ] = None,
+    fps: Annotated[int, typer.Option(metavar="N", min=1, max=50, help="Frames a second.")] = 20,
+    trust: Trust = False,
+) -> None:
+    """Draw episodes as a GIF. No display is needed."""
+    from marl.runs.files import new_file, unused
+    from marl.training.lineup import open_lineup
+    from marl.training.rendering import render
+
+    lineup = open_lineup(source, overrides or (), checkpoint, policies or (), env, trust)
+    if out is not None:
+        out = new_file(out, "--out", ".gif")
+    elif lineup.run:
+        (media := lineup.run.path / "media").mkdir(exist_ok=True)
+        out = unused(media / f"step-{lineup.step}-seed{seed}.gif")
+    else:
+        out = unused(Path(f"{lineup.experiment.name}-seed{seed}.gif"))
+    render(lineup, out, episodes, seed, noise, fps)
+    print(out)

@@ -1,0 +1,50 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from marl.cli.options import Config, Overrides
+from marl.errors import Interrupted, notice
+
+if TYPE_CHECKING:
+    from marl.training.loop import Result
+
+
+def command(
+    config: Config,
+    overrides: Overrides = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder.  [default: logs/NAME/TIME-seedN]"),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue the run in --out if there is one.")
+    ] = False,
+    init: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Start from this run's best weights.")
+    ] = None,
+) -> None:
+    """Train a config."""
+    from marl.training.launch import train
+
+    train_and_summarize(lambda: train(config, overrides or (), out=out, resume=resume, init=init))
+
+
+def train_and_summarize(train: Callable[[], "Result"]) -> None:
+    from marl.runs.folder import Run
+
+    try:
+        result = train()
+    except Interrupted as interruption:
+        notice(str(interruption))
+        raise typer.Exit(128 + interruption.signal) from None
+    run = Run(result.path)
+    ending = "Finished" if result.finished else "Out of time, and saved,"
+    print(f"{ending} at step {result.step:,} after {result.seconds:,.0f} s: {run}")
+    if result.best_step is not None:
+        print(f"The best return was {result.best_score:.4g}, at step {result.best_step:,}.")
+    trust = " --trust" if run.names_outside_code() else ""
+    longer = f" train.steps={2 * result.step}" if result.finished else ""
+    print(f"\n  marl eval {run}{trust}\n  marl render {run}{trust}")
+    print(f"  marl resume {run}{longer}{trust}\n  tensorboard --logdir {run}")

@@ -1,0 +1,121 @@
+"""Scoring policies over whole episodes, each of which has its own seed."""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from marl.envs.base import Environment
+from marl.envs.registry import make_environment
+from marl.errors import UserError
+from marl.runs.files import new_file
+from marl.spaces import Array
+from marl.training.drivers import Driver
+from marl.training.episodes import AGENT, Tally
+from marl.training.lineup import Lineup, open_lineup
+from marl.training.recording import Recorder, save_record
+from marl.training.seeds import Stream, stream_seeds
+
+MAX_EPISODES = 1_000_000
+
+
+class Episodes(NamedTuple):
+    metrics: dict[str, Array]  # name -> [episode]; NaN leaves an episode out
+    trajectories: dict[str, Array]  # name -> [episode, time, ...], if they were recorded
+
+
+def play_episodes(
+    env: Environment, drivers: Mapping[str, Driver], seeds: Array, record: bool = False
+) -> Episodes:
+    """One episode for each seed."""
+    metrics: dict[str, Array] = {}
+    recorder = Recorder(env, len(seeds)) if record else None
+    for first in range(0, len(seeds), env.worlds):
+        env.reset(np.resize(seeds[first:], env.worlds))
+        for driver in drivers.values():
+            driver.restart(np.ones(env.worlds, np.bool_))
+        tally = Tally(env)
+        playing = np.arange(env.worlds) < len(seeds) - first
+        if recorder:
+            recorder.begin()
+        while playing.any():
+            actions = {group: driver.act() for group, driver in drivers.items()}
+            env.step(actions)
+            if recorder:
+                recorder.add_step(actions)
+            ended = first + np.flatnonzero(env.done & playing)
+            for name, values in tally.count_step().items():
+                column = metrics.setdefault(name, np.full(len(seeds), np.nan))
+                column[ended] = values[playing[env.done]]
+            playing &= ~env.done
+            env.restart(env.done)
+    return Episodes(metrics, recorder.trajectories(metrics["length"]) if recorder else {})
+
+
+def play_lineup(
+    lineup: Lineup,
+    episodes: int,
+    seed: int,
+    noise: float = 0.0,
+    record: bool = False,
+    stream: Stream = "evaluate",
+) -> Episodes:
+    """No run trains on the default stream of seeds, or chooses `best` by it."""
+    check_choices(episodes, seed, noise)
+    settings = lineup.experiment.env
+    with closing(make_environment(settings, min(episodes, settings.worlds), "evaluate")) as env:
+        drivers = lineup.drivers(env, seed, noise)
+        return play_episodes(env, drivers, stream_seeds(seed, stream, episodes), record)
+
+
+def check_choices(episodes: int, seed: int, noise: float) -> None:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"--episodes should be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
+    for flag, value in (("--seed", seed), ("--noise", noise)):
+        if not 0 <= value < math.inf:
+            raise UserError(f"{flag} should be 0 or more, not {value}.")
+
+
+def summarize(metrics: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
+    """Each metric over the episodes that have it. `ci95` is Student's interval for the mean."""
+    from scipy.special import stdtrit
+
+    summary: dict[str, dict[str, Any]] = {}
+    for name, column in metrics.items():
+        if name.startswith(AGENT):
+            continue
+        values = column[np.isfinite(column)]
+        summary[name] = {"mean": None, "median": None, "ci95": [None, None], "count": len(values)}
+        if len(values):
+            summary[name] |= {"mean": float(values.mean()), "median": float(np.median(values))}
+        if len(values) > 1:
+            reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+            summary[name]["ci95"] = [float(values.mean() + side * reach) for side in (-1, 1)]
+    return summary
+
+
+def evaluate(
+    source: str | Path,
+    overrides: Iterable[str] = (),
+    *,
+    checkpoint: str | int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    policies: Iterable[str] = (),
+    env: str | Path | None = None,
+    noise: float = 0.0,
+    record: str | Path | None = None,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Score a run's policy, or named policies in a config. It returns what `eval --json` prints."""
+    path = None if record is None else new_file(record, "--record", ".csv", ".npz")
+    lineup = open_lineup(source, overrides, checkpoint, policies, env, trust)
+    episodes = lineup.experiment.eval.episodes if episodes is None else episodes
+    whole = path is not None and path.suffix.lower() == ".npz"
+    played = play_lineup(lineup, episodes, seed, noise, whole)
+    if path is not None:
+        save_record(path, played.metrics, played.trajectories)
+    return {"episodes": episodes, "step": lineup.step, "metrics": summarize(played.metrics)}

@@ -1,0 +1,119 @@
+"""Who plays in which environment: what `eval`, `render` and `play` make of their arguments."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from marl.config.layers import overlay, parse_overrides
+from marl.config.load import load_experiment, presets, to_values, validate
+from marl.config.settings import Experiment
+from marl.envs.base import Environment
+from marl.envs.settings import EnvSettings
+from marl.errors import UserError, suggest
+from marl.runs.folder import Run
+from marl.training.drivers import Driver, NoisyDriver, PolicySource, make_driver
+from marl.training.seeds import action_generator
+
+
+@dataclass(frozen=True)
+class Lineup:
+    experiment: Experiment
+    saved: Mapping[str, PolicySource]  # by group: the policies of a checkpoint
+    step: int = 0
+    run: Run | None = None
+    chosen: tuple[str, ...] = ()  # each `[GROUP=]NAME_OR_RUN`; these come before `saved`
+
+    def drivers(
+        self, env: Environment, seed: int, noise: float = 0.0, without: Collection[str] = ()
+    ) -> dict[str, Driver]:
+        """A driver for every group but those in `without`."""
+        chosen: dict[str, str] = {}
+        for choice in self.chosen:
+            group, equals, name = choice.partition("=")
+            if not equals or Path(choice).is_dir():  # a run's folder may have "=" in its name
+                chosen |= dict.fromkeys(env.groups, choice)
+            else:
+                check_groups("--policy", [group], env)
+                chosen[group] = name
+        generator, drivers = action_generator(seed), {}
+        for group in env.groups:
+            if group not in without:
+                driver = make_driver(env, group, self._source(group, env, chosen), generator)
+                drivers[group] = NoisyDriver(driver, noise, generator) if noise else driver
+        return drivers
+
+    def _source(self, group: str, env: Environment, chosen: Mapping[str, str]) -> PolicySource:
+        settings, fixed = self.experiment.env, self.experiment.groups.get(group)
+        if group in chosen:
+            return find_policy(chosen[group], group, env, settings)
+        # A scripted policy in the config comes first, so that an override can name one.
+        if fixed and fixed.policy and fixed.policy.lower() in scripted_policies(settings):
+            return fixed.policy.lower()
+        if saved := _policy_for(group, env, self.saved):
+            return saved
+        if fixed and fixed.policy:
+            return find_policy(fixed.policy, group, env, settings)
+        names = ", ".join(scripted_policies(settings))
+        raise UserError(
+            f"Nothing drives '{group}'. Add --policy {group}=NAME, with a run or: {names}."
+        )
+
+
+def open_lineup(
+    source: str | Path,
+    overrides: Iterable[str] = (),
+    checkpoint: str | int | None = None,
+    policies: Iterable[str] = (),
+    env: str | Path | None = None,
+    trust: bool = False,
+) -> Lineup:
+    """`source` is a run or a config, and `env` a config whose environment takes its place."""
+    path = Path(source).expanduser()
+    is_config = path.is_file() or str(source).lower() in presets()
+    is_run = Run(path).exists or (not is_config and (path.is_dir() or len(path.parts) > 1))
+    if is_run:
+        run = Run.open(source)
+        experiment = run.experiment(trust=trust)
+        tree = run.read(run.find(checkpoint), ["step", "policies"])
+    else:
+        run, experiment, tree = None, load_experiment(source), {"step": 0, "policies": {}}
+        if checkpoint is not None:
+            raise UserError(f"--from needs a run, and '{source}' is a config.")
+    values = to_values(experiment)
+    if env is not None:
+        values["env"] = to_values(load_experiment(env))["env"]
+    experiment = validate(overlay(values, parse_overrides(overrides)))
+    return Lineup(experiment, tree["policies"], tree["step"], run, tuple(policies))
+
+
+def scripted_policies(settings: EnvSettings) -> list[str]:
+    return ["random", *settings.scripted_policies]
+
+
+def find_policy(name: str, group: str, env: Environment, settings: EnvSettings) -> PolicySource:
+    """A scripted policy by its name, or else the best policy of the run in that folder."""
+    if name.lower() in scripted_policies(settings):
+        return name.lower()
+    if not Path(name).expanduser().is_dir():
+        hint = suggest(name, scripted_policies(settings))
+        raise UserError(f"'{name}' is neither a scripted policy nor a run. {hint}")
+    run = Run.open(name)
+    policies = run.read(run.find(None), ["policies"])["policies"]
+    if policy := _policy_for(group, env, policies):
+        return policy
+    raise UserError(f"The run in {run} has no policy for '{group}', only: {', '.join(policies)}.")
+
+
+def check_groups(key: str, names: Iterable[str], env: Environment) -> None:
+    for name in names:
+        if name not in env.groups:
+            raise UserError(f"{key}: there is no group '{name}'. {suggest(name, env.groups)}")
+
+
+def _policy_for(
+    group: str, env: Environment, policies: Mapping[str, PolicySource]
+) -> PolicySource | None:
+    """Groups are matched by name, unless there is only one on each side."""
+    if len(policies) == len(env.groups) == 1:
+        return next(iter(policies.values()))
+    return policies.get(group)

@@ -1,0 +1,154 @@
+"""The training loop: step, and at their intervals log, evaluate and save."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from marl.errors import Interrupted, notice
+from marl.runs.folder import Run
+from marl.runs.metrics import MetricsLog, Row
+from marl.training.episodes import AGENT
+from marl.training.evaluation import play_lineup
+from marl.training.lineup import Lineup
+from marl.training.progress import Progress
+from marl.training.rendering import render
+from marl.training.state import TrainingState
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a call to `train` or `resume` ended."""
+
+    path: Path
+    step: int
+    finished: bool  # False if `train.minutes` ran out first
+    seconds: float  # spent training, over every call
+    best_step: int | None
+    best_score: float | None
+
+
+class Loop:
+    def __init__(self, state: TrainingState, run: Run, rows: list[Row], seconds: float) -> None:
+        """`rows` are the metrics up to the state's step, and `seconds` the time that they took."""
+        self.state = state
+        self.experiment = state.experiment
+        self.run = run
+        self.rows = rows
+        self.started = time.monotonic() - seconds
+        self.mark = (state.step, seconds)  # where the last speed was measured
+        # `best` may be newer than `last` after a crash. The steps between then repeat exactly.
+        self.best = run.read("best", ["step", "score"]) if run.has("best") else {}
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def train(self, deadline: float) -> Result:
+        state, experiment = self.state, self.experiment
+        steps = experiment.train.steps
+        with (
+            _caught_signals() as signals,
+            closing(MetricsLog(self.run.path, self.rows)) as log,
+            closing(Progress(state.step, steps, experiment.log.progress)) as progress,
+        ):
+            stopping = False
+            while state.step < steps and not stopping:
+                state.advance()
+                finished = state.step >= steps
+                row: Row = {}
+                if finished or self._due(experiment.eval.every):
+                    row = self._evaluate()
+                    progress.show_scores(self._headline(row))
+                if row or self._due(experiment.log.every):
+                    log.append(self._training_figures() | row)
+                stopping = bool(signals) or time.monotonic() >= deadline
+                if finished or self._due(experiment.checkpoint.every):
+                    self._save(with_snapshot=True)
+                elif stopping:
+                    self._save(with_snapshot=False)
+                progress.move_to(state.step)
+        if signals and state.step < steps:
+            message = f"Stopped and saved at step {state.step:,}. To go on: marl resume {self.run}"
+            raise Interrupted(message, signals[0])
+        best = self.best.get("step"), self.best.get("score")
+        return Result(self.run.path, state.step, state.step >= steps, self.seconds, *best)
+
+    def _due(self, every: int) -> bool:
+        return self.state.step % every < self.state.env.worlds
+
+    def _training_figures(self) -> Row:
+        state, seconds = self.state, self.seconds
+        speed = (state.step - self.mark[0]) / (seconds - self.mark[1])
+        self.mark = (state.step, seconds)
+        # A row off the schedule clears nothing, so later rows are those of an unbroken run.
+        learner = state.learner.statistics(state.step, clear=self._due(self.experiment.log.every))
+        return {
+            "step": state.step,
+            "time/seconds": round(seconds, 3),
+            "time/steps_per_second": round(speed),
+            **{f"train/{name}": value for name, value in state.windows.figures().items()},
+            **{f"learner/{name}": value for name, value in learner.items()},
+        }
+
+    def _evaluate(self) -> Row:
+        """Score the policies on the run's own fixed seeds, and keep them if they are the best."""
+        experiment, snapshot = self.experiment, self.state.snapshot()
+        lineup = Lineup(experiment, self.state.policies())
+        metrics, _ = play_lineup(lineup, experiment.eval.episodes, experiment.seed, stream="select")
+        row = {}
+        for name, values in metrics.items():
+            if np.isfinite(values).any() and not name.startswith(AGENT):
+                row[f"eval/{name}"] = float(np.nanmean(values))
+                if name in experiment.env.headline_metrics:
+                    row[f"eval/{name}/median"] = float(np.nanmedian(values))
+        groups = [experiment.eval.group] if experiment.eval.group else self.state.learner.policies
+        agents = [agent for name in groups for agent in self.state.env.groups[name].agents]
+        score = float(np.mean([metrics[AGENT + agent] for agent in agents]))
+        if score > self.best.get("score", -math.inf):
+            self.best = {"step": self.state.step, "score": score}
+            self.run.write("best", snapshot | self.best | {"seconds": self.seconds})
+        return row
+
+    def _headline(self, row: Row) -> Row:
+        group = self.experiment.eval.group
+        names = ["return", f"return/{group}", *self.experiment.env.headline_metrics]
+        return {name: row[f"eval/{name}"] for name in names if f"eval/{name}" in row}
+
+    def _save(self, with_snapshot: bool) -> None:
+        state, settings = self.state, self.experiment.checkpoint
+        snapshot = state.snapshot() | {"seconds": self.seconds}
+        # `last` comes after all else that belongs to its step, so a resume never misses any of it.
+        if with_snapshot and settings.keep:
+            self.run.write(state.step, snapshot)
+        if with_snapshot and settings.gif:
+            self._draw()
+        self.run.write("last", snapshot | {"experience": state.experience()})
+        self.run.prune(settings.keep)
+
+    def _draw(self) -> None:
+        path = self.run.path / "media" / f"step-{self.state.step}.gif"
+        try:
+            render(Lineup(self.experiment, self.state.policies()), path)
+        except Exception as error:  # no picture is worth a run
+            notice(f"Could not draw {path}, and training goes on: {error}")
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM, so that the loop can stop between two steps."""
+    caught: list[int] = []
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    usual = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

@@ -1,0 +1,135 @@
+"""Everything that changes as a run trains: the worlds, the learner and the scores so far."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from marl.algorithms.learner import Learner
+from marl.config.settings import Experiment
+from marl.envs.base import Environment
+from marl.errors import UserError, notice
+from marl.networks.saving import save_policy
+from marl.runs.checkpoint import Tree
+from marl.runs.folder import Run
+from marl.spaces import Array
+from marl.training.device import generator_states, load_generator_states
+from marl.training.drivers import PolicySource, make_driver
+from marl.training.episodes import Tally, Windows
+from marl.training.lineup import check_groups, find_policy
+from marl.training.seeds import action_generator, stream_seeds
+
+
+class TrainingState:
+    """It starts at step 0, or where a checkpoint's tree left off. It writes no file."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        env: Environment,
+        device: torch.device,
+        tree: Tree | None = None,
+    ) -> None:
+        self.experiment = experiment
+        self.env = env
+        self.device = device
+        check_groups("groups", experiment.groups, env)
+        check_groups("eval.group", filter(None, [experiment.eval.group]), env)
+        # A frozen policy is copied into checkpoints, so the run it came from may go.
+        saved = tree["policies"] if tree else {}
+        self.fixed: dict[str, PolicySource] = {
+            name: saved.get(name) or find_policy(group.policy, name, env, experiment.env)
+            for name, group in experiment.groups.items()
+            if group.policy
+        }
+        self.generator = action_generator(experiment.seed)
+        self.drivers = {
+            name: make_driver(env, name, source, self.generator)
+            for name, source in self.fixed.items()
+        }
+        learning = {name: group for name, group in env.groups.items() if name not in self.fixed}
+        if not learning:
+            raise UserError("groups: every group follows a fixed policy, so nothing would learn.")
+        settings = {name: experiment.algorithm_of(name) for name in learning}
+        self.learner = Learner(learning, settings, experiment.replay, env.worlds, device)
+        self.tally = Tally(env)
+        self.windows = Windows(experiment.log.window, experiment.log.windows)
+        self.step = 0
+        env.reset(stream_seeds(experiment.seed, "train", env.worlds))
+        if tree:
+            self._load(tree)
+        elif experiment.train.init:
+            source = Run.open(experiment.train.init)
+            tree = source.read(source.find(None), ["policies", "learner"])
+            self.learner.adopt(tree["policies"], tree["learner"])
+
+    def advance(self) -> None:
+        """Step every world once, then make the updates that have fallen due."""
+        env, learner, train = self.env, self.learner, self.experiment.train
+        at_random = self.step < train.warmup and not train.init
+        actions = learner.act(env.views, self.step, at_random)
+        env.step(actions | {name: driver.act() for name, driver in self.drivers.items()})
+        self.windows.extend(self.tally.count_step())
+        learner.observe(env.views, env.done)
+        if env.done.any():
+            for driver in self.drivers.values():
+                driver.restart(env.done)
+            env.restart(env.done)
+        self.step += env.worlds
+        if learner.replay.ready:
+            for _ in range(self._updates_by(self.step) - self._updates_by(self.step - env.worlds)):
+                learner.learn(self.step)
+
+    def _updates_by(self, step: int) -> int:
+        train = self.experiment.train
+        return int(max(0, step - train.warmup) / train.steps_per_update)
+
+    def policies(self) -> dict[str, PolicySource]:
+        """Every group's policy as it is now."""
+        learned = {name: save_policy(policy) for name, policy in self.learner.policies.items()}
+        return {**self.fixed, **learned}
+
+    def snapshot(self) -> Tree:
+        """The small part of a checkpoint."""
+        self.learner.check_finite(self.step)
+        saved = {name: x for name, x in self.policies().items() if not isinstance(x, str)}
+        return {"step": self.step, "policies": saved, "learner": self.learner.state()}
+
+    def experience(self) -> Tree:
+        """The rest, which only `last` holds."""
+        return {
+            "learner": self.learner.experience(),
+            "worlds": self._world_arrays(),
+            "windows": self.windows.state(),
+            "torch": generator_states(self.device),
+            "generator": self.generator.bit_generator.state,
+        }
+
+    def _world_arrays(self) -> dict[str, Array] | None:
+        """The live arrays of the episodes under way, or None if the environment has none."""
+        if (state := self.env.state()) is None:
+            return None
+        parts: dict[str, Mapping[str, Array]] = {"env": state, "tally": self.tally.state()}
+        parts |= {f"views/{name}": vars(view) for name, view in self.env.views.items()}
+        parts |= {f"drivers/{name}": driver.state() for name, driver in self.drivers.items()}
+        return {f"{part}/{name}": x for part, arrays in parts.items() for name, x in arrays.items()}
+
+    def _load(self, tree: Tree) -> None:
+        self.step = tree["step"]
+        self.learner.load_state(tree["learner"])
+        experience = tree.get("experience")
+        if experience:
+            self.learner.load_experience(experience["learner"])
+            self.windows.values = experience["windows"]
+            load_generator_states(experience["torch"], self.device)
+            self.generator.bit_generator.state = experience["generator"]
+        if experience and (arrays := self._world_arrays()):
+            for name, array in arrays.items():
+                array[...] = experience["worlds"][name]
+            return
+        if experience:
+            notice("This environment's worlds cannot be saved, so their episodes start again.")
+        # Adding the step gives episodes that the run has not seen.
+        seeds = stream_seeds(self.experiment.seed, "train", self.env.worlds)
+        self.env.reset(seeds + np.uint64(self.step))
+        self.learner.restart(np.ones(self.env.worlds, np.bool_))
