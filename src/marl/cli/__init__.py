@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from marl.cli import config, evaluate, listing, render, resume, train
+from marl.cli import config, evaluate, listing, render, report, resume, sweep, train
 from marl.cli.options import Version
 from marl.errors import RunError, UserError, notice
 
@@ -26,6 +26,8 @@ app.command("train")(train.command)
 app.command("resume")(resume.command)
 app.command("eval")(evaluate.command)
 app.command("render")(render.command)
+app.command("sweep")(sweep.command)
+app.command("report")(report.command)
 app.command("config")(config.command)
 app.command("list")(listing.command)
 

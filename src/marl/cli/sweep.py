@@ -1,0 +1,45 @@
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from marl.errors import notice
+
+
+def command(
+    config: Annotated[
+        str, typer.Argument(metavar="CONFIG", help="A config or preset, or a sweep file.")
+    ],
+    values: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[KEY=A,B,...]...", help="Values to try, such as seed=1,2,3."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The sweep's folder.  [default: under logs/NAME/]"),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Runs at a time.  [default: as the cores allow]"),
+    ] = None,
+) -> None:
+    """Train every combination of seeds and settings. Run it again to continue."""
+    from marl.config.sweep import load_sweep
+    from marl.training.sweep.launch import run_sweep
+
+    sweep = load_sweep(config, values or ())
+    result = run_sweep(sweep, out, jobs)
+    counts = Counter(outcome.state for outcome in result.outcomes.values())
+    folder = shlex.quote(str(result.path))
+    print(f"{counts['finished']} of {counts.total()} runs are finished: {folder}")
+    if counts["finished"]:
+        outside = any(run.names_outside_code() for run in result.outcomes if run.has("last"))
+        print(f"\n  marl report {folder}{' --trust' if outside else ''}\n", flush=True)
+    for run, outcome in result.outcomes.items():
+        if outcome.state == "failed":
+            notice(f"Failed: {run.path.name}: {outcome.cause}")
+    if counts["finished"] < counts.total():
+        notice("The same command continues the rest.")
+        raise typer.Exit(128 + result.signal if result.signal else 1 if counts["failed"] else 0)

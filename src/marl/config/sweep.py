@@ -1,0 +1,247 @@
+"""From a config, its `sweep` section and lists of values, to every run of a sweep, validated."""
+
+import io
+import itertools
+import json
+import math
+import random
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeAlias
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from marl.config.layers import Layer, dotted, merge, overlay
+from marl.config.legacy import is_legacy
+from marl.config.load import locate, read_config, to_values, validate
+from marl.config.settings import Experiment
+from marl.config.yaml_text import parse_yaml, read_text
+from marl.errors import UserError, notice
+from marl.settings import Settings, explained
+
+MAX_RUNS = 1000
+MAX_NAME_BYTES = 120
+
+Grid: TypeAlias = dict[str, list[Any]]  # dotted key -> the values to try
+
+
+class Range(Settings):
+    """Where one setting is drawn from. Both ends are included."""
+
+    uniform: tuple[float, float] | None = None
+    log_uniform: tuple[PositiveFloat, PositiveFloat] | None = None
+    integer: tuple[int, int] | None = None
+    choice: Annotated[list[Any], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _is_one_range(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError(f"should have exactly one of: {', '.join(Range.model_fields)}")
+        if (ends := self.uniform or self.log_uniform or self.integer) and ends[0] >= ends[1]:
+            raise ValueError("should be [low, high], with low below high")
+        return self
+
+    def at(self, share: float) -> Any:
+        """The value that lies `share` of the way through, for a share in [0, 1)."""
+        if self.choice:
+            return self.choice[int(share * len(self.choice))]
+        if self.integer:
+            return self.integer[0] + int(share * (self.integer[1] - self.integer[0] + 1))
+        ends = self.uniform or self.log_uniform
+        assert ends
+        low, high = ends
+        value = low + share * (high - low) if self.uniform else low * (high / low) ** share
+        # Six digits can be retyped, and hide the last bit, in which machines' powers may differ.
+        return min(max(float(f"{value:.6g}"), low), high)
+
+
+class RandomSearch(Settings):
+    samples: int = Field(ge=1)
+    """How many sets of values are drawn."""
+    seed: int = Field(0, ge=0)
+    """Decides the draws. The runs' own `seed` is another setting."""
+    ranges: dict[str, Range] = Field(min_length=1)
+    """By dotted key."""
+
+    def draw(self, sample: int) -> dict[str, Any]:
+        """Each draw has its own generator, so more samples or keys change no earlier value."""
+        shares = {key: random.Random(f"{self.seed} {sample} {key}").random() for key in self.ranges}
+        return {key: self.ranges[key].at(share) for key, share in shares.items()}
+
+
+class SweepSettings(Settings):
+    """The runs are every variant, with every random sample, at every point of the grid."""
+
+    variants: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
+    """By name: the settings that differ. `extends` here takes the place of the file's."""
+    random: RandomSearch | None = None
+    grid: dict[str, Any] = Field(default_factory=dict)
+    """By dotted key: a list of values."""
+
+    @field_validator("variants", mode="before")
+    @classmethod
+    def _names_are_text(cls, variants: Any) -> Any:
+        for name in variants if isinstance(variants, dict) else ():
+            if not isinstance(name, str):
+                raise ValueError(f"YAML reads a name here as {show(name)}. Put it in quotes")
+        return variants
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of a sweep."""
+
+    name: str  # its folder
+    label: str  # what it shares with its other seeds, as a report shows it
+    experiment: Experiment
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    typed: Grid  # what the command line added
+    trials: list[Trial]
+
+
+def load_sweep(source: str | Path, arguments: Iterable[str] = ()) -> Sweep:
+    """Each argument is `KEY=A,B,...`, and replaces what the file says of that key."""
+    path, typed = locate(str(source), Path()), _parse_grid(arguments)
+    own, settings = _read_sweep(path)
+    written = {k: v if isinstance(v, list) else [v] for k, v in dotted(settings.grid).items()}
+    grid = written | typed
+    variants = {name: changes or {} for name, changes in settings.variants.items()} or {"": {}}
+    search = settings.random
+    _check_size(grid, len(variants) * (search.samples if search else 1))
+    for key in search.ranges if search else ():
+        if key in written:
+            raise UserError(f"{key} is in both sweep.grid and sweep.random.ranges. Keep one.")
+    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    varied = [key for key in grid if len(grid[key]) > 1 and key != "seed"]
+
+    trials = []
+    with _each_notice_once():
+        for variant, changes in variants.items():
+            with _blamed_on(variant):
+                base = _variant_values(path, own, _nested(changes))
+            for (sample, drawn), point in itertools.product(_samples(search, typed), points):
+                parts = [variant, sample, *(f"{key}={show(point[key])}" for key in varied)]
+                parts = list(filter(None, parts))
+                with _blamed_on(", ".join(parts)):
+                    experiment = validate(overlay(base, _nested(drawn | point)))
+                name = _folder_name(parts, experiment.seed)
+                trials.append(Trial(name, ", ".join(parts), experiment))
+    _check_distinct(trials)
+    return Sweep(path.stem, typed, trials)
+
+
+def show(value: Any) -> str:
+    """A setting's value as one would type it."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
+
+
+def _parse_grid(arguments: Iterable[str]) -> Grid:
+    grid: Grid = {}
+    for argument in arguments:
+        key, equals, text = (part.strip() for part in argument.partition("="))
+        if not (equals and all(key.split("."))):
+            raise UserError(f"'{argument}' should look like KEY=A,B,..., such as seed=1,2,3.")
+        if key in grid:
+            raise UserError(f"{key} is given twice. List its values once, as in {key}=A,B.")
+        values = parse_yaml(f"[{text}]", key)
+        grid[key] = values if isinstance(values, list) else [values]
+    return grid
+
+
+def _read_sweep(path: Path) -> tuple[Layer, SweepSettings]:
+    """The file's own settings, without those that it extends, and its `sweep` section."""
+    text = read_text(path)
+    own = None if is_legacy(text) else parse_yaml(text, str(path))
+    if not (isinstance(own, dict) and "sweep" in own):
+        return {"extends": path.name}, SweepSettings()
+    with explained("sweep."):
+        settings = SweepSettings.model_validate(own.pop("sweep") or {})
+    return {key: value for key, value in own.items() if value is not None}, settings
+
+
+def _variant_values(path: Path, own: Layer, changes: Layer) -> Layer:
+    parent = changes.get("extends", own.get("extends"))
+    values = {} if parent is None else read_config(locate(str(parent), path.parent))
+    if parent != path.name:
+        values["name"] = path.stem
+    for layer in (own, changes):
+        values = overlay(values, {key: layer[key] for key in layer if key != "extends"})
+    return values
+
+
+def _samples(search: RandomSearch | None, typed: Grid) -> list[tuple[str, dict[str, Any]]]:
+    """The name and values of each draw that does not repeat an earlier one."""
+    if search is None:
+        return [("", {})]
+    samples: dict[str, tuple[str, dict[str, Any]]] = {}
+    for sample in range(1, search.samples + 1):
+        drawn = {key: value for key, value in search.draw(sample).items() if key not in typed}
+        samples.setdefault(show(drawn), (f"sample={sample}", drawn))
+    if repeats := search.samples - len(samples):
+        notice(f"{repeats} of {search.samples} samples repeat an earlier one, and are left out.")
+    return list(samples.values())
+
+
+def _nested(flat: Mapping[str, Any]) -> Layer:
+    layers = (
+        reduce(lambda inner, part: {part: inner}, reversed(key.split(".")), value)
+        for key, value in flat.items()
+    )
+    return reduce(merge, layers, {})
+
+
+def _folder_name(parts: list[str], seed: int) -> str:
+    text = ",".join(parts)
+    plain = re.sub(r"[^\w.=,+-]+|^[.-]", "_", text).encode()
+    if len(plain) > MAX_NAME_BYTES:
+        plain = b"%s-%08x" % (plain[:MAX_NAME_BYTES], zlib.crc32(text.encode()))
+    return f"{plain.decode(errors='ignore')},seed={seed}".removeprefix(",")
+
+
+def _check_size(grid: Grid, repeats: int) -> None:
+    for key, values in grid.items():
+        if not values:
+            raise UserError(f"{key} has no value. To unset it, write null.")
+    if (size := repeats * math.prod(map(len, grid.values()))) > MAX_RUNS:
+        raise UserError(f"This sweep has {size:,} runs, and the limit is {MAX_RUNS:,}.")
+
+
+def _check_distinct(trials: list[Trial]) -> None:
+    settings: dict[str, Trial] = {}
+    folders: dict[str, Trial] = {}
+    for trial in trials:
+        first = settings.setdefault(json.dumps(to_values(trial.experiment), sort_keys=True), trial)
+        if first is not trial:
+            raise UserError(f"'{first.name}' and '{trial.name}' have the same settings. Keep one.")
+        # Some file systems ignore case.
+        if (first := folders.setdefault(trial.name.casefold(), trial)) is not trial:
+            raise UserError(f"'{first.label}' and '{trial.label}' would share a folder's name.")
+
+
+@contextmanager
+def _blamed_on(label: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"With {label}: {error}" if label else str(error)) from error
+
+
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    with redirect_stderr(io.StringIO()) as notices:
+        yield
+    for line in dict.fromkeys(notices.getvalue().splitlines()):
+        notice(line)

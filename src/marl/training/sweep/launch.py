@@ -1,0 +1,137 @@
+"""Running a sweep. Every run is checked before the first one starts."""
+
+import signal
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
+
+from marl.config.layers import dotted
+from marl.config.load import to_values
+from marl.config.settings import Experiment
+from marl.config.sweep import Sweep, show
+from marl.errors import RunError, UserError, notice
+from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
+from marl.runs.folder import LOGS, Run
+from marl.runs.sweep import INDEX, add_labels
+from marl.training.launch import ADJUSTABLE
+from marl.training.sweep.local import cores_of, train_here, usable_cores
+from marl.training.sweep.process import LOG
+from marl.training.sweep.progress import SweepProgress
+
+Trainer: TypeAlias = Callable[[Experiment, Run, Sequence[int]], int]
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+REFRESH_SECONDS = 0.5
+
+
+class Outcome(NamedTuple):
+    state: Literal["finished", "unfinished", "failed"]
+    cause: str = ""
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    path: Path
+    outcomes: dict[Run, Outcome]
+    signal: int | None  # what stopped it early
+
+
+def run_sweep(sweep: Sweep, out: Path | None = None, jobs: int | None = None) -> SweepResult:
+    """Train what is left of each run, `jobs` at a time."""
+    folder = out.expanduser() if out else default_folder(sweep)
+    runs = {Run(folder / trial.name): trial.experiment for trial in sweep.trials}
+    _check_folders(folder, runs)
+    left = {run: experiment for run, experiment in runs.items() if not _finished(run, experiment)}
+    jobs = jobs or max(1, usable_cores() // max(map(cores_of, runs.values())))
+    outcomes = dict.fromkeys(runs, Outcome("finished"))
+    with Run(folder).locked(), _noted_signals() as signals:
+        add_labels(folder, {trial.name: trial.label for trial in sweep.trials})
+        if left:
+            pace = f"up to {min(jobs, len(left))} at a time"
+            notice(f"Training {len(left)} of {len(runs)} runs in {Run(folder)}, {pace}.")
+            outcomes |= _train_all(left, train_here, jobs, signals)
+    return SweepResult(folder, outcomes, signals[0] if signals else None)
+
+
+def default_folder(sweep: Sweep) -> Path:
+    """The same for the same command, and still so with more seeds or longer runs."""
+    typed = sorted(item for item in sweep.typed.items() if item[0] not in ("seed", *ADJUSTABLE))
+    mark = f"-{zlib.crc32(show(typed).encode()):08x}" if typed else ""
+    return LOGS / sweep.name / f"sweep{mark}"
+
+
+def _check_folders(folder: Path, runs: Mapping[Run, Experiment]) -> None:
+    if Run(folder).exists:
+        raise UserError(f"{Run(folder)} holds a single run. Choose another --out.")
+    if not (folder / INDEX).exists():
+        Run(folder).check_vacant()
+    for run, experiment in runs.items():
+        if not run.exists:
+            run.check_vacant()
+        elif run.config_path.exists():
+            stored = dotted(run.config_values())
+            for key, value in dotted(to_values(experiment)).items():
+                if key not in ("name", *ADJUSTABLE) and stored.get(key, value) != value:
+                    raise UserError(
+                        f"{key}: the run in {run} has {stored[key]!r}, not {value!r}."
+                        " Choose another --out, or delete that run."
+                    )
+
+
+def _finished(run: Run, experiment: Experiment) -> bool:
+    step = 0
+    # If it is damaged, the run's own process says so and the others go on.
+    with suppress(FileNotFoundError, DamagedCheckpointError):
+        step = read_checkpoint(run.checkpoint_path("last"), ["step"])["step"]
+    return step >= experiment.train.steps
+
+
+def _train_all(
+    runs: Mapping[Run, Experiment], train: Trainer, jobs: int, signals: list[int]
+) -> dict[Run, Outcome]:
+    outcomes = {}
+    lengths = {run: experiment.train.steps for run, experiment in runs.items()}
+    shown = any(experiment.log.progress for experiment in runs.values())
+    # The threads only wait, each for one run's process.
+    with closing(SweepProgress(lengths, shown)) as progress, ThreadPoolExecutor(jobs) as threads:
+        waiting = {threads.submit(_attempt, train, runs[run], run, signals): run for run in runs}
+        while waiting:
+            for future in wait(waiting, REFRESH_SECONDS).done:
+                run = waiting.pop(future)
+                outcomes[run] = future.result()
+                if not (signals and outcomes[run].state == "unfinished"):
+                    progress.end(run, outcomes[run].state)
+            progress.show([run for future, run in waiting.items() if future.running()])
+    return outcomes
+
+
+def _attempt(train: Trainer, experiment: Experiment, run: Run, signals: list[int]) -> Outcome:
+    if signals:
+        return Outcome("unfinished")
+    try:
+        status = train(experiment, run, signals)
+    except (RunError, UserError, OSError) as error:
+        return Outcome("failed", str(error))
+    if _finished(run, experiment):
+        return Outcome("finished")
+    if status == 0 or (signals and status != 1):  # out of time, or stopped with the sweep
+        return Outcome("unfinished")
+    if status < 0:
+        return Outcome("failed", f"Its process was ended by signal {-status}.")
+    log = run.path / LOG
+    last_line = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+    return Outcome("failed", f"{last_line} (see {log})")
+
+
+@contextmanager
+def _noted_signals() -> Iterator[list[int]]:
+    signals: list[int] = []
+    usual = {n: signal.signal(n, lambda number, _: signals.append(number)) for n in STOP_SIGNALS}
+    try:
+        yield signals
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
