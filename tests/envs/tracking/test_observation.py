@@ -43,9 +43,9 @@ def test_egocentric_features_by_hand():
     onboard.observe(np.ones(1, bool), env.view.observation)
 
     own = [0.5, 0, -0.2, -0.06, 0, 0.04]
-    teammate = [1, 0, 0.3, 0.4, 0, -1]
-    contact = [0, 0.41, -0.3, 0.25]
-    estimate = [0.5, 1, 0, 1, 0.4, 1 / 3, 0.4, 0, np.log(100) / 10, -0.5, 0, 0.5]
+    teammate = [1, 0, 0.3, 3 * np.exp(-3), 0, -1]
+    contact = [0, 0.41, 3 * np.exp(-4.1), -0.3, 0.25]
+    estimate = [0.5, 0, 1, 0.4, 3 * np.exp(-4), 0.4, 0, np.log(100) / 10, -0.5, 0, 0.5]
     expected = own + teammate + contact + estimate
     np.testing.assert_allclose(env.view.observation[0, 0], expected, atol=1e-4)
 

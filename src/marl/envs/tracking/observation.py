@@ -57,7 +57,7 @@ def egocentric(
                     if other != index:
                         rival = min(rival, distance(vehicles[world, other], estimate))
                 see_contact(row, at, pings[world, target, index], contacts[world, target, index])
-                see_estimate(row, at + 4, vehicle, estimate, rival, rules)
+                see_estimate(row, at + 5, vehicle, estimate, rival, rules)
                 at += TARGET
 
 
@@ -65,6 +65,12 @@ def egocentric(
 def turned(vehicle: Record, x: float, y: float) -> tuple[float, float]:
     """A vector of the world's frame, as (ahead, to port) of a vehicle."""
     return x * vehicle.ahead_x + y * vehicle.ahead_y, y * vehicle.ahead_x - x * vehicle.ahead_y
+
+
+@kernel
+def nearness(away: float) -> float:
+    """A measure of distance that is finest where a collision threatens."""
+    return 3 * math.exp(-2 * away / NEAR)
 
 
 @kernel
@@ -79,12 +85,12 @@ def see_self(row: Array, vehicle: Record, logbook: Record, rules: Record) -> Non
 
 @kernel
 def see_place(row: Array, at: int, vehicle: Record, x: float, y: float) -> None:
-    """Four features of a point: its unit bearing, its distance, and a finer measure close by."""
+    """Four features of a point: its unit bearing, its distance and its nearness."""
     x, y = x - vehicle.x, y - vehicle.y
     away = math.sqrt(x * x + y * y) + 1e-6
     row[at], row[at + 1] = turned(vehicle, x / away, y / away)
     row[at + 2] = min(away / FAR, 2.0)
-    row[at + 3] = NEAR / (NEAR + away)
+    row[at + 3] = nearness(away)
 
 
 @kernel
@@ -97,8 +103,9 @@ def see_teammate(row: Array, at: int, vehicle: Record, other: Record) -> None:
 def see_contact(row: Array, at: int, ping: Record, contact: Record) -> None:
     row[at] = 0.0 if math.isnan(ping.slant) else 1.0
     row[at + 1] = contact.range / FAR
-    row[at + 2] = min(max(contact.rate, -2.0), 2.0)
-    row[at + 3] = ping.depth / NEAR
+    row[at + 2] = nearness(contact.range) if contact.range > 0 else 0.0
+    row[at + 3] = min(max(contact.rate, -2.0), 2.0)
+    row[at + 4] = ping.depth / NEAR
 
 
 @kernel
@@ -107,23 +114,22 @@ def see_estimate(
 ) -> None:
     row[at] = min(estimate.ranges / rules.window, 1.0)
     if not estimate.fixed:
-        for feature in range(at + 1, at + 12):
+        for feature in range(at + 1, at + 11):
             row[feature] = 0.0
         return
-    row[at + 1] = 1.0
-    see_place(row, at + 2, vehicle, estimate.x, estimate.y)
+    see_place(row, at + 1, vehicle, estimate.x, estimate.y)
     speed = rules.vehicle_speed
-    row[at + 6], row[at + 7] = turned(vehicle, estimate.vx / speed, estimate.vy / speed)
+    row[at + 5], row[at + 6] = turned(vehicle, estimate.vx / speed, estimate.vy / speed)
 
     # The uncertainty's size, then its long axis as a doubled angle, since an axis has no sign.
     variance = estimate.var_x + estimate.var_y + 1e-2
-    row[at + 8] = math.log(variance) / 10
+    row[at + 7] = math.log(variance) / 10
     x, y = turned(vehicle, estimate.var_x - estimate.var_y, 2 * estimate.cov_xy)
-    row[at + 9], row[at + 10] = turned(vehicle, x / variance, y / variance)
+    row[at + 8], row[at + 9] = turned(vehicle, x / variance, y / variance)
 
     # From 1 where no teammate is near the target, to −1 where it is clearly another's.
     lead = rival - distance(vehicle, estimate)
-    row[at + 11] = min(max(lead / NEAR, -1.0), 1.0)
+    row[at + 10] = min(max(lead / NEAR, -1.0), 1.0)
 
 
 @kernel
