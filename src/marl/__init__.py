@@ -13,6 +13,7 @@ _MODULES = {
     "evaluate": "marl.training.evaluation",
     "load_policy": "marl.training.actor",
     "parallel_env": "marl.envs.adapters.parallel",
+    "Pilot": "marl.envs.tracking.pilot",
     "UserError": "marl.errors",
     "RunError": "marl.errors",
     # What your own environment or algorithm builds on.

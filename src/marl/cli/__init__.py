@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from marl.cli import config, evaluate, listing, render, report, resume, sweep, train
+from marl.cli import (
+    config,
+    estimate,
+    evaluate,
+    export,
+    listing,
+    render,
+    report,
+    resume,
+    sweep,
+    train,
+)
 from marl.cli.options import Version
 from marl.errors import RunError, UserError, notice
 
@@ -30,6 +41,8 @@ app.command("sweep")(sweep.command)
 app.command("report")(report.command)
 app.command("config")(config.command)
 app.command("list")(listing.command)
+app.command("export")(export.command)
+app.command("estimate")(estimate.command)
 
 
 def main() -> None:

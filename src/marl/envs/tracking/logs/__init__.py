@@ -1,0 +1,1 @@
+"""Running an estimator over a log of real ranges, as `marl estimate` does."""
