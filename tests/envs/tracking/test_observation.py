@@ -25,7 +25,7 @@ def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observ
 
 
 def test_egocentric_features_by_hand():
-    env = make(agents=2)
+    env = make(agents=2, targets=2)
     onboard = env.onboard
     for records in (env.vehicles, onboard.logbooks, onboard.estimates):
         records[:] = 0
@@ -36,17 +36,19 @@ def test_egocentric_features_by_hand():
 
     write(env.vehicles[0, 0], x=100, ahead_y=1, rudder=0.5)  # heading north
     write(env.vehicles[0, 1], x=100, y=300, ahead_x=1)
-    write(onboard.logbooks[0, 0], drift_x=0.2, heard_x=100, heard_y=-60, silence=60)
-    write(onboard.pings[0, 0, 0], slant=np.nan, depth=50)
-    write(onboard.contacts[0, 0, 0], range=410, rate=-0.3)
-    write(onboard.estimates[0, 0], x=-300, vy=0.4, var_x=75, var_y=25, ranges=15, fixed=True)
+    write(onboard.logbooks[0, 0], drift_x=0.2)
+    write(onboard.pings[0, 1, 0], slant=np.nan, depth=50)
+    write(onboard.contacts[0, 1, 0], range=410, rate=-0.3, age=60, x=100, y=-60)
+    write(onboard.estimates[0, 1], x=-300, vy=0.4, var_x=75, var_y=25, ranges=15, fixed=True)
+    onboard.assigned[:] = 1, 0
     onboard.observe(np.ones(1, bool), env.view.observation)
 
-    own = [0.5, 0, -0.2, -0.06, 0, 0.04]
+    vehicle = [0.5, 0, -0.2]
+    contact = [0, 0.41, 3 * np.exp(-4.1), -0.3, 0.04, -0.06, 0, 0.25]
+    target = [0, 1, 0.4, 3 * np.exp(-4), 0.4, 0, np.log(100) / 10, 0.5]
+    doubt = [0.5, -0.5, 0]
     teammate = [1, 0, 0.3, 3 * np.exp(-3), 0, -1]
-    contact = [0, 0.41, 3 * np.exp(-4.1), -0.3, 0.25]
-    estimate = [0.5, 0, 1, 0.4, 3 * np.exp(-4), 0.4, 0, np.log(100) / 10, -0.5, 0, 0.5]
-    expected = own + teammate + contact + estimate
+    expected = vehicle + contact + target + doubt + teammate + [0] * 8  # the other has no fix
     np.testing.assert_allclose(env.view.observation[0, 0], expected, atol=1e-4)
 
 
@@ -61,5 +63,5 @@ def test_a_vehicle_works_out_the_current_from_its_own_track():
 def test_entity_blocks_are_declared_at_every_fleet_size(agents, targets):
     group = make(agents=agents, targets=targets).groups["vehicles"]
     blocks = [(block.count, block.features) for block in group.entities]
-    assert blocks == [(agents - 1, TEAMMATE), (targets, TARGET)]
+    assert blocks == [(agents - 1, TEAMMATE), (targets - 1, TARGET)]
     assert group.own_size == OWN

@@ -1,6 +1,7 @@
 import numpy as np
 from tracking_worlds import episodes, make, place, step
 
+from marl.envs.tracking.assignment import assign
 from marl.envs.tracking.records import points
 
 
@@ -19,6 +20,7 @@ def test_assign_orbit_sends_a_vehicle_to_the_target_that_is_nearest_to_none():
     env.vehicles["heading"] = 0
     place(env.onboard.estimates, (0, 500), (0, -600))
     env.onboard.estimates["fixed"] = True
+    assign(np.ones(1, bool), env.vehicles, env.onboard.estimates, env.onboard.assigned)
     assert env.scripted_actions("orbit", "vehicles").ravel().tolist() == [1, -1]
     assert env.scripted_actions("assign-orbit", "vehicles").ravel().tolist() == [-1, -1]
 

@@ -92,8 +92,8 @@ class Tracking(Environment):
     def scripted_actions(self, policy: str, group: str) -> Array:
         if policy not in scripted.POLICIES:
             return super().scripted_actions(policy, group)
-        known = self.seas["step"], self.vehicles, self.onboard.estimates
-        return scripted.POLICIES[policy](self.settings, *known).astype(np.float32)[..., None]
+        rudders = scripted.POLICIES[policy](self.settings, self.seas["step"], self.onboard)
+        return rudders.astype(np.float32)[..., None]
 
     def steer(self, group: str, right: int, up: int) -> Array:
         return np.array([-right], np.float32)  # a positive rudder turns to port

@@ -10,11 +10,14 @@ from marl.envs.tracking.records import Record
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array, Entities, Group
 
-OWN, TEAMMATE, TARGET = 6, 6, 16  # features of the egocentric observation
+# How many features the egocentric observation has of each thing.
+VEHICLE, CONTACT, ESTIMATE, TEAMMATE, TARGET = 3, 8, 11, 6, 8
+OWN = VEHICLE + CONTACT + ESTIMATE
 
 # Scales that bring its features near 1.
 NEAR, FAR = 200.0, 1000.0  # metres
 LONG_SILENCE = 1500.0  # seconds
+LEAST_VARIANCE = 0.01  # square metres
 KM = 1000.0
 
 
@@ -24,8 +27,8 @@ def vehicle_group(settings: TrackingSettings) -> Group:
     teammates, targets = settings.agents - 1, settings.targets
     if settings.observation == "classic":
         return Group(names, 6 + 2 * teammates + 4 * targets, rudder)
-    blocks = Entities("teammates", teammates, TEAMMATE), Entities("targets", targets, TARGET)
-    return Group(names, OWN + teammates * TEAMMATE + targets * TARGET, rudder, blocks)
+    blocks = Entities("teammates", teammates, TEAMMATE), Entities("targets", targets - 1, TARGET)
+    return Group(names, OWN + teammates * TEAMMATE + (targets - 1) * TARGET, rudder, blocks)
 
 
 @kernel
@@ -37,14 +40,18 @@ def egocentric(
     pings: Array,
     contacts: Array,
     estimates: Array,
+    assigned: Array,
     out: Array,
 ) -> None:
-    """The vehicle's own features, a row per teammate, then a row per target."""
+    """The vehicle with its assigned target, a row per teammate, then a row per other target."""
     rules = settings[0]
     for world in range(len(which)):
         for index in range(rules.agents if which[world] else 0):
-            vehicle, row = vehicles[world, index], out[world, index]
-            see_self(row, vehicle, logbooks[world, index], rules)
+            vehicle, row, own = vehicles[world, index], out[world, index], assigned[world, index]
+            see_vehicle(row, vehicle, logbooks[world, index], rules)
+            see_contact(
+                row, VEHICLE, vehicle, pings[world, own, index], contacts[world, own, index]
+            )
             at = OWN
             for other in range(rules.agents):
                 if other != index:
@@ -52,13 +59,16 @@ def egocentric(
                     at += TEAMMATE
             for target in range(rules.targets):
                 estimate = estimates[world, target]
-                rival = math.inf  # the distance to the estimate from the teammate nearest to it
+                cover = FAR  # the distance from the estimate to the teammate nearest to it
                 for other in range(rules.agents):
                     if other != index:
-                        rival = min(rival, distance(vehicles[world, other], estimate))
-                see_contact(row, at, pings[world, target, index], contacts[world, target, index])
-                see_estimate(row, at + 5, vehicle, estimate, rival, rules)
-                at += TARGET
+                        cover = min(cover, distance(vehicles[world, other], estimate))
+                if target == own:
+                    see_target(row, VEHICLE + CONTACT, vehicle, estimate, cover, rules)
+                    see_doubt(row, VEHICLE + CONTACT + TARGET, vehicle, estimate, rules)
+                else:
+                    see_target(row, at, vehicle, estimate, cover, rules)
+                    at += TARGET
 
 
 @kernel
@@ -74,13 +84,10 @@ def nearness(away: float) -> float:
 
 
 @kernel
-def see_self(row: Array, vehicle: Record, logbook: Record, rules: Record) -> None:
+def see_vehicle(row: Array, vehicle: Record, logbook: Record, rules: Record) -> None:
     speed = rules.vehicle_speed
     row[0] = vehicle.rudder
     row[1], row[2] = turned(vehicle, logbook.drift_x / speed, logbook.drift_y / speed)
-    heard_x, heard_y = logbook.heard_x - vehicle.x, logbook.heard_y - vehicle.y
-    row[3], row[4] = turned(vehicle, heard_x / FAR, heard_y / FAR)
-    row[5] = min(logbook.silence / LONG_SILENCE, 3.0)
 
 
 @kernel
@@ -100,36 +107,39 @@ def see_teammate(row: Array, at: int, vehicle: Record, other: Record) -> None:
 
 
 @kernel
-def see_contact(row: Array, at: int, ping: Record, contact: Record) -> None:
+def see_contact(row: Array, at: int, vehicle: Record, ping: Record, contact: Record) -> None:
     row[at] = 0.0 if math.isnan(ping.slant) else 1.0
     row[at + 1] = contact.range / FAR
     row[at + 2] = nearness(contact.range) if contact.range > 0 else 0.0
     row[at + 3] = min(max(contact.rate, -2.0), 2.0)
-    row[at + 4] = ping.depth / NEAR
+    row[at + 4] = min(contact.age / LONG_SILENCE, 3.0)
+    x, y = contact.x - vehicle.x, contact.y - vehicle.y
+    row[at + 5], row[at + 6] = turned(vehicle, x / FAR, y / FAR)
+    row[at + 7] = ping.depth / NEAR
 
 
 @kernel
-def see_estimate(
-    row: Array, at: int, vehicle: Record, estimate: Record, rival: float, rules: Record
+def see_target(
+    row: Array, at: int, vehicle: Record, estimate: Record, cover: float, rules: Record
 ) -> None:
-    row[at] = min(estimate.ranges / rules.window, 1.0)
     if not estimate.fixed:
-        for feature in range(at + 1, at + 11):
+        for feature in range(at, at + TARGET):
             row[feature] = 0.0
         return
-    see_place(row, at + 1, vehicle, estimate.x, estimate.y)
+    see_place(row, at, vehicle, estimate.x, estimate.y)
     speed = rules.vehicle_speed
-    row[at + 5], row[at + 6] = turned(vehicle, estimate.vx / speed, estimate.vy / speed)
+    row[at + 4], row[at + 5] = turned(vehicle, estimate.vx / speed, estimate.vy / speed)
+    row[at + 6] = math.log(estimate.var_x + estimate.var_y + LEAST_VARIANCE) / 10
+    row[at + 7] = 1 - cover / FAR
 
-    # The uncertainty's size, then its long axis as a doubled angle, since an axis has no sign.
-    variance = estimate.var_x + estimate.var_y + 1e-2
-    row[at + 7] = math.log(variance) / 10
+
+@kernel
+def see_doubt(row: Array, at: int, vehicle: Record, estimate: Record, rules: Record) -> None:
+    """The ranges held, and the uncertainty's long axis at twice its angle, as it has no sign."""
+    row[at] = min(estimate.ranges / rules.window, 1.0)
+    variance = estimate.var_x + estimate.var_y + LEAST_VARIANCE
     x, y = turned(vehicle, estimate.var_x - estimate.var_y, 2 * estimate.cov_xy)
-    row[at + 8], row[at + 9] = turned(vehicle, x / variance, y / variance)
-
-    # From 1 where no teammate is near the target, to −1 where it is clearly another's.
-    lead = rival - distance(vehicle, estimate)
-    row[at + 10] = min(max(lead / NEAR, -1.0), 1.0)
+    row[at + 1], row[at + 2] = turned(vehicle, x / variance, y / variance)
 
 
 @kernel
@@ -141,6 +151,7 @@ def classic(
     pings: Array,
     contacts: Array,
     estimates: Array,
+    assigned: Array,
     out: Array,
 ) -> None:
     """RLforUTracking's vector, in km and km/s in the world's frame."""

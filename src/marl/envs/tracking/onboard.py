@@ -6,6 +6,7 @@ import numpy as np
 
 from marl.envs.kernel import kernel
 from marl.envs.tracking import observation
+from marl.envs.tracking.assignment import assign
 from marl.envs.tracking.estimators import make_estimator
 from marl.envs.tracking.estimators.base import PING
 from marl.envs.tracking.geometry import planar_range
@@ -14,10 +15,11 @@ from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.world import VEHICLE
 from marl.spaces import Array
 
-# A vehicle's last position, the current it felt, and where and how long ago it last had a range.
-LOGBOOK = record_type("x y drift_x drift_y heard_x heard_y silence")
-# The last planar range of one vehicle to one target (0 before any), its rate and its age.
-CONTACT = record_type("range rate age")
+# A vehicle's last position, the current it felt, and where it last had any range.
+LOGBOOK = record_type("x y drift_x drift_y heard_x heard_y")
+# One vehicle's last planar range to one target, with its rate and age, and where it was taken.
+# Before any, the range is 0 and the place is the vehicle's start.
+CONTACT = record_type("range rate age x y")
 
 
 class Onboard:
@@ -33,6 +35,7 @@ class Onboard:
             settings.estimator, settings.filter, worlds, settings.targets
         )
         self.estimates = self.estimator.estimates
+        self.assigned = np.zeros(self.vehicles.shape, int)  # each vehicle's target
         self._observe = getattr(observation, settings.observation)
 
     def restart(self, which: Array) -> None:
@@ -45,15 +48,24 @@ class Onboard:
         """Take in the positions and pings that came this long after the previous ones."""
         self.estimator.update(which, self.pings, seconds)
         log(which, self.settings, seconds, self.vehicles, self.pings, self.logbooks, self.contacts)
+        if self.estimates.shape[1] > 1:
+            assign(which, self.vehicles, self.estimates, self.assigned)
 
     def observe(self, which: Array, out: Array) -> None:
         """Write observations, [world, vehicle, feature], for the worlds of a mask."""
         known = self.vehicles, self.logbooks, self.pings, self.contacts, self.estimates
-        self._observe(which, self.settings, *known, out)
+        self._observe(which, self.settings, *known, self.assigned, out)
 
     def state(self) -> dict[str, Array]:
-        return self.estimator.state() | fields(
-            vehicles=self.vehicles, pings=self.pings, logbooks=self.logbooks, contacts=self.contacts
+        return (
+            self.estimator.state()
+            | {"assigned": self.assigned}
+            | fields(
+                vehicles=self.vehicles,
+                pings=self.pings,
+                logbooks=self.logbooks,
+                contacts=self.contacts,
+            )
         )
 
 
@@ -63,10 +75,11 @@ def open_logbooks(which: Array, vehicles: Array, logbooks: Array, contacts: Arra
         for index in range(vehicles.shape[1] if which[world] else 0):
             vehicle, logbook = vehicles[world, index], logbooks[world, index]
             logbook.heard_x, logbook.heard_y = vehicle.x, vehicle.y
-            logbook.drift_x = logbook.drift_y = logbook.silence = 0.0
+            logbook.drift_x = logbook.drift_y = 0.0
             for target in range(contacts.shape[1]):
                 contact = contacts[world, target, index]
                 contact.range = contact.rate = contact.age = 0.0
+                contact.x, contact.y = vehicle.x, vehicle.y
 
 
 @kernel
@@ -88,7 +101,6 @@ def log(
                 logbook.drift_x = (vehicle.x - logbook.x) / seconds - speed * vehicle.ahead_x
                 logbook.drift_y = (vehicle.y - logbook.y) / seconds - speed * vehicle.ahead_y
             logbook.x, logbook.y = vehicle.x, vehicle.y
-            logbook.silence += seconds
             for target in range(rules.targets):
                 ping, contact = pings[world, target, index], contacts[world, target, index]
                 contact.age += seconds
@@ -97,4 +109,4 @@ def log(
                     if contact.range > 0 and contact.age > 0:
                         contact.rate = (planar - contact.range) / contact.age
                     contact.range, contact.age = planar, 0.0
-                    logbook.heard_x, logbook.heard_y, logbook.silence = vehicle.x, vehicle.y, 0.0
+                    contact.x, contact.y = logbook.heard_x, logbook.heard_y = vehicle.x, vehicle.y

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from marl.envs.tracking.onboard import Onboard
 from marl.envs.tracking.records import points
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array
@@ -12,28 +13,23 @@ LOOK_AHEAD = 5  # steps over which `assign-orbit` foresees a near miss
 MARGIN = 40.0  # metres that it keeps beyond a clearance
 
 
-def constant(settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array) -> Array:
-    return np.full(vehicles.shape, 0.5)
+def constant(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:
+    return np.full(onboard.vehicles.shape, 0.5)
 
 
-def orbit(settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array) -> Array:
+def orbit(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:
     """Each vehicle circles the estimate nearest to it."""
-    nearest = distances(vehicles, estimates).argmin(axis=2)
+    vehicles, estimates = onboard.vehicles, onboard.estimates
+    away = np.linalg.norm(points(estimates)[:, None] - points(vehicles)[:, :, None], axis=-1)
+    nearest = np.where(estimates["fixed"][:, None], away, np.inf).argmin(axis=2)
     return circle(settings, steps, vehicles, np.take_along_axis(estimates, nearest, axis=1))
 
 
-def assign_orbit(
-    settings: TrackingSettings, steps: Array, vehicles: Array, estimates: Array
-) -> Array:
-    """Share out the targets for the least total distance, circle them, and keep clear."""
-    from scipy.optimize import linear_sum_assignment  # slow to import
-
-    costs = distances(vehicles, estimates)
-    chosen = costs.argmin(axis=2)  # for the vehicles that are left over
-    for world, cost in enumerate(costs):
-        assigned, targets = linear_sum_assignment(cost)
-        chosen[world, assigned] = targets
-    rudders = circle(settings, steps, vehicles, np.take_along_axis(estimates, chosen, axis=1))
+def assign_orbit(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:
+    """Each vehicle circles its assigned estimate, and keeps clear."""
+    vehicles, estimates = onboard.vehicles, onboard.estimates
+    centres = np.take_along_axis(estimates, onboard.assigned, axis=1)
+    rudders = circle(settings, steps, vehicles, centres)
     return keep_clear(settings, vehicles, estimates, rudders)
 
 
@@ -61,12 +57,6 @@ def keep_clear(
 
     worst = np.take_along_axis(passing, room.argmin(axis=2, keepdims=True), axis=2)[..., 0]
     return np.where(room.min(axis=2) < MARGIN, np.where(worst.imag > 0, -1.0, 1.0), rudders)
-
-
-def distances(vehicles: Array, estimates: Array) -> Array:
-    """[world, vehicle, target]; further than any ocean for a target with no fix."""
-    offsets = points(estimates)[:, None] - points(vehicles)[:, :, None]
-    return np.where(estimates["fixed"][:, None], np.linalg.norm(offsets, axis=-1), 1e9)
 
 
 def circle(settings: TrackingSettings, steps: Array, vehicles: Array, centres: Array) -> Array:
