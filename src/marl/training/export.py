@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +17,9 @@ from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy
 from marl.runs.files import replacing
 from marl.training.lineup import Lineup, check_groups
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 
 class Graph(nn.Module):
@@ -49,7 +53,15 @@ def export(lineup: Lineup, group: str | None, out: Path) -> None:
     """Write one group's policy, sized for the lineup's environment, whose settings go with it."""
     onnx = import_extra("onnx", "export")
     import_extra("onnxscript", "export")
-    graph = Graph(_policy(lineup, group)).eval()
+    model = to_onnx(_policy(lineup, group))
+    notes = {"marl": version("marl"), "env": lineup.experiment.env.model_dump_json()}
+    onnx.helper.set_model_props(model, notes)
+    with replacing(out) as partial:
+        partial.write_bytes(model.SerializeToString())
+
+
+def to_onnx(policy: Policy) -> "ModelProto":
+    graph = Graph(policy).eval()
     inputs = graph.examples()
     with _quietly():
         program = torch.onnx.export(
@@ -60,13 +72,10 @@ def export(lineup: Lineup, group: str | None, out: Path) -> None:
             verbose=False,
         )
     assert program is not None
-    model = program.model_proto
+    model: ModelProto = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, which hold this machine's paths
-    notes = {"marl": version("marl"), "env": lineup.experiment.env.model_dump_json()}
-    onnx.helper.set_model_props(model, notes)
-    with replacing(out) as partial:
-        partial.write_bytes(model.SerializeToString())
+    return model
 
 
 def _policy(lineup: Lineup, group: str | None) -> Policy:
