@@ -1,0 +1,121 @@
+"""Tiny tasks that prove learning in seconds."""
+
+import numpy as np
+import pytest
+import torch
+from toys import ALGORITHMS, CPU, advance, toy_training
+
+from marl.training.evaluation import play_lineup
+from marl.training.lineup import Lineup
+
+QUICK = ["algorithm.actor_lr=0.003", "algorithm.critic_lr=0.01", "algorithm.tau=0.2"]
+QUICK += ["algorithm.hidden=[32, 32]"]
+QUICK += ["algorithm.batch_size=64", "algorithm.gamma=0.5", "train.steps_per_update=8"]
+GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))
+
+
+def score(*overrides, updates=200, device=CPU):
+    with toy_training(*QUICK, *overrides, device=device) as state:
+        advance(state, 160 + 8 * updates)
+        return play_lineup(Lineup(state.experiment, state.policies()), 200, 0).metrics
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize(("terminates", "value"), [(False, 2), (True, 1)])
+def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, value):
+    """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
+    overrides = [f"algorithm.name={name}", "env.length=1", f"env.terminates={terminates}"]
+    overrides += ["env.clock_shown=false"]
+    if "sac" in name:
+        overrides += ["algorithm.temperature=1e-6"]
+    if name == "mahrsac":
+        overrides += ["algorithm.sequence=2", "algorithm.burn_in=0", "env.length=3"]
+    with toy_training(*QUICK, *overrides) as state:
+        advance(state, 1600)
+        algorithm, part = (
+            state.learner.algorithms["team"],
+            state.learner.replay.sample(64, 0)[1]["team"],
+        )
+        values = algorithm.critic(algorithm.critic.features(part.now), part.action, [])
+    ending = (part.weight > 0) & ((part.discount == 0) == terminates)
+    assert values[:, ending].mean().item() == pytest.approx(value, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("device", ["cpu", GPU])
+def test_unlike_groups_learn_continuous_and_masked_discrete_actions_together(name, device):
+    overrides = [f"algorithm.name={name}", "env.task=match", "env.agents=2", "env.rivals=1"]
+    metrics = score(*overrides, "env.length=8", device=torch.device(device))
+    assert metrics["return/team"].mean() > 0.8 * 8  # ignoring the cue gives half at best
+    assert metrics["return/rivals"].mean() == 8
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["replay.prioritized=true", "algorithm.n_step=2", "algorithm.huber=1"],
+        ["algorithm.shared=true", "algorithm.normalize=true", "algorithm.layer_norm=true"],
+        ["algorithm.privileged=true", "groups.team.algorithm={name: maddpg, critic: local}"],
+    ],
+)
+def test_options_still_learn(overrides):
+    assert score("env.task=match", "env.agents=2", *overrides)["return"].mean() > 0.9 * 5
+
+
+@pytest.mark.parametrize(
+    ("overrides", "recalls"),
+    [
+        (["algorithm.name=masac"], False),
+        (["algorithm.name=mahrsac", "algorithm.core_size=16"], True),
+        (["algorithm.name=mahrsac", "algorithm.core_size=16", "algorithm.core=gru"], True),
+        (["algorithm.name=masac", "algorithm.history=4"], True),
+    ],
+)
+def test_only_a_policy_with_memory_recalls_a_cue(overrides, recalls):
+    metrics = score(
+        "env.task=recall", "env.length=4", "env.terminates=true", *overrides, updates=400
+    )
+    mean = np.mean([metrics["return"][metrics["cue"] == cue].mean() for cue in (-1, 1)])
+    assert mean > 0.9 if recalls else mean <= 0.5 + 1e-6  # 0.5 is the best without the cue
+
+
+@pytest.mark.parametrize("overrides", [["algorithm.history=3"], ["algorithm.name=mahrsac"]])
+def test_replay_gives_networks_the_same_past_that_they_had_when_acting(overrides):
+    overrides += ["env.length=20", "env.ragged=true", "env.agents=2", "train.warmup=1e6"]
+    with toy_training(*overrides) as state:
+        learner, outputs = state.learner, []
+        policy = learner.policies["team"]
+        for _ in range(45):
+            observation = torch.tensor(state.env.views["team"].observation).transpose(0, 1)
+            outputs.append(policy.step(observation, learner.memories["team"])[0])
+            state.advance()
+        items, batch = learner.replay.sample(400, 0)
+    part, rows = batch["team"], items
+    if sequences := learner.replay.sequences:
+        rows = (sequences.first_rows[items][:, None] + 8 * part.now.past.times).flatten()
+    counted = part.weight[0] > 0
+    expected = torch.cat(outputs, 1)[:, rows[counted]]
+    torch.testing.assert_close(policy.output(part.now)[:, counted], expected)
+
+
+def test_stored_rows_hold_the_true_next_observation_and_legal_actions_and_never_change():
+    overrides = ["algorithm.name=maddpg", "algorithm.noise.sigma=5", "env.ragged=true"]
+    with toy_training(*overrides, "train.warmup=0") as state:
+        ring = state.learner.replay.ring
+        advance(state, 80)
+        early = ring.table[:80].clone()
+        advance(state, 400)
+    rows = ring.read(torch.arange(400))
+    assert torch.equal(rows["team/next_observation"][..., 0], rows["team/observation"][..., 0] + 1)
+    assert torch.equal(ring.table[:80], early)
+    assert rows["team/action"].abs().max() == 1
+    assert len(rows["age"].view(50, 8).unique(dim=1).T) == 8  # no two worlds end together always
+
+
+def test_the_learner_floors_and_scales_rewards_but_reported_returns_are_whole():
+    with toy_training("algorithm.reward_floor=3", "algorithm.reward_scale=0.5") as state:
+        advance(state, 80)
+    assert state.learner.replay.ring.read(torch.arange(80))["team/reward"].unique().tolist() == [
+        1.5
+    ]
+    assert state.windows.figures()["return"] == 5

@@ -1,0 +1,119 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+from run_contents import files
+
+
+@pytest.fixture
+def run(cli, toy):
+    assert cli("train", toy, "--out", "run").status == 0
+    return Path("run")
+
+
+def test_the_summary_gives_commands_that_work(cli, toy):
+    done = cli("train", toy, "name=a run", "log.progress=true")
+    (folder,) = Path("logs/a run").glob("*-seed1")
+    assert "Training in" in done.err
+    commands = [shlex.split(line) for line in done.out.splitlines() if line.startswith("  marl")]
+    assert [words[1:3] for words in commands] == [
+        [x, str(folder)] for x in ("eval", "render", "resume")
+    ]
+    assert [cli(*words[1:]).status for words in commands] == [0, 0, 0]
+
+
+def test_eval_prints_one_object_and_neither_it_nor_render_changes_a_file(cli, run):
+    assert cli("render", run, "--trust").out == "run/media/step-160-seed0.gif\n"
+    before = files(run)
+    result = json.loads(
+        cli("eval", run, "--from", "last", "--episodes", 3, "--json", "--trust").out
+    )
+    assert (result["episodes"], result["step"]) == (3, 480)
+    assert result["metrics"]["return"] == {"mean": 5, "median": 5, "ci95": [5, 5], "count": 3}
+    assert cli("render", run, "--trust").out == "run/media/step-160-seed0-2.gif\n"
+    assert before.items() < files(run).items()
+
+
+@pytest.mark.parametrize(("fps", "milliseconds"), [(20, 50), (4, 250)])
+def test_a_gif_has_every_frame_its_delay_and_loops(cli, toy, fps, milliseconds):
+    cli("render", toy, "--policy", "random", "--episodes", 2, "--fps", fps, "--out", "a.gif")
+    with Image.open("a.gif") as gif:
+        assert (gif.n_frames, gif.info["duration"], gif.info["loop"]) == (12, milliseconds, 0)
+        gif.seek(3)
+        assert gif.convert("RGB").getpixel((0, 0)) == (120, 120, 120)
+
+
+def test_list_config_and_version(cli):
+    words = cli("list").out.split()
+    assert {"tracking-static", "mahrsac", "orbit", "random"} <= set(words)
+    assert "  gamma: 0.5\n" in cli("config", "tracking", "algorithm.gamma=.5").out
+    assert cli("--version").out.startswith("marl 0.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train trackin", "Did you mean 'tracking'"),
+        ("train missing.yaml", "'missing.yaml' is neither"),
+        ("train toy.yaml --out run", "holds a run"),
+        ("train toy.yaml --out .", "is not empty"),
+        ("train toy.yaml --out toy.yaml/run", "Cannot write in"),
+        ("train toy.yaml --init rum", "Did you mean 'run'"),
+        ("train toy.yaml replay.capacity=1e14", "GiB"),
+        ("train tracking env.worlds=1e11", "env.worlds"),
+        ("train toy.yaml groups.teem.policy=random", "Did you mean 'team'"),
+        ("train toy.yaml groups.team.policy=random", "nothing would learn"),
+        ("train toy.yaml eval.group=x", "eval.group: there is no group"),
+        pytest.param(
+            "train toy.yaml device=cuda",
+            "needs a GPU",
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU"),
+        ),
+        ("resume rum", "There is no run in rum"),
+        ("resume run", "would import 'toys:Toy'"),
+        ("eval run", "add --trust"),
+        ("eval rum", "Did you mean 'run'"),
+        ("eval run --trust --from 7", "It has: best, last, 160, 320, 480"),
+        ("eval run --trust --episodes 0", "--episodes should be from 1"),
+        ("eval run --trust --seed -1", "--seed should be 0 or more"),
+        ("eval run --trust --policy randon", "Did you mean 'random'"),
+        ("eval run --trust --policy teem=random", "Did you mean 'team'"),
+        ("eval run --trust --record run/metrics.csv", "exists"),
+        ("eval run --trust --record a.txt", "should end in .csv or .npz"),
+        ("eval run --trust --env tracking-static", "does not fit"),
+        ("eval toy.yaml", "Nothing drives 'team'"),
+        ("render run --trust --out nowhere/a.gif", "no folder nowhere"),
+        ("render run --trust --episodes 400", "up to 2,000 frames"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_status_2_and_writes_nothing(
+    cli, run, arguments, message
+):
+    before = files(Path()), sorted(Path().rglob("*"))
+    done = cli(*arguments.split())
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+    assert (files(Path()), sorted(Path().rglob("*"))) == before
+
+
+def test_a_strangers_run_imports_nothing_without_trust(cli, run, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("stranger.py").write_text("open('imported', 'w').close()")
+    config = (run / "config.yaml").read_text().replace("groups: {}\n", "")
+    config = config[: config.index("env:")] + "env: {name: tracking}\n"
+    for named in (
+        "algorithm: {name: 'stranger:A'}",
+        "groups: {g: {algorithm: {name: 'stranger:A'}}}",
+    ):
+        (run / "config.yaml").write_text(config + named)
+        for command in ("eval", "render", "resume"):
+            assert "add --trust" in cli(command, run).err
+    assert not Path("imported").exists()
+
+
+def test_a_run_from_a_newer_format_is_refused_as_such(cli, run):
+    (run / "run.json").write_text('{"format": 2}')
+    assert "has format 2, and this marl reads up to 1" in cli("eval", run).err

@@ -1,0 +1,160 @@
+import subprocess
+import sys
+
+import pytest
+
+from marl.algorithms.registry import ALGORITHMS
+from marl.config.load import load_experiment, presets, to_yaml
+from marl.config.yaml_text import dump_yaml, parse_yaml
+from marl.errors import UserError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, *overrides):
+        path = tmp_path / "mi ensayo é.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_experiment(path, overrides)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1e-3", 0.001),
+        ("1E6", 1e6),
+        ("1_000_000", 10**6),
+        ("010", 10),
+        (".5", 0.5),
+        ("-2.", -2.0),
+        ("yes", True),
+        ("True", True),
+        ("1:30", "1:30"),
+        ("2026-01-01", "2026-01-01"),
+        ("'1e3'", "1e3"),
+    ],
+)
+def test_scalars_read_as_people_mean_them_and_survive_being_written(text, value):
+    for read in (parse_yaml(text, "text"), parse_yaml(dump_yaml([value]), "text")[0]):
+        assert (read, type(read)) == (value, type(value))
+
+
+def test_a_file_as_windows_saves_it_equals_the_same_overrides(load):
+    text = "\ufeffextends: Tracking\r\nalgorithm:\r\n  name: MATD3\r\n  actor_lr: 1e-4\r\nlog:\r\n"
+    experiment = load(text + "train: {steps: 2e6}\r\n")
+    assert (experiment.algorithm.actor_lr, experiment.train.steps) == (0.0001, 2_000_000)
+    overrides = ["algorithm.name=matd3", "algorithm.actor_lr=1e-4", "train.steps=2_000_000"]
+    assert experiment == load_experiment("tracking", [*overrides, "name=mi ensayo é"])
+
+
+def test_extends_is_relative_to_the_file_and_later_layers_win(load, tmp_path):
+    (tmp_path / "bases").mkdir()
+    (tmp_path / "bases/a.yaml").write_text(
+        "{extends: tracking, name: a, env: {agents: 2}, seed: 4}"
+    )
+    (tmp_path / "bases/b.yaml").write_text("{extends: a.yaml, env: {targets: 3}, seed: 5}")
+    experiment = load("{extends: bases/b.yaml, threads: 2, seed: 6}", "seed=7")
+    assert (experiment.env.agents, experiment.env.targets, experiment.threads) == (2, 3, 2)
+    assert (experiment.seed, experiment.name) == (7, "mi ensayo é")
+
+
+@pytest.mark.parametrize("preset", presets())
+def test_every_preset_round_trips_and_takes_every_algorithm(preset, load):
+    experiment = load_experiment(preset)
+    assert load(to_yaml(experiment)) == experiment
+    for name in ALGORITHMS.entries:
+        assert load(to_yaml(experiment), f"algorithm.name={name}").algorithm.name == name
+
+
+def test_another_algorithm_drops_inherited_keys_with_a_notice_but_not_typed_ones(load, capsys):
+    text = "{extends: tracking, algorithm: {name: masac, temperature: 0.3, gamma: 0.5}}"
+    assert load(text, "algorithm.name=maddpg").algorithm.gamma == 0.5
+    assert "algorithm.temperature" in capsys.readouterr().err
+    with pytest.raises(UserError, match=r"algorithm\.temperature: unknown key"):
+        load(text, "algorithm.name=maddpg", "algorithm.temperature=1")
+
+
+def test_a_group_inherits_the_algorithm_and_changes_what_it_names(load):
+    text = """
+    env: {name: tracking}
+    algorithm: {name: masac, gamma: 0.5, temperature: 0.3}
+    groups: {prey: {algorithm: {name: matd3, critic: local}}}
+    """
+    experiment = load(text)
+    prey = experiment.algorithm_of("prey")
+    assert (prey.name, prey.critic, prey.gamma, prey.actor_every) == ("matd3", "local", 0.5, 2)
+    assert experiment.algorithm_of("predators").temperature == 0.3
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("algorithm.gama=0.9", r"algorithm\.gama: unknown key. Did you mean 'gamma'"),
+        ("Seed=2", "Seed: unknown key. Did you mean 'seed'"),
+        ("algorithm.gamma=9.5", r"algorithm\.gamma: should be less than 1, not 9\.5"),
+        ("algorithm.gamma=.nan", r"algorithm\.gamma: should be a"),
+        ("algorithm.name=masak", r"algorithm\.name: 'masak' is unknown. Did you mean 'masac'"),
+        ("algorithm.hidden=[64, 0]", r"algorithm\.hidden\.1: should be greater"),
+        ("algorithm={name: maddpg, noise: {sigma: -1}}", r"^algorithm\.noise\.sigma: [^\n]*-1$"),
+        ("env.estimator=kalman", r"env\.estimator: .* Did you mean 'kalman_bank'"),
+        ("env.name=nowhere:Sea", "Cannot import 'nowhere:Sea'"),
+        ("env=3", "env: should be a section"),
+        ("train.steps=1.5", r"train\.steps: should be a valid integer"),
+        ("train.steps=yes", r"train\.steps: should be a number"),
+        ("device=gpu", "device: 'gpu' is not a choice"),
+        ("name=../up", "name: should be a folder's name"),
+        ("groups.a.algorithm.tau=7", r"groups\.a\.algorithm\.tau: should be less"),
+        ("groups.a.algorithm.n_step=2", r"groups\.a\.algorithm\.n_step: set it once"),
+        ("seed", "should look like KEY=VALUE"),
+    ],
+)
+def test_a_mistake_names_its_key(override, message):
+    with pytest.raises(UserError, match=message):
+        load_experiment("tracking", [override])
+
+
+ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\nenv: {}\nseed: 2", "line 3: 'seed' is also on line 1"),
+        ("env:\n\tname: tracking", "line 2"),
+        ("", "should hold settings"),
+        ("seed: 1", r"env\.name is missing"),
+        ("extends: mi ensayo é.yaml", "extends itself"),
+        ("extends: trackin", "Did you mean 'tracking'"),
+        ("seed: !!python/object/apply:os.getpid []", "could not determine a constructor"),
+        ("# é".encode("utf-16"), "not UTF-8"),
+        ("#" * 300_000, "256 KiB"),
+        ("a: " + "[" * 30 + "]" * 30, "nested more than 20"),
+        ("a: " + "[" * 3000 + "]" * 3000, "nested more than 20"),
+        ("a: &a [*a]", "nested more than 20"),
+        (ALIASES, "more than 20,000 values"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_bad_file_is_refused_with_its_cause(load, text, message):
+    with pytest.raises(UserError, match=message):
+        load(text)
+
+
+def test_extends_has_a_depth_limit(load, tmp_path):
+    for n in range(12):
+        (tmp_path / f"{n}.yaml").write_text(f"extends: {n + 1}.yaml")
+    with pytest.raises(UserError, match="more than 10 deep"):
+        load("extends: 0.yaml")
+
+
+def test_a_bad_value_is_refused_before_torch_or_numba_loads(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "marl", "train", "tracking"]
+    done = subprocess.run(
+        [*command, "algorithm.gamma=9.5"], capture_output=True, text=True, cwd=tmp_path
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 2
+    assert "pydantic" in imported
+    assert not imported & {"torch", "numba"}
+    assert not list(tmp_path.iterdir())

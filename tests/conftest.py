@@ -1,0 +1,30 @@
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """The path of a config that trains in a second."""
+    from toys import toy_config
+
+    return toy_config(tmp_path)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run `marl ARGS` in this process, in an empty folder."""
+    from marl.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["marl", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=ending.value.code, out=out, err=err)
+
+    return run

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from run_contents import checkpoint, outcome
+from toys import advance, toy_training
+
+import marl
+from marl.errors import RunError, UserError
+from marl.runs.folder import Run
+from marl.runs.metrics import read_metrics
+from marl.training.evaluation import play_lineup
+from marl.training.lineup import open_lineup
+from marl.training.seeds import stream_seeds
+
+
+def test_no_two_worlds_runs_or_purposes_share_a_seed():
+    streams = ("train", "select", "evaluate", "act")
+    seeds = np.concatenate([stream_seeds(seed, x, 1000) for seed in range(4) for x in streams])
+    assert len(set(seeds.tolist())) == 16_000
+    assert stream_seeds(1, "train", 3).tolist() == stream_seeds(1, "train", 1000)[:3].tolist()
+
+
+def test_a_rerun_is_identical_another_seed_differs_and_the_callers_torch_is_untouched(
+    toy, tmp_path
+):
+    before = torch.get_rng_state()
+    runs = [
+        marl.train(toy, [f"seed={s}"], out=tmp_path / str(n)).path for n, s in enumerate((1, 1, 2))
+    ]
+    assert outcome(runs[0]) == outcome(runs[1])
+    assert checkpoint(runs[0])["policies"] != checkpoint(runs[2])["policies"]
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_worlds_end_one_by_one_and_updates_keep_their_ratio():
+    with toy_training("env.ragged=true", "train.steps_per_update=2.5") as state:
+        advance(state, 400)
+    assert set(state.windows.state()["length"]) == {1, 2, 3, 4, 5}
+    assert state.learner.updates == (400 - 160) / 2.5
+
+
+def test_the_folder_holds_the_config_the_record_and_the_metrics(toy, tmp_path):
+    run = marl.train(toy, ["env.agents=2", "env.ragged=true"], out=tmp_path / "run").path
+    record = json.loads((run / "run.json").read_text())
+    assert (record["format"], record["packages"]["torch"]) == (1, torch.__version__)
+    assert Run(run).checkpoints() == ["best", "last", 160, 320, 480]
+    assert "experience" not in checkpoint(run, "best")
+    row, lengths = read_metrics(run)[-1], Run(run).read("last")["experience"]["windows"]["length"]
+    assert row["train/agent_return/team_1"] == row["train/return"] == lengths.mean()
+    assert row["train/agent_return/team_1/std"] == lengths.std()
+    learner = {f"learner/{name}" for name in ("critic_loss", "actor_loss", "temperature")}
+    assert learner | {"train/cue", "eval/cue", "time/steps_per_second"} <= set(row)
+
+
+@pytest.mark.parametrize("group", [None, "rivals"])
+def test_the_best_checkpoint_alone_reproduces_the_highest_logged_score(group, toy, tmp_path):
+    overrides = ["env={task: match, rivals: 1}", "algorithm.normalize=true", "eval.every=40"]
+    result = marl.train(toy, [*overrides, f"eval.group={group or 'null'}"], out=tmp_path / "run")
+    for which in set(Run(result.path).checkpoints()) - {"best"}:
+        Run(result.path).checkpoint_path(which).unlink()
+    name = f"return/{group}" if group else "return"
+    scores = {row["step"]: row[f"eval/{name}"] for row in read_metrics(result.path)}
+    metrics, _ = play_lineup(open_lineup(result.path, trust=True), 8, seed=1, stream="select")
+    assert metrics[name].mean() == scores[result.best_step] == max(scores.values())
+    assert len(set(scores.values())) > 1
+
+
+def test_init_starts_from_another_runs_weights_at_step_zero(toy, tmp_path):
+    first = marl.train(toy, ["algorithm.name=matd3"], out=tmp_path / "first").path
+    overrides = ["algorithm.name=matd3", "seed=9", "train.steps=8"]
+    second = marl.train(toy, overrides, out=tmp_path / "second", init=first).path
+    old, new = checkpoint(first, "best"), checkpoint(second)
+    assert (new["step"], new["policies"]) == (8, old["policies"])
+    weights = [tree["learner"]["groups"]["team"] for tree in (old, new)]
+    assert weights[1]["target_critic.layers.0.weight"] == weights[0]["critic.layers.0.weight"]
+    with pytest.raises(UserError, match="other layers"):
+        marl.train(toy, ["algorithm.hidden=[4]"], out=tmp_path / "third", init=first)
+    assert not (tmp_path / "third").exists()
+
+
+def test_a_drawing_error_warns_and_training_goes_on(toy, tmp_path, capsys):
+    result = marl.train(toy, ["env.draws=false", "checkpoint.gif=true"], out=tmp_path / "run")
+    assert result.finished
+    assert "training goes on: no ink" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("override", "source"),
+    [
+        ("env.nan_at=30", "environment gave 'team' a NaN"),
+        ("algorithm.reward_scale=1e38", "of 'team'"),
+    ],
+)
+def test_a_nan_stops_the_run_names_its_source_and_keeps_the_checkpoint(
+    override, source, toy, tmp_path
+):
+    with pytest.raises(RunError, match=source):
+        marl.train(toy, [override, "replay.prioritized=true"], out=tmp_path / "run")
+    assert checkpoint(tmp_path / "run")["step"] == 160
+
+
+def test_a_second_writer_is_refused_but_a_reader_is_not(toy, tmp_path):
+    run = marl.train(toy, ["train.steps=8"], out=tmp_path / "run").path
+    with Run(run).locked():
+        with pytest.raises(UserError, match="Another process"):
+            marl.resume(run, trust=True)
+        assert marl.evaluate(run, trust=True)["step"] == 8
