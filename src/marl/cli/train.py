@@ -1,3 +1,6 @@
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -46,5 +49,8 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
         print(f"The best return was {result.best_score:.4g}, at step {result.best_step:,}.")
     trust = " --trust" if run.names_outside_code() else ""
     longer = f" train.steps={2 * result.step}" if result.finished else ""
-    print(f"\n  marl eval {run}{trust}\n  marl render {run}{trust}")
+    print()
+    if not shutil.which("marl") and (activate := Path(sys.prefix, "bin/activate")).exists():
+        print(f"  source {shlex.quote(str(activate))}")
+    print(f"  marl eval {run}{trust}\n  marl render {run}{trust}")
     print(f"  marl resume {run}{longer}{trust}\n  tensorboard --logdir {run}")

@@ -19,7 +19,7 @@ BATCH_DOUBLING_EPISODES = 400_000
 class LegacyFile(Settings):
     """The file's keys, in lower case. An absent one takes the value of `tracking-static`."""
 
-    dnn: Literal["maddpg", "matd3", "matd3_bc", "masac", "mahrsac"] | None = None
+    dnn: Literal["maddpg", "matd3", "matd3_bc", "masac", "mahrsac"] = "masac"
     rnn: bool = False
     history_length: int = 5
     dim_1: int = 64
@@ -145,7 +145,7 @@ def _environment(old: LegacyFile) -> Layer:
 
 
 def _algorithm(old: LegacyFile) -> Layer:
-    name = (old.dnn or "masac").removesuffix("_bc")
+    name = old.dnn.removesuffix("_bc")
     values: Layer = {
         "name": name,
         "hidden": [old.dim_1, old.dim_2],

@@ -6,6 +6,8 @@ from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
+from marl.errors import UserError
+from marl.memory import require_memory
 from marl.registry import Registry
 
 if TYPE_CHECKING:
@@ -38,5 +40,13 @@ ENVIRONMENTS = Registry[EnvSettings](
 
 
 def make_environment(settings: EnvSettings, worlds: int, purpose: "Purpose") -> "Environment":
-    environment: Environment = ENVIRONMENTS.implementation(settings.name)(settings, worlds, purpose)
+    what = f"env.worlds: {worlds:,} worlds"
+    build = ENVIRONMENTS.implementation(settings.name)
+    try:
+        environment: Environment = build(settings, worlds, purpose)
+    except MemoryError as error:
+        raise UserError(f"{what} do not fit in memory. {error}.") from error
+    # Zeroed arrays take no memory until they are used, so this is still in time.
+    views = [array for view in environment.views.values() for array in vars(view).values()]
+    require_memory(sum(x.nbytes for x in [*views, *(environment.state() or {}).values()]), what)
     return environment

@@ -12,6 +12,8 @@ class EnvSettings(Settings):
     scripted_policies: ClassVar[dict[str, str]] = {}
     # The metrics that the progress bar shows beside the return.
     headline_metrics: ClassVar[tuple[str, ...]] = ()
+    # Those with so long a tail that they are shown by their median.
+    median_metrics: ClassVar[tuple[str, ...]] = ()
 
     name: str
     """A name from `marl list`, or your own `package.module:Class`."""

@@ -1,5 +1,6 @@
 """A run's folder: its config, its record of where it ran, and its checkpoints."""
 
+import difflib
 import json
 import os
 import platform
@@ -36,8 +37,7 @@ class Run:
     def open(cls, path: str | Path) -> "Run":
         run = cls(Path(path).expanduser())
         if not run.exists:
-            nearby = [*run.path.glob("*/run.json"), *run.path.parent.glob("*/run.json")]
-            hint = suggest(path, sorted(str(file.parent) for file in nearby)[-5:]) if nearby else ""
+            hint = suggest(path, nearby) if (nearby := run.neighbours()) else ""
             raise UserError(f"There is no run in {path}. {hint}".strip())
         try:
             written = int(json.loads(read_text(run.path / "run.json"))["format"])
@@ -64,6 +64,12 @@ class Run:
     @property
     def exists(self) -> bool:
         return (self.path / "run.json").is_file()
+
+    def neighbours(self) -> list[str]:
+        """A few runs in or beside this folder, which a mistyped path may have meant."""
+        records = [*self.path.glob("*/run.json"), *self.path.parent.glob("*/run.json")]
+        folders = [str(record.parent) for record in records]
+        return difflib.get_close_matches(str(self.path), folders, cutoff=0)
 
     def check_vacant(self) -> None:
         if self.exists:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from marl.config.layers import dotted, overlay, parse_overrides
+from marl.config.layers import Layer, dotted, overlay, parse_overrides
 from marl.config.load import read_config, to_values, validate
 from marl.config.settings import Experiment
 from marl.envs.registry import make_environment
@@ -91,20 +91,27 @@ def resume(
 
 
 def _check_adjustable(run: Run, experiment: Experiment) -> None:
-    stored, wanted = dotted(run.config_values()), dotted(to_values(experiment))
-    for key, value in wanted.items():
-        # A key that the stored config lacks came with a later version, and has its default.
-        if key not in ADJUSTABLE and key != "name" and stored.get(key, value) != value:
-            raise UserError(
-                f"{key}: the run in {run} has {stored[key]!r}, not {value!r}. A resume can change"
-                f" only {', '.join(ADJUSTABLE)}. To change more, start a new run with --init."
-            )
+    wanted = dotted(to_values(experiment))
+
+    def compare(stored: Layer, keys: Iterable[str]) -> None:
+        for key in keys:
+            if key not in (*ADJUSTABLE, "name") and stored.get(key) != wanted.get(key):
+                raise UserError(
+                    f"{key}: the run in {run} has {stored.get(key)!r}, not {wanted.get(key)!r}."
+                    f" A resume can change only {', '.join(ADJUSTABLE)}."
+                    " To change more, start a new run with --init."
+                )
+
+    # Only once it names the same code is it safe to validate the stored config, for its defaults.
+    written = dotted(run.config_values())
+    compare(written, written)
+    compare(dotted(to_values(validate(run.config_values()))), wanted)
 
 
 def _read_start(source: Run, which: str | int) -> Tree | None:
     """The tree to continue from. A run that was killed before its first save has none."""
     if which == "last":
-        return source.read("last") if source.has("last") else None
+        return source.read(source.find("last")) if source.checkpoints() else None
     tree = source.read(which)
     try:
         return tree | source.read(source.find("last"), ["experience"])

@@ -70,8 +70,10 @@ def open_lineup(
     """`source` is a run or a config, and `env` a config whose environment takes its place."""
     path = Path(source).expanduser()
     is_config = path.is_file() or str(source).lower() in presets()
-    is_run = Run(path).exists or (not is_config and (path.is_dir() or len(path.parts) > 1))
-    if is_run:
+    if not (is_config or path.is_dir()):
+        hint = suggest(source, [*Run(path).neighbours(), *presets()])
+        raise UserError(f"'{source}' is not a run, a config file or a preset. {hint}")
+    if Run(path).exists or not is_config:
         run = Run.open(source)
         experiment = run.experiment(trust=trust)
         tree = run.read(run.find(checkpoint), ["step", "policies"])

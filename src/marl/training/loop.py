@@ -58,6 +58,8 @@ class Loop:
             closing(MetricsLog(self.run.path, self.rows)) as log,
             closing(Progress(state.step, steps, experiment.log.progress)) as progress,
         ):
+            if not self.run.has("last"):  # from here on, the run needs no other to resume
+                self._save(with_snapshot=False)
             stopping = False
             while state.step < steps and not stopping:
                 state.advance()
@@ -106,7 +108,7 @@ class Loop:
         for name, values in metrics.items():
             if np.isfinite(values).any() and not name.startswith(AGENT):
                 row[f"eval/{name}"] = float(np.nanmean(values))
-                if name in experiment.env.headline_metrics:
+                if name in experiment.env.median_metrics:
                     row[f"eval/{name}/median"] = float(np.nanmedian(values))
         groups = [experiment.eval.group] if experiment.eval.group else self.state.learner.policies
         agents = [agent for name in groups for agent in self.state.env.groups[name].agents]
@@ -119,6 +121,8 @@ class Loop:
     def _headline(self, row: Row) -> Row:
         group = self.experiment.eval.group
         names = ["return", f"return/{group}", *self.experiment.env.headline_metrics]
+        medians = self.experiment.env.median_metrics
+        names = [f"{name}/median" if name in medians else name for name in names]
         return {name: row[f"eval/{name}"] for name in names if f"eval/{name}" in row}
 
     def _save(self, with_snapshot: bool) -> None:

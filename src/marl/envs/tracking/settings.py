@@ -75,6 +75,7 @@ class TrackingSettings(EnvSettings):
         "assign-orbit": "Share out the targets, circle them, and keep clear of each other.",
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("error_m", "lost", "collision")
+    median_metrics: ClassVar[tuple[str, ...]] = ("error_m",)
 
     name: str = "tracking"
     """A name from `marl list`, or your own `package.module:Class`."""
