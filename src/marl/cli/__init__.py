@@ -10,6 +10,7 @@ from marl.cli import (
     evaluate,
     export,
     listing,
+    play,
     render,
     report,
     resume,
@@ -37,6 +38,7 @@ app.command("train")(train.command)
 app.command("resume")(resume.command)
 app.command("eval")(evaluate.command)
 app.command("render")(render.command)
+app.command("play")(play.command)
 app.command("sweep")(sweep.command)
 app.command("report")(report.command)
 app.command("config")(config.command)
