@@ -16,7 +16,7 @@ from marl.training.device import seeded_torch
 from marl.training.state import TrainingState
 
 CPU = torch.device("cpu")
-ALGORITHMS = ["maddpg", "matd3", "masac", "mahrsac"]
+ALGORITHMS = ["maddpg", "matd3", "masac", "mahrsac", "teamreg", "coachreg"]
 
 
 class ToySettings(marl.EnvSettings):

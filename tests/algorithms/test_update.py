@@ -58,7 +58,7 @@ def test_weights_of_one_and_zero_give_the_first_rows_gradient_alone(name):
     assert not torch.equal(first_moments(spoil(torch.arange(1))), plain)
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", ["maddpg", "matd3", "masac", "mahrsac"])
 def test_with_local_critics_one_agents_data_never_reaches_another(name):
     def weights(shift):
         overrides = ["env.agents=2", "algorithm.critic=local", "algorithm.gradient_clip=0.01"]

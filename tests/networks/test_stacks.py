@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from marl.networks.layers import mlp
-from marl.networks.optimizer import Adam
+from marl.networks.optimizer import Adam, descend
 from marl.networks.recurrent import Recurrence
 
 
@@ -30,7 +30,7 @@ def test_a_stack_trains_like_separate_networks_with_their_own_adam_and_clipping(
     sizes = torch.tensor([0.01, 1.0, 100.0]).view(3, 1, 1)  # only some members get clipped
     for _ in range(10):
         x, y = torch.randn(3, 16, 4), sizes * torch.randn(3, 16, 2)
-        adam.minimize((stack(x) - y).square().mean((1, 2)).sum())
+        descend((stack(x) - y).square().mean(), {adam: 3})
         for member, (network, optimizer) in enumerate(zip(networks, optimizers, strict=True)):
             optimizer.zero_grad()
             (network(x[member]) - y[member]).square().mean().backward()

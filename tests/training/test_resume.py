@@ -28,6 +28,8 @@ OWN = {
     "matd3": ["algorithm.history=2"],
     "masac": ["groups.rivals.policy=random"],
     "mahrsac": ["algorithm.core_size=8"],
+    "teamreg": [],
+    "coachreg": [],
 }
 
 

@@ -2,8 +2,8 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -14,12 +14,15 @@ from marl.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.critic import Critic
 from marl.networks.heads import Choice
-from marl.networks.optimizer import Adam, flatten_parameters
+from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.policy import Policy
+from marl.networks.saving import save_policy
 from marl.replay.sequences import SequenceShape
 from marl.spaces import Group
 
 N = TypeVar("N", bound=nn.Module)
+# The critics' values of a joint action of the group. Gradients reach every agent's part of it.
+Score: TypeAlias = Callable[[Tensor], Tensor]
 
 
 class Algorithm(nn.Module, ABC):
@@ -45,11 +48,14 @@ class Algorithm(nn.Module, ABC):
         architecture = self.architecture()
         self.policy = Policy(group, architecture).to(device)
         self.critic = Critic(group, architecture, self.twins, context_size).to(device)
-        decay, clip = settings.weight_decay, settings.gradient_clip
-        self.actor_optimizer = Adam(self.policy, settings.actor_lr, decay, clip)
-        self.critic_optimizer = Adam(self.critic, settings.critic_lr, decay, clip)
+        self.actor_optimizer = self.make_optimizer(self.policy, settings.actor_lr)
+        self.critic_optimizer = self.make_optimizer(self.critic, settings.critic_lr)
         self._targets: list[tuple[Tensor, Tensor]] = []
         self.target_critic = self.make_target(self.critic, self.critic_optimizer)
+        self.build(worlds, device)
+
+    def build(self, worlds: int, device: torch.device) -> None:
+        """Add the algorithm's own modules. Every attribute that is a module is saved."""
 
     def architecture(self) -> Architecture:
         settings = self.settings
@@ -104,22 +110,32 @@ class Algorithm(nn.Module, ABC):
             losses = functional.mse_loss(values, target, reduction="none")
         else:
             losses = functional.huber_loss(values, target, reduction="none", delta=huber)
-        return self.minimize(self.critic_optimizer, losses, weight, step)
+        return self.minimize(losses, weight, step, {self.critic_optimizer: 1})
 
     def update_actor(self, values: Tensor, choice: Choice, batch: Transitions, step: int) -> Tensor:
         losses = self.actor_loss(values, choice, batch)
-        loss = self.minimize(self.actor_optimizer, losses, batch.weight, step)
-        for target, learned in self._targets:
-            target.lerp_(learned, self.settings.tau)
-        return loss
+        return self.minimize(losses, batch.weight, step, {self.actor_optimizer: 1})
 
-    def minimize(self, optimizer: Adam, losses: Tensor, weight: Tensor, step: int) -> Tensor:
-        """Step each network on the weighted mean loss of its own rows."""
+    def regularize(self, batch: Transitions, score: Score, step: int) -> dict[str, Tensor]:
+        """Take any further steps that follow an actor update, and return their losses by name."""
+        return {}
+
+    def minimize(
+        self, losses: Tensor, weight: Tensor, step: int, scales: Mapping[Adam, float]
+    ) -> Tensor:
+        """Step each network on its scale times the weighted mean loss of its own rows."""
         half_life = self.settings.lr_half_life
         loss = (losses * weight).mean()
-        networks = len(optimizer.flat)
-        optimizer.minimize(loss * networks, 0.5 ** (step / half_life) if half_life else 1.0)
+        # The mean is also over a stack's members, and each should feel its own loss in full.
+        scales = {optimizer: scale * len(optimizer.flat) for optimizer, scale in scales.items()}
+        descend(loss, scales, 0.5 ** (step / half_life) if half_life else 1.0)
         return loss.detach()
+
+    def saved_policy(self) -> dict[str, Any]:
+        return save_policy(self.policy)
+
+    def make_optimizer(self, network: nn.Module, rate: float) -> Adam:
+        return Adam(network, rate, self.settings.weight_decay, self.settings.gradient_clip)
 
     def make_target(self, network: N, optimizer: Adam) -> N:
         """A copy that follows the network by `tau` at each actor update."""
@@ -127,6 +143,6 @@ class Algorithm(nn.Module, ABC):
         self._targets.append((flatten_parameters(target), optimizer.flat))
         return target
 
-    def copy_to_targets(self) -> None:
+    def move_targets(self, share: float) -> None:
         for target, learned in self._targets:
-            target.copy_(learned)
+            target.lerp_(learned, share)

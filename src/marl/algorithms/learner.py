@@ -166,7 +166,7 @@ class Learner:
             critic = {k.removeprefix("critic."): saved[k] for k in saved if k.startswith("critic.")}
             if not _load_if_alike(algorithm.critic, critic):
                 notice(f"train.init: the critic of '{name}' has another shape, and starts afresh.")
-            algorithm.copy_to_targets()
+            algorithm.move_targets(1.0)
 
     def _tensor(self, array: Array) -> Tensor:
         """From the environment's [world, agent, ...] to the networks' [agent, world, ...]."""

@@ -8,22 +8,14 @@ from marl.algorithms.noise import Noise
 from marl.algorithms.settings import MaddpgSettings
 from marl.batch import Moment, Transitions
 from marl.networks.heads import Choice
-from marl.spaces import Group
 
 
 class Maddpg(Algorithm):
     Settings = MaddpgSettings
     settings: MaddpgSettings
 
-    def __init__(
-        self,
-        settings: MaddpgSettings,
-        group: Group,
-        context_size: int,
-        worlds: int,
-        device: torch.device,
-    ) -> None:
-        super().__init__(settings, group, context_size, worlds, device)
+    def build(self, worlds: int, device: torch.device) -> None:
+        settings, group = self.settings, self.group
         self.target_policy = self.make_target(self.policy, self.actor_optimizer)
         self.noise = Noise(settings.noise, group.size, worlds, group.action_size).to(device)
 

@@ -13,7 +13,6 @@ from marl.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import Choice
 from marl.networks.optimizer import Adam
-from marl.spaces import Group
 
 
 class Masac(Algorithm):
@@ -21,15 +20,8 @@ class Masac(Algorithm):
     settings: EntropySettings
     twins = 2
 
-    def __init__(
-        self,
-        settings: EntropySettings,
-        group: Group,
-        context_size: int,
-        worlds: int,
-        device: torch.device,
-    ) -> None:
-        super().__init__(settings, group, context_size, worlds, device)
+    def build(self, worlds: int, device: torch.device) -> None:
+        settings, group = self.settings, self.group
         first = torch.full((group.size, 1), math.log(settings.temperature), device=device)
         self.log_temperature = nn.ParameterList([first])
         self.temperature_optimizer = Adam(self.log_temperature, settings.actor_lr)
@@ -59,7 +51,7 @@ class Masac(Algorithm):
             assert choice.log_probability is not None
             surplus = -choice.log_probability.detach() - self.target_entropy(batch.now)
             losses = self.log_temperature[0] * surplus
-            self.minimize(self.temperature_optimizer, losses, batch.weight, step)
+            self.minimize(losses, batch.weight, step, {self.temperature_optimizer: 1})
         return loss
 
     def target_entropy(self, moment: Moment) -> Tensor | float:

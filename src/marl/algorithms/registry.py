@@ -11,5 +11,7 @@ ALGORITHMS = Registry[settings.AlgorithmSettings](
         "matd3": (settings.Matd3Settings, "marl.algorithms.matd3:Matd3"),
         "masac": (settings.MasacSettings, "marl.algorithms.masac:Masac"),
         "mahrsac": (settings.MahrsacSettings, "marl.algorithms.mahrsac:Mahrsac"),
+        "teamreg": (settings.TeamregSettings, "marl.algorithms.teamreg:Teamreg"),
+        "coachreg": (settings.CoachregSettings, "marl.algorithms.coachreg:Coachreg"),
     },
 )

@@ -109,6 +109,34 @@ class Matd3Settings(MaddpgSettings):
     """The weight of TD3+BC's pull towards the replayed actions: 1 / α in its paper, so 0.4."""
 
 
+class TeamregSettings(MaddpgSettings):
+    """MADDPG whose actors predict their teammates' actions, and make their own predictable."""
+
+    predicting: float = Field(0.01, ge=0)
+    """The weight of predicting the teammates (λ₁)."""
+    predictable: float = Field(0.01, ge=0)
+    """The weight of being predicted by them (λ₂). At 0 this is plain agent modelling."""
+
+
+class CoachregSettings(MaddpgSettings):
+    """MADDPG whose actors switch between sub-policies together, as a coach teaches them to."""
+
+    masks: int = Field(4, ge=2, le=10)
+    """How many sub-policies there are. Each keeps its own share of the first layer's units."""
+    follow_coach: float = Field(0.65, ge=0)
+    """The weight, for actors, of agreeing with the coach's mask (λ₁)."""
+    coached_value: float = Field(0.5, ge=0)
+    """The weight, for actors, of their value under the coach's mask (λ₂)."""
+    follow_agents: float = Field(1.3, ge=0)
+    """The weight, for the coach, of agreeing with the agents' masks (λ₃)."""
+
+    @model_validator(mode="after")
+    def _has_a_layer_to_mask(self) -> Self:
+        if min(self.hidden[bool(self.history) :], default=0) < self.masks:
+            raise ValueError(f"hidden needs layers of at least {self.masks} units to mask")
+        return self
+
+
 class EntropySettings(AlgorithmSettings):
     temperature: float = Field(0.05, gt=0)
     """The weight of entropy, or its first value if it is learned."""

@@ -1,6 +1,7 @@
 """One update of every learning group on one batch. It never reads a value back from the device."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -13,7 +14,7 @@ from marl.spaces import Group
 
 
 class Outcome(NamedTuple):
-    losses: dict[str, Tensor]  # "critic", and "actor" if it was updated
+    losses: dict[str, Tensor]  # by name: "critic", and more when the actor was updated
     values: Tensor  # [twin, agent, row], from before the update
     target: Tensor  # [agent, row]
 
@@ -43,11 +44,19 @@ def update(
     due = [name for name in batch if (number + 1) % algorithms[name].settings.actor_every == 0]
     choices = {name: algorithms[name].choose(now[name]) for name in batch} if due else {}
     intended = {name: choice.action.detach() for name, choice in choices.items()}
+
+    def score(name: str, action: Tensor, jointly: bool) -> Tensor:
+        algorithm, actions = algorithms[name], intended | ({name: action} if jointly else {})
+        current = context(name, algorithm.settings, now, actions)
+        values: Tensor = algorithm.critic(features[name].detach(), action, current)
+        return values
+
     for name in due:
-        algorithm, choice = algorithms[name], choices[name]
-        current = context(name, algorithm.settings, now, intended)
-        values = algorithm.critic(features[name].detach(), choice.action, current)
-        outcomes[name].losses["actor"] = algorithm.update_actor(values, choice, batch[name], step)
+        algorithm, choice, losses = algorithms[name], choices[name], outcomes[name].losses
+        values = score(name, choice.action, jointly=False)
+        losses["actor"] = algorithm.update_actor(values, choice, batch[name], step)
+        losses |= algorithm.regularize(batch[name], partial(score, name, jointly=True), step)
+        algorithm.move_targets(algorithm.settings.tau)
     return outcomes
 
 

@@ -35,5 +35,4 @@ def command(
         out = unused(media / f"step-{lineup.step}-seed{seed}.gif")
     else:
         out = unused(Path(f"{lineup.experiment.name}-seed{seed}.gif"))
-    render(lineup, out, episodes, seed, noise, fps)
-    print(out)
+    print(*render(lineup, out, episodes, seed, noise, fps), sep="\n")

@@ -15,3 +15,4 @@ class Architecture:
     core: str | None = None  # "lstm" or "gru", whose state is carried through the episode
     core_size: int = 0
     core_layers: int = 0
+    masks: int = 0  # CoachReg's sub-policies; 0 for none

@@ -55,10 +55,10 @@ class GumbelHead:
     outputs_per_action = 1
 
     def best(self, output: Tensor, valid: Tensor) -> Tensor:
-        return _one_hot_of_largest(_mask(output, valid))
+        return _one_hot_of_largest(mask_invalid(output, valid))
 
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
-        log_shares = _mask(output, valid).log_softmax(-1)
+        log_shares = mask_invalid(output, valid).log_softmax(-1)
         gumbel = -(-torch.rand_like(output).clamp(min=1e-20).log()).log()
         soft = (log_shares + gumbel).softmax(-1)
         action = _one_hot_of_largest(soft) + (soft - soft.detach())
@@ -66,8 +66,14 @@ class GumbelHead:
         return Choice(action, output, (log_shares.exp() * log_shares).sum(-1))
 
 
-def _mask(logits: Tensor, valid: Tensor) -> Tensor:
+def mask_invalid(logits: Tensor, valid: Tensor) -> Tensor:
     return logits.masked_fill(~valid, -1e9) if valid.shape[-1] else logits
+
+
+def divergence(logits: Tensor, other: Tensor) -> Tensor:
+    """KL(softmax of `logits` ‖ softmax of `other`)."""
+    log_shares = logits.log_softmax(-1)
+    return (log_shares.exp() * (log_shares - other.log_softmax(-1))).sum(-1)
 
 
 def _one_hot_of_largest(scores: Tensor) -> Tensor:

@@ -4,6 +4,8 @@ With a row per member, a step is a few operations however many layers and agents
 clipping each agent's gradient is a row norm. It also spares every run torch.optim's slow import.
 """
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
@@ -39,10 +41,8 @@ class Adam(nn.Module):
         self.register_buffer("mean", torch.zeros_like(self.flat))
         self.register_buffer("square", torch.zeros_like(self.flat))
 
-    def minimize(self, loss: Tensor, rate_factor: float = 1.0) -> None:
-        """Take one step. No other module's gradient is computed or changed."""
-        parts = torch.autograd.grad(loss, self.optimized, materialize_grads=True)
-        gradient = torch.cat([part.flatten(1) for part in parts], 1)
+    def step(self, gradient: Tensor, rate_factor: float) -> None:
+        """The gradient is [member, value], and is used up."""
         if self.clip is not None:
             gradient *= (self.clip / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_(max=1)
         if self.weight_decay:
@@ -53,3 +53,12 @@ class Adam(nn.Module):
         spread = (self.square / (1 - BETAS[1] ** self.steps)).sqrt_().add_(EPSILON)
         spread *= 1 - BETAS[0] ** self.steps
         self.flat.addcdiv_(self.mean, spread, value=-self.rate * rate_factor)
+
+
+def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: float = 1.0) -> None:
+    """Step each optimiser on its own multiple of one loss. No other gradient is computed."""
+    parameters = [parameter for optimizer in scales for parameter in optimizer.optimized]
+    parts = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
+    for optimizer, scale in scales.items():
+        gradient = torch.cat([next(parts).flatten(1) for _ in optimizer.optimized], 1)
+        optimizer.step(gradient.mul_(scale), rate_factor)

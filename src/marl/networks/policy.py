@@ -9,6 +9,7 @@ from marl.networks.architecture import Architecture
 from marl.networks.encoders import make_encoder
 from marl.networks.heads import GaussianHead, GumbelHead, TanhHead
 from marl.networks.layers import mlp
+from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
 from marl.spaces import Group
 
@@ -32,6 +33,8 @@ class Policy(nn.Module):
         hidden = architecture.hidden[1:] if self.encoder.memory_size else architecture.hidden
         outputs = group.action_size * self.head.outputs_per_action
         self.layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture.layer_norm)
+        if architecture.masks:
+            self.layers.insert(0, MaskedLinear(self.layers.pop(0), architecture.masks))
         if isinstance(space := group.action_space, Box):
             self.register_buffer("low", torch.tensor(space.low).float(), persistent=False)
             self.register_buffer("high", torch.tensor(space.high).float(), persistent=False)
@@ -39,6 +42,13 @@ class Policy(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    def masked(self) -> MaskedLinear:
+        """The first layer, where the architecture has masks."""
+        layer = self.layers[0]
+        assert isinstance(layer, MaskedLinear)
+        return layer
 
     def forward(self, observation: Tensor, memory: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
         """The noiseless action, as the environment takes it, and the next memory."""

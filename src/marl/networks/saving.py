@@ -53,7 +53,7 @@ def restore_policy(saved: Mapping[str, Any], group: Group | None = None) -> Poli
     with torch.random.fork_rng(devices=[]):  # building draws weights, which must disturb no run
         policy = Policy(group or trained, architecture)
     load_arrays(policy, saved["weights"])
-    return policy
+    return policy.eval()
 
 
 def _check_fit(architecture: Architecture, trained: Group, group: Group) -> None:

@@ -18,18 +18,18 @@ class Actor:
     """Acts without noise, on the CPU, for one group's agents in a fixed number of worlds."""
 
     def __init__(self, policy: Policy, worlds: int) -> None:
-        self._policy = policy
+        self.policy = policy
         self.memory: Array = policy.blank_memory(worlds).numpy()  # [agent, world, size]
 
     def act(self, observation: ArrayLike, valid_actions: ArrayLike | None = None) -> Array:
         """From observations [world, agent, size] to actions [world, agent, size], or indices."""
         agents, worlds, _ = self.memory.shape
-        expected = (worlds, agents, self._policy.group.observation_size)
+        expected = (worlds, agents, self.policy.group.observation_size)
         if np.shape(observation) != expected:
             raise UserError(f"Observations should be {expected}, not {np.shape(observation)}.")
         valid = np.ones((worlds, agents, 0)) if valid_actions is None else valid_actions
         with torch.no_grad(), torch_threads(1):
-            action, memory = self._policy(
+            action, memory = self.policy(
                 torch.tensor(np.asarray(observation, np.float32)).transpose(0, 1),
                 torch.from_numpy(self.memory),
                 torch.tensor(np.asarray(valid, np.bool_)).transpose(0, 1),

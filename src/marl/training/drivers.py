@@ -1,7 +1,7 @@
 """Drivers choose a group's actions without learning: at random, by script, or by a saved policy."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -11,9 +11,6 @@ from marl.spaces import Array
 
 if TYPE_CHECKING:
     from marl.training.actor import Actor
-
-# The name of a scripted policy, or a policy as a checkpoint holds it.
-PolicySource: TypeAlias = str | dict[str, Any]
 
 
 class Driver(ABC):
@@ -30,6 +27,14 @@ class Driver(ABC):
 
     def state(self) -> dict[str, Array]:
         """Live arrays to save, as an environment has."""
+        return {}
+
+    def notes(self) -> dict[str, Array]:
+        """What lay behind the last action, for recordings. Each is [world, ...]."""
+        return {}
+
+    def metrics(self) -> dict[str, Array]:
+        """Figures for the episodes so far, each [world]."""
         return {}
 
 
@@ -77,6 +82,12 @@ class NoisyDriver(RandomDriver):
     def restart(self, which: Array) -> None:
         self.driver.restart(which)
 
+    def notes(self) -> dict[str, Array]:
+        return self.driver.notes()
+
+    def metrics(self) -> dict[str, Array]:
+        return self.driver.metrics()
+
 
 class PolicyDriver(Driver):
     def __init__(self, env: Environment, group: str, actor: "Actor") -> None:
@@ -92,17 +103,3 @@ class PolicyDriver(Driver):
 
     def state(self) -> dict[str, Array]:
         return {"memory": self.actor.memory}
-
-
-def make_driver(
-    env: Environment, group: str, source: PolicySource, generator: np.random.Generator
-) -> Driver:
-    if source == "random":
-        return RandomDriver(env, group, generator)
-    if isinstance(source, str):
-        return ScriptedDriver(env, group, source)
-    # Only a trained policy needs torch.
-    from marl.networks.saving import restore_policy
-    from marl.training.actor import Actor
-
-    return PolicyDriver(env, group, Actor(restore_policy(source, env.groups[group]), env.worlds))

@@ -45,9 +45,13 @@ def play_episodes(
             actions = {group: driver.act() for group, driver in drivers.items()}
             env.step(actions)
             if recorder:
-                recorder.add_step(actions)
+                recorder.add_step(actions, drivers)
             ended = first + np.flatnonzero(env.done & playing)
-            for name, values in tally.count_step().items():
+            finished = tally.count_step()
+            for group, driver in drivers.items() if finished else ():
+                suffix = f"/{group}" if len(drivers) > 1 else ""
+                finished |= {name + suffix: x[env.done] for name, x in driver.metrics().items()}
+            for name, values in finished.items():
                 column = metrics.setdefault(name, np.full(len(seeds), np.nan))
                 column[ended] = values[playing[env.done]]
             playing &= ~env.done

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from marl.config.layers import overlay, parse_overrides
 from marl.config.load import load_experiment, presets, to_values, validate
@@ -11,8 +14,11 @@ from marl.envs.base import Environment
 from marl.envs.settings import EnvSettings
 from marl.errors import UserError, suggest
 from marl.runs.folder import Run
-from marl.training.drivers import Driver, NoisyDriver, PolicySource, make_driver
+from marl.training.drivers import Driver, NoisyDriver, PolicyDriver, RandomDriver, ScriptedDriver
 from marl.training.seeds import action_generator
+
+# The name of a scripted policy, or a policy as a checkpoint holds it.
+PolicySource: TypeAlias = str | dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,24 @@ def open_lineup(
         values["env"] = to_values(load_experiment(env))["env"]
     experiment = validate(overlay(values, parse_overrides(overrides)))
     return Lineup(experiment, tree["policies"], tree["step"], run, tuple(policies))
+
+
+def make_driver(
+    env: Environment, group: str, source: PolicySource, generator: np.random.Generator
+) -> Driver:
+    if source == "random":
+        return RandomDriver(env, group, generator)
+    if isinstance(source, str):
+        return ScriptedDriver(env, group, source)
+    # Only a trained policy needs torch.
+    from marl.networks.saving import restore_policy
+    from marl.training.actor import Actor
+    from marl.training.masks import MaskDriver
+
+    actor = Actor(restore_policy(source, env.groups[group]), env.worlds)
+    if "coach" in source:
+        return MaskDriver(env, group, actor, source)
+    return PolicyDriver(env, group, actor)
 
 
 def scripted_policies(settings: EnvSettings) -> list[str]:

@@ -10,12 +10,13 @@ from marl.envs.base import Environment
 from marl.memory import require_memory
 from marl.runs.files import replacing
 from marl.spaces import Array
+from marl.training.drivers import Driver
 
 SCENE = "scene/"
 
 
 class Recorder:
-    """Observations and scenes have one more time than actions and rewards: the start."""
+    """Observations and scenes have one more time than the rest: the start."""
 
     def __init__(self, env: Environment, episodes: int) -> None:
         self.env = env
@@ -27,16 +28,19 @@ class Recorder:
         self.rounds.append({})
         self._add(self._seen())
 
-    def add_step(self, actions: Mapping[str, Array]) -> None:
-        rewards = {f"reward/{group}": view.reward for group, view in self.env.views.items()}
-        self._add({**self._seen(), **{f"action/{k}": v for k, v in actions.items()}, **rewards})
+    def add_step(self, actions: Mapping[str, Array], drivers: Mapping[str, Driver]) -> None:
+        arrays = self._seen()
+        for group, view in self.env.views.items():
+            own = {"action": actions[group], "reward": view.reward, **drivers[group].notes()}
+            arrays |= {f"{name}/{group}": array for name, array in own.items()}
+        self._add(arrays)
 
     def trajectories(self, lengths: Array) -> dict[str, Array]:
         """Name -> [episode, time, ...], with zeros after each episode's end."""
         longest, worlds = int(lengths.max()), self.env.worlds
         trajectories = {}
         for name, frames in self.rounds[0].items():
-            extra = not name.startswith(("action/", "reward/"))
+            extra = name.startswith(("observation/", SCENE))
             whole = np.zeros(
                 (self.episodes, longest + extra, *frames[0].shape[1:]), frames[0].dtype
             )

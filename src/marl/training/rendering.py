@@ -1,11 +1,17 @@
 """Playing episodes and drawing them."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from marl.envs.base import Environment
 from marl.envs.registry import make_environment
 from marl.errors import UserError
 from marl.reporting.gif import MAX_FRAMES, write_gif
+from marl.runs.files import unused
+from marl.spaces import Array
 from marl.training.evaluation import check_choices, play_episodes
 from marl.training.lineup import Lineup
 from marl.training.recording import SCENE
@@ -19,18 +25,45 @@ def render(
     seed: int = 0,
     noise: float = 0.0,
     fps: float = 20,
-) -> None:
-    """Draw the first episodes that `eval` plays with this seed, one after another."""
+) -> list[Path]:
+    """Draw the first episodes that `eval` plays with this seed, in turn. Returns what it wrote."""
     check_choices(episodes, seed, noise)
     with closing(make_environment(lineup.experiment.env, 1, "draw")) as env:
         drivers = lineup.drivers(env, seed, noise)
-        films, frames = [], 0
+        played: list[dict[str, Array]] = []
+        frames: list[tuple[dict[str, Array], int]] = []
         for episode_seed in stream_seeds(seed, "evaluate", episodes)[:, None]:
             metrics, trajectories = play_episodes(env, drivers, episode_seed, record=True)
-            names = [name for name in trajectories if name.startswith(SCENE)]
-            scenes = {name.removeprefix(SCENE): trajectories[name][0] for name in names}
-            films.append((scenes, int(metrics["length"][0]) + 1))
-            if (frames := frames + films[-1][1]) > MAX_FRAMES:
+            played.append({name: array[0] for name, array in trajectories.items()})
+            scenes = _scenes(played[-1])
+            frames += [(scenes, time) for time in range(int(metrics["length"][0]) + 1)]
+            if len(frames) > MAX_FRAMES:
                 raise UserError(f"A GIF holds up to {MAX_FRAMES:,} frames, and this needs more.")
-        pictures = (env.draw(scenes, time) for scenes, length in films for time in range(length))
-        write_gif(path, pictures, fps)
+        write_gif(path, (env.draw(*frame) for frame in frames), fps)
+    if not (rows := _mask_rows(env, played)):
+        return [path]
+    from marl.reporting.timeline import write_timeline
+
+    write_timeline(timeline := unused(path.with_name(f"{path.stem}-masks.png")), rows)
+    return [path, timeline]
+
+
+def _scenes(episode: Mapping[str, Array]) -> dict[str, Array]:
+    scenes = {name.removeprefix(SCENE): x for name, x in episode.items() if name.startswith(SCENE)}
+    # No mask is chosen in the closing frame, so it keeps the one before.
+    masks = {name: x for name, x in episode.items() if name.startswith("mask/")}
+    return scenes | {name: np.concatenate([x, x[-1:]]) for name, x in masks.items()}
+
+
+def _mask_rows(env: Environment, played: list[dict[str, Array]]) -> dict[str, Array]:
+    rows: dict[str, Array] = {}
+    for name, group in env.groups.items():
+        for key, labels in (
+            (f"mask/{name}", group.agents),
+            (f"coach_mask/{name}", [f"coach of {name}"]),
+        ):
+            if key in played[0]:
+                masks = np.concatenate([episode[key] for episode in played])
+                each = masks.reshape(len(masks), len(labels), -1).swapaxes(0, 1)
+                rows |= dict(zip(labels, each, strict=True))
+    return rows

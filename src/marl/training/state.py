@@ -9,14 +9,12 @@ from marl.algorithms.learner import Learner
 from marl.config.settings import Experiment
 from marl.envs.base import Environment
 from marl.errors import UserError, notice
-from marl.networks.saving import save_policy
 from marl.runs.checkpoint import Tree
 from marl.runs.folder import Run
 from marl.spaces import Array
 from marl.training.device import generator_states, load_generator_states
-from marl.training.drivers import PolicySource, make_driver
 from marl.training.episodes import Tally, Windows
-from marl.training.lineup import check_groups, find_policy
+from marl.training.lineup import PolicySource, check_groups, find_policy, make_driver
 from marl.training.seeds import action_generator, stream_seeds
 
 
@@ -86,7 +84,7 @@ class TrainingState:
 
     def policies(self) -> dict[str, PolicySource]:
         """Every group's policy as it is now."""
-        learned = {name: save_policy(policy) for name, policy in self.learner.policies.items()}
+        learned = {name: own.saved_policy() for name, own in self.learner.algorithms.items()}
         return {**self.fixed, **learned}
 
     def snapshot(self) -> Tree:
