@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
@@ -25,21 +25,27 @@ Every key of a [config](configuration.md), with its default. A preset may set an
 """
 
 
+def lineage(model: type[Settings]) -> list[type[Settings]]:
+    return list(reversed(model.__mro__[: model.__mro__.index(Settings)]))
+
+
 def descriptions(model: type[Settings]) -> dict[str, str]:
     """The docstring under each field, from the nearest class that gives one."""
     found = {}
-    for parent in reversed(model.__mro__[: model.__mro__.index(Settings)]):
+    for parent in lineage(model):
         for field, text in pairwise(ast.parse(inspect.getsource(parent)).body[0].body):
             if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
                 found[field.target.id] = " ".join(text.value.value.split())
     return found
 
 
-def rows(model: type[Settings], prefix: str) -> Iterator[str]:
+def rows(model: type[Settings], prefix: str, only: Container[str] | None = None) -> Iterator[str]:
     described = descriptions(model)
     for name, field in model.model_fields.items():
         kind, key, text = field.annotation, prefix + name, described.get(name, "")
         if key in ("env", "algorithm", "env.name", "algorithm.name"):
+            continue
+        if only is not None and name not in only:
             continue
         if key == "groups":
             yield from rows(GroupSettings, "groups.NAME.")
@@ -60,17 +66,17 @@ def table(title: str, lines: list[str]) -> str:
 
 
 def named_tables(registry: Registry, section: str) -> Iterator[str]:
-    """One table for each set of names that have keys in common."""
-    owners: dict[str, list[str]] = {}
+    """One table for each settings class, of the keys that it adds or changes."""
+    users: dict[type[Settings], list[str]] = {}
     for name in registry.entries:
-        for row in rows(registry.settings(name), f"{section}."):
-            owners.setdefault(row, []).append(name)
-    tables: dict[str, list[str]] = {}
-    for row, names in owners.items():
-        title = "all" if len(names) == len(registry.entries) else ", ".join(names)
-        tables.setdefault(title, []).append(row)
-    for title, lines in tables.items():
-        yield table(f"## `{section}`: {title}", lines)
+        for model in lineage(registry.settings(name)):
+            users.setdefault(model, []).append(f"`{name}`")
+    for model, names in users.items():
+        title = f"## `{section}`"
+        if len(names) < len(registry.entries):
+            title = f"### {model.__name__.removesuffix('Settings')}\n\nFor {', '.join(names)}."
+        if lines := list(rows(model, f"{section}.", inspect.get_annotations(model))):
+            yield table(title, lines)
 
 
 def page() -> str:
