@@ -24,13 +24,21 @@ def command(
         int | None,
         typer.Option(metavar="N", min=1, help="Runs at a time.  [default: as the cores allow]"),
     ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Ray cluster: HOST:PORT, or auto."),
+    ] = None,
+    gpus: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="GPUs for each run on Ray.  [default: 1 if device=cuda]"),
+    ] = None,
 ) -> None:
     """Train every combination of seeds and settings. Run it again to continue."""
     from marl.config.sweep import load_sweep
     from marl.training.sweep.launch import run_sweep
 
     sweep = load_sweep(config, values or ())
-    result = run_sweep(sweep, out, jobs)
+    result = run_sweep(sweep, out, jobs, ray, gpus)
     counts = Counter(outcome.state for outcome in result.outcomes.values())
     folder = shlex.quote(str(result.path))
     print(f"{counts['finished']} of {counts.total()} runs are finished: {folder}")

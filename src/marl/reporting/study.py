@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,12 @@ class Variant:
     """Runs that differ only in their seed."""
 
     name: str
+    environment: str
     settings: dict[str, Any]  # by dotted key: those in which the study's variants differ
-    headline_metrics: tuple[str, ...]
+    headline: list[str]  # the metrics that are shown first, and drawn
     runs: list[ScoredRun]
 
+    @cached_property
     def scores(self) -> dict[str, dict[str, Any]]:
         names = dict.fromkeys(name for run in self.runs for name in run.scores)
         columns = {x: [run.scores[x] for run in self.runs if x in run.scores] for x in names}
@@ -47,13 +50,18 @@ class Study:
     checkpoint: str
     left_out: dict[str, str]  # a run's folder -> why
 
+    def by_environment(self) -> dict[str, list[Variant]]:
+        """Scores from different environments share no table or axis."""
+        names = dict.fromkeys(variant.environment for variant in self.variants)
+        return {name: [x for x in self.variants if x.environment == name] for name in names}
+
     def summary(self) -> dict[str, Any]:
         """What `report --json` prints."""
         variants = [
             {
                 "name": variant.name,
                 "settings": variant.settings,
-                "metrics": variant.scores(),
+                "metrics": variant.scores,
                 "runs": [
                     {
                         "path": str(run.path),

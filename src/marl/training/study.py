@@ -98,7 +98,7 @@ def _score(run: Run, lineup: Lineup, episodes: int | None) -> ScoredRun:
     for name, metric in summarize(play_lineup(lineup, episodes, SEED).metrics).items():
         if metric["count"]:
             scores[name] = metric["mean"]
-            if name in experiment.env.headline_metrics:
+            if name in experiment.env.median_metrics:
                 scores[f"{name}/median"] = metric["median"]
     scenes, errors = {}, None
     if isinstance(experiment.env, TrackingSettings):
@@ -136,9 +136,17 @@ def _as_variants(groups: Sequence[Sequence[_Entry]]) -> list[Variant]:
         name += "" if first.finished else " (unfinished)"
         uses[name] += 1
         name += f" ({uses[name]})" if uses[name] > 1 else ""
-        headline = first.experiment.env.headline_metrics
-        variants.append(Variant(name, own, headline, [entry.scored for entry in group]))
+        env, runs = first.experiment.env, [entry.scored for entry in group]
+        environment = getattr(env, "id", env.name)  # an adapter's name says little
+        variants.append(Variant(name, environment, own, _headline(first), runs))
     return variants
+
+
+def _headline(entry: _Entry) -> list[str]:
+    env = entry.experiment.env
+    returns = [name for name in entry.scored.scores if name.startswith("return/")]
+    names = (f"{x}/median" if x in env.median_metrics else x for x in env.headline_metrics)
+    return ["return", *returns, *names]
 
 
 def _differs(key: str, settings: Sequence[Mapping[str, Any]]) -> bool:

@@ -4,20 +4,19 @@ import signal
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from marl.config.layers import dotted
-from marl.config.load import to_values
 from marl.config.settings import Experiment
 from marl.config.sweep import Sweep, show
 from marl.errors import RunError, UserError, notice
 from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
 from marl.runs.folder import LOGS, Run
 from marl.runs.sweep import INDEX, add_labels
-from marl.training.launch import ADJUSTABLE
+from marl.training.launch import ADJUSTABLE, _check_adjustable
+from marl.training.sweep.cluster import JOBS, Cluster
 from marl.training.sweep.local import cores_of, train_here, usable_cores
 from marl.training.sweep.process import LOG
 from marl.training.sweep.progress import SweepProgress
@@ -39,20 +38,31 @@ class SweepResult:
     signal: int | None  # what stopped it early
 
 
-def run_sweep(sweep: Sweep, out: Path | None = None, jobs: int | None = None) -> SweepResult:
-    """Train what is left of each run, `jobs` at a time."""
+def run_sweep(
+    sweep: Sweep, out: Path | None, jobs: int | None, ray: str | None, gpus: float | None
+) -> SweepResult:
+    """Train what is left of each run, `jobs` at a time, here or on the Ray cluster at `ray`."""
+    if gpus is not None and ray is None:
+        raise UserError("--gpus needs --ray. On one machine, use device=cuda and --jobs.")
     folder = out.expanduser() if out else default_folder(sweep)
     runs = {Run(folder / trial.name): trial.experiment for trial in sweep.trials}
     _check_folders(folder, runs)
     left = {run: experiment for run, experiment in runs.items() if not _finished(run, experiment)}
-    jobs = jobs or max(1, usable_cores() // max(map(cores_of, runs.values())))
     outcomes = dict.fromkeys(runs, Outcome("finished"))
-    with Run(folder).locked(), _noted_signals() as signals:
+    with ExitStack() as stack:
+        train: Trainer = train_here
+        if ray is not None and left:
+            cluster = stack.enter_context(closing(Cluster(ray, gpus)))
+            cluster.warn_if_too_small(left.values())
+            train, jobs = cluster.train, jobs or JOBS
+        jobs = jobs or max(1, usable_cores() // max(map(cores_of, left.values()), default=1))
+        stack.enter_context(Run(folder).locked())
+        signals = stack.enter_context(_noted_signals())  # after Ray has set its own handlers
         add_labels(folder, {trial.name: trial.label for trial in sweep.trials})
         if left:
             pace = f"up to {min(jobs, len(left))} at a time"
             notice(f"Training {len(left)} of {len(runs)} runs in {Run(folder)}, {pace}.")
-            outcomes |= _train_all(left, train_here, jobs, signals)
+            outcomes |= _train_all(left, train, jobs, signals)
     return SweepResult(folder, outcomes, signals[0] if signals else None)
 
 
@@ -72,13 +82,12 @@ def _check_folders(folder: Path, runs: Mapping[Run, Experiment]) -> None:
         if not run.exists:
             run.check_vacant()
         elif run.config_path.exists():
-            stored = dotted(run.config_values())
-            for key, value in dotted(to_values(experiment)).items():
-                if key not in ("name", *ADJUSTABLE) and stored.get(key, value) != value:
-                    raise UserError(
-                        f"{key}: the run in {run} has {stored[key]!r}, not {value!r}."
-                        " Choose another --out, or delete that run."
-                    )
+            try:
+                _check_adjustable(run, experiment)
+            except UserError as error:
+                raise UserError(
+                    f"{error}\nA sweep with other settings needs another --out."
+                ) from error
 
 
 def _finished(run: Run, experiment: Experiment) -> bool:
