@@ -21,8 +21,8 @@ _MODULES = {
     "EnvSettings": "marl.envs.settings",
     "Group": "marl.spaces",
     "Entities": "marl.spaces",
-    "Algorithm": "marl.algorithms.base",
-    "AlgorithmSettings": "marl.algorithms.settings",
+    "OffPolicyAlgorithm": "marl.algorithms.off_policy",
+    "OffPolicySettings": "marl.algorithms.settings",
 }
 __all__ = list(_MODULES)
 

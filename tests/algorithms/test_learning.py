@@ -36,7 +36,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, valu
             state.learner.algorithms["team"],
             state.learner.replay.sample(64, 0)[1]["team"],
         )
-        values = algorithm.critic(algorithm.critic.features(part.now), part.action, [])
+        values = algorithm.critic(algorithm.critic.features(part.now), part.action)
     ending = (part.weight > 0) & ((part.discount == 0) == terminates)
     assert values[:, ending].mean().item() == pytest.approx(value, abs=0.1)
 

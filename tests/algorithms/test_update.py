@@ -6,9 +6,10 @@ import pytest
 import torch
 from toys import ALGORITHMS, advance, toy_training
 
-from marl.algorithms.learner import Learner
+from marl.algorithms.context import context
+from marl.algorithms.learners import Pace, make_learner
 from marl.algorithms.settings import AlgorithmSettings
-from marl.algorithms.update import context, update
+from marl.algorithms.update import update
 from marl.batch import Moment
 from marl.networks.heads import Choice
 
@@ -145,9 +146,11 @@ def test_an_update_needs_no_cpu_tensor_and_no_value_from_the_device(name, priori
     with toy_training(*overrides) as state:
         experiment, groups = state.experiment, state.env.groups
     settings = {group: experiment.algorithm_of(group) for group in groups}
-    learner = Learner(groups, settings, experiment.replay, 8, torch.device("meta"))
+    learner = make_learner(
+        groups, settings, experiment.replay, Pace(0, 1, True), 8, torch.device("meta")
+    )
     learner.replay.ring.written = 80
     learner.replay.sampler.set_live(range(8))
     for _ in range(2):
-        learner.learn(step=0)
+        learner.update(step=0)
     assert learner.updates == 2

@@ -80,7 +80,7 @@ def test_a_policy_that_does_not_fit_is_refused(architecture, group, problem):
 @pytest.mark.parametrize("core", ["lstm", "gru"])
 def test_permuting_a_batch_of_sequences_permutes_the_outputs(core):
     architecture = Architecture((8, 8), stochastic=True, core=core, core_size=4, core_layers=2)
-    policy, critic = Policy(fleet(2), architecture), Critic(fleet(2), architecture, 2, 0)
+    policy, critic = Policy(fleet(2), architecture), Critic(fleet(2), architecture, 2, 2)
     state = torch.randn(2, 6, policy.encoder.core.state_size)
     observations, actions = torch.randn(2, 6, 7, 5), torch.randn(2, 6, 7, 2)
 
@@ -89,7 +89,7 @@ def test_permuting_a_batch_of_sequences_permutes_the_outputs(core):
             observations[:, order], actions[:, order], state[:, order], torch.arange(7).expand(6, 7)
         )
         moment = Moment(past.observations.flatten(1, 2), NONE, NONE, NONE, past)
-        values = critic(critic.features(moment), past.actions.flatten(1, 2), [])
+        values = critic(critic.features(moment), past.actions.flatten(1, 2))
         return policy.output(moment).view(2, 6, -1), values.view(4, 6, -1)
 
     order = torch.tensor([3, 0, 5, 1, 4, 2])

@@ -109,7 +109,7 @@ def test_sequences_train_each_step_once_from_its_own_episode_and_stored_state(se
     )
     steps = fill(replay, times, seed)
     items = torch.tensor(replay.sampler.live)
-    part = replay.sequence_transitions(items, torch.ones(len(items)))["g"]
+    part = replay.sequence_transitions(items, torch.ones(len(items)))[0]["g"]
     row_of = {step.now[0, 0].item() + step.next[0, 0].item(): n for n, step in enumerate(steps)}
     trained = Counter()
     for index in part.weight[0].nonzero().flatten().tolist():

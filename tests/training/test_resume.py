@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import product
 
 import pytest
 from run_contents import checkpoint, files, outcome
@@ -21,7 +22,7 @@ from marl.training.state import TrainingState
 # As much state as possible: unlike groups, ragged episodes, schedules, and a ring that wraps.
 BUSY = [
     "env={task: match, ragged: true, length: 9, agents: 2, rivals: 1}",
-    "algorithm={normalize: true, n_step: 2, batch_doubles_every: 300, lr_half_life: 500}",
+    "algorithm={normalize: true, lr_half_life: 500}",
 ]
 OWN = {
     "maddpg": ["algorithm.noise={kind: ou, decay: linear, decay_steps: 400}"],
@@ -29,6 +30,7 @@ OWN = {
     "masac": ["groups.rivals.policy=random"],
     "mahrsac": ["algorithm.core_size=8"],
     "teamreg": [],
+    "mappo": ["algorithm={rollout: 7, core: gru, core_size: 8, sequence: 4}"],
     "coachreg": [],
 }
 
@@ -55,10 +57,13 @@ def crash():
     raise SystemError
 
 
-@pytest.mark.parametrize("prioritized", [False, True])
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize(
+    ("name", "prioritized"), [*product(ALGORITHMS, [False, True]), ("mappo", False)]
+)
 def test_interruptions_and_crashes_change_nothing(name, prioritized, toy, tmp_path, at_step):
     overrides = [*BUSY, *OWN[name], f"algorithm.name={name}", f"replay.prioritized={prioritized}"]
+    if name != "mappo":
+        overrides.append("algorithm={n_step: 2, batch_doubles_every: 300}")
     whole, broken = marl.train(toy, overrides, out=tmp_path / "whole").path, tmp_path / "broken"
 
     at_step(88, crash)  # before the first interval

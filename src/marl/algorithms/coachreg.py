@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from marl.algorithms.base import Score
 from marl.algorithms.maddpg import Maddpg
+from marl.algorithms.off_policy import Score
 from marl.algorithms.settings import CoachregSettings
 from marl.batch import Moment, Transitions
 from marl.networks.architecture import Architecture

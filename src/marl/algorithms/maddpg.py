@@ -3,18 +3,19 @@
 import torch
 from torch import Tensor
 
-from marl.algorithms.base import Algorithm
 from marl.algorithms.noise import Noise
+from marl.algorithms.off_policy import OffPolicyAlgorithm
 from marl.algorithms.settings import MaddpgSettings
 from marl.batch import Moment, Transitions
 from marl.networks.heads import Choice
 
 
-class Maddpg(Algorithm):
+class Maddpg(OffPolicyAlgorithm):
     Settings = MaddpgSettings
     settings: MaddpgSettings
 
     def build(self, worlds: int, device: torch.device) -> None:
+        super().build(worlds, device)
         settings, group = self.settings, self.group
         self.target_policy = self.make_target(self.policy, self.actor_optimizer)
         self.noise = Noise(settings.noise, group.size, worlds, group.action_size).to(device)

@@ -3,26 +3,14 @@
 It trains on sequences from a stored state with burn-in, as R2D2 does (Kapturowski et al., 2019).
 """
 
-from dataclasses import replace
-
 from marl.algorithms.masac import Masac
 from marl.algorithms.settings import MahrsacSettings
-from marl.networks.architecture import Architecture
 from marl.replay.sequences import SequenceShape
 
 
 class Mahrsac(Masac):
     Settings = MahrsacSettings
     settings: MahrsacSettings
-
-    def architecture(self) -> Architecture:
-        settings = self.settings
-        return replace(
-            super().architecture(),
-            core=settings.core,
-            core_size=settings.core_size,
-            core_layers=settings.core_layers,
-        )
 
     def sequence(self) -> SequenceShape:
         return SequenceShape(self.settings.sequence, self.settings.burn_in)

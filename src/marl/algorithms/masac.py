@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from marl.algorithms.base import Algorithm
+from marl.algorithms.off_policy import OffPolicyAlgorithm
 from marl.algorithms.settings import AlgorithmSettings, EntropySettings, MasacSettings
 from marl.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
@@ -15,12 +15,13 @@ from marl.networks.heads import Choice
 from marl.networks.optimizer import Adam
 
 
-class Masac(Algorithm):
+class Masac(OffPolicyAlgorithm):
     Settings: ClassVar[type[AlgorithmSettings]] = MasacSettings
     settings: EntropySettings
     twins = 2
 
     def build(self, worlds: int, device: torch.device) -> None:
+        super().build(worlds, device)
         settings, group = self.settings, self.group
         first = torch.full((group.size, 1), math.log(settings.temperature), device=device)
         self.log_temperature = nn.ParameterList([first])

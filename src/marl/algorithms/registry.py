@@ -11,6 +11,7 @@ ALGORITHMS = Registry[settings.AlgorithmSettings](
         "matd3": (settings.Matd3Settings, "marl.algorithms.matd3:Matd3"),
         "masac": (settings.MasacSettings, "marl.algorithms.masac:Masac"),
         "mahrsac": (settings.MahrsacSettings, "marl.algorithms.mahrsac:Mahrsac"),
+        "mappo": (settings.MappoSettings, "marl.algorithms.mappo:Mappo"),
         "teamreg": (settings.TeamregSettings, "marl.algorithms.teamreg:Teamreg"),
         "coachreg": (settings.CoachregSettings, "marl.algorithms.coachreg:Coachreg"),
     },

@@ -14,12 +14,6 @@ class AlgorithmSettings(Settings):
     """A name from `marl list`, or your own `package.module:Class`."""
     gamma: float = Field(0.99, ge=0, lt=1)
     """The discount per step."""
-    batch_size: int = Field(256, ge=1, le=65_536)
-    """Transitions in each update."""
-    batch_doubles_every: int | None = Field(None, ge=1)
-    """Steps after which the batch size doubles, again and again."""
-    batch_limit: int = Field(2048, ge=1, le=65_536)
-    """Doubling stops at this size."""
     actor_lr: float = Field(1e-3, gt=0, le=1)
     """The actor's learning rate."""
     critic_lr: float = Field(2e-3, gt=0, le=1)
@@ -30,14 +24,6 @@ class AlgorithmSettings(Settings):
     """An L2 penalty on every parameter."""
     gradient_clip: float | None = Field(None, gt=0)
     """The largest norm of one network's gradient."""
-    tau: float = Field(0.02, gt=0, le=1)
-    """How far target networks move towards the learned ones, with each actor update."""
-    actor_every: int = Field(1, ge=1)
-    """Critic updates for each actor update."""
-    n_step: int = Field(1, ge=1, le=100)
-    """Steps of real reward in a target, before the critic takes over."""
-    huber: float | None = Field(None, gt=0)
-    """The TD error beyond which the critic's loss is linear. Unset, it is squared throughout."""
     reward_floor: float | None = None
     """The learner takes a lower reward as this. Reported returns never change."""
     reward_scale: float = Field(1.0, gt=0)
@@ -59,9 +45,37 @@ class AlgorithmSettings(Settings):
     then runs at any fleet size."""
 
 
+class OffPolicySettings(AlgorithmSettings):
+    batch_size: int = Field(256, ge=1, le=65_536)
+    """Transitions in each update."""
+    batch_doubles_every: int | None = Field(None, ge=1)
+    """Steps after which the batch size doubles, again and again."""
+    batch_limit: int = Field(2048, ge=1, le=65_536)
+    """Doubling stops at this size."""
+    tau: float = Field(0.02, gt=0, le=1)
+    """How far target networks move towards the learned ones, with each actor update."""
+    actor_every: int = Field(1, ge=1)
+    """Critic updates for each actor update."""
+    n_step: int = Field(1, ge=1, le=100)
+    """Steps of real reward in a target, before the critic takes over."""
+    huber: float | None = Field(None, gt=0)
+    """The TD error beyond which the critic's loss is linear. Unset, it is squared throughout."""
+
+
 class WindowSettings(AlgorithmSettings):
     history: int = Field(0, ge=0, le=100)
     """Past pairs of observation and action that an LSTM reads: 0 for none, and 5 is usual."""
+
+
+class CoreSettings(AlgorithmSettings):
+    core: Literal["lstm", "gru", "none"] = "none"
+    """The recurrent cell, whose state is carried through the episode."""
+    core_size: Width = 64
+    """Its width."""
+    core_layers: int = Field(1, ge=1, le=8)
+    """How many are stacked."""
+    sequence: int = Field(8, ge=1, le=1000)
+    """Steps trained on in each sequence. Batch sizes count these steps."""
 
 
 class NoiseSettings(Settings):
@@ -88,7 +102,7 @@ class NoiseSettings(Settings):
     """The scale that a decay ends at."""
 
 
-class MaddpgSettings(WindowSettings):
+class MaddpgSettings(OffPolicySettings, WindowSettings):
     """Deterministic actors with a central critic."""
 
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
@@ -137,7 +151,7 @@ class CoachregSettings(MaddpgSettings):
         return self
 
 
-class EntropySettings(AlgorithmSettings):
+class EntropySettings(OffPolicySettings):
     temperature: float = Field(0.05, gt=0)
     """The weight of entropy, or its first value if it is learned."""
     learn_temperature: bool = True
@@ -150,22 +164,39 @@ class MasacSettings(EntropySettings, WindowSettings):
     """Soft actor-critic with central twin critics."""
 
 
-class MahrsacSettings(EntropySettings):
+class MahrsacSettings(EntropySettings, CoreSettings):
     """MASAC with a hidden state that is carried through the episode."""
 
     core: Literal["lstm", "gru"] = "lstm"
     """The recurrent cell."""
-    core_size: Width = 64
-    """Its width."""
-    core_layers: int = Field(1, ge=1, le=8)
-    """How many are stacked."""
-    sequence: int = Field(8, ge=1, le=1000)
-    """Steps trained on in each sequence. A batch holds `batch_size / sequence` sequences."""
     burn_in: int = Field(4, ge=0)
-    """Steps before those, which only refresh the stored state."""
+    """Steps before a sequence's own, which only refresh the stored state."""
 
     @model_validator(mode="after")
     def _burn_in_is_shorter(self) -> Self:
         if self.burn_in >= self.sequence:
             raise ValueError(f"burn_in must be less than sequence, which is {self.sequence}")
+        return self
+
+
+class MappoSettings(CoreSettings, WindowSettings):
+    """On-policy PPO with a central value function."""
+
+    rollout: int = Field(32, ge=1, le=100_000)
+    """Steps that each world takes between one round of learning and the next."""
+    epochs: int = Field(4, ge=1, le=100)
+    """Passes over each rollout."""
+    minibatches: int = Field(4, ge=1, le=1000)
+    """Updates in each pass."""
+    clip: float = Field(0.2, gt=0)
+    """How far an action's probability ratio may move from 1 before it stops paying."""
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    """From 0, advantages that trust the critic, to 1, advantages that trust the rewards."""
+    entropy_bonus: float = Field(0.003, ge=0)
+    """The weight of the policy's entropy."""
+
+    @model_validator(mode="after")
+    def _has_one_memory(self) -> Self:
+        if self.history and self.core != "none":
+            raise ValueError("choose one of history and core")
         return self

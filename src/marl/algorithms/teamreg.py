@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from marl.algorithms.base import Score
 from marl.algorithms.maddpg import Maddpg
+from marl.algorithms.off_policy import Score
 from marl.algorithms.settings import TeamregSettings
 from marl.batch import Moment, Transitions
 from marl.networks.heads import divergence, mask_invalid

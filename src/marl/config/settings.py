@@ -14,7 +14,15 @@ from marl.replay.settings import ReplaySettings
 from marl.settings import Settings
 
 # All groups learn from one batch.
-COMMON_KEYS = ("batch_size", "batch_doubles_every", "batch_limit", "n_step")
+COMMON_KEYS = (
+    "batch_size",
+    "batch_doubles_every",
+    "batch_limit",
+    "n_step",
+    "rollout",
+    "epochs",
+    "minibatches",
+)
 
 
 class GroupSettings(Settings):
@@ -28,7 +36,8 @@ class TrainSettings(Settings):
     steps: int = Field(1_000_000, ge=1)
     """The run's length. Like every interval, it counts steps summed over the worlds."""
     warmup: int = Field(10_000, ge=0)
-    """Steps before the first update. They take random actions, unless `init` is set."""
+    """Steps before the first update. They take random actions, unless `init` is set.
+    On-policy algorithms ignore this, the next key and `replay`."""
     steps_per_update: float = Field(128, ge=0.01)
     """Steps taken for each update."""
     minutes: float | None = Field(None, gt=0)

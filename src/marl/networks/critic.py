@@ -1,6 +1,4 @@
-"""A group's action-value networks, twins included, as one stack."""
-
-from collections.abc import Sequence
+"""A group's value networks, twins included, as one stack."""
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +11,9 @@ from marl.spaces import Group
 
 
 class Critic(nn.Module):
-    """Q of an agent's own features, its action, and a context such as what the others see and do.
+    """The value of an agent's own features in a context: its action, what others see and do.
 
-    The action joins after the encoder, so one pass over a sequence scores any number of actions.
+    The context joins after the encoder, so one pass over a sequence scores any number of actions.
     """
 
     def __init__(
@@ -29,7 +27,7 @@ class Critic(nn.Module):
             # Only actors run while acting, so the critic learns to start from their stored state.
             size = self.encoder.core.state_size
             self.adopt_state = Linear(members, size, size)
-        inputs = self.encoder.size + group.action_size + context_size
+        inputs = self.encoder.size + context_size
         self.layers = mlp(members, [inputs, *architecture.hidden, 1], architecture.layer_norm)
 
     def features(self, moment: Moment) -> Tensor:
@@ -43,10 +41,10 @@ class Critic(nn.Module):
         features: Tensor = self.encoder(self._per_twin(moment.observation), past)
         return features.view(self.twins, -1, *features.shape[1:])
 
-    def forward(self, features: Tensor, action: Tensor, context: Sequence[Tensor]) -> Tensor:
-        """Values, [twin, agent, row]. The action and the context are [agent, row, size]."""
+    def forward(self, features: Tensor, *context: Tensor) -> Tensor:
+        """Values, [twin, agent, row]. Each part of the context is [agent, row, size]."""
         leading = features.shape[:3]
-        inputs = torch.cat([features, *(x.expand(*leading, -1) for x in (action, *context))], -1)
+        inputs = torch.cat([features, *(x.expand(*leading, -1) for x in context)], -1)
         values: Tensor = self.layers(inputs.flatten(0, 1))
         return values.view(leading)
 

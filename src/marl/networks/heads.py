@@ -48,6 +48,13 @@ class GaussianHead:
         log_slope = 2 * (math.log(2) - raw - functional.softplus(-2 * raw))
         return Choice(raw.tanh(), output, (gaussian - log_slope).sum(-1))
 
+    def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
+        """Up to a term in the action alone, which cancels in a ratio of two policies."""
+        mean, log_std = output.chunk(2, -1)
+        log_std = log_std.clamp(*LOG_STD_RANGE)
+        noise = (action.clamp(-1 + 1e-7, 1 - 1e-7).atanh() - mean) / log_std.exp()
+        return (-0.5 * noise.square() - log_std).sum(-1)
+
 
 class GumbelHead:
     """A discrete action, sampled by straight-through Gumbel-softmax among the valid ones."""
@@ -64,6 +71,9 @@ class GumbelHead:
         action = _one_hot_of_largest(soft) + (soft - soft.detach())
         # The expected log-probability: exact, where the sample's own would be noisy.
         return Choice(action, output, (log_shares.exp() * log_shares).sum(-1))
+
+    def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
+        return (mask_invalid(output, valid).log_softmax(-1) * action).sum(-1)
 
 
 def mask_invalid(logits: Tensor, valid: Tensor) -> Tensor:

@@ -70,6 +70,11 @@ class Policy(nn.Module):
         """The next memory, given the action that was really taken."""
         return torch.cat([carried, action], -1) if self.encoder.memory_size else carried
 
+    def observe(self, observation: Tensor, active: Tensor) -> None:
+        """Update the normaliser, if there is one."""
+        if isinstance(self.normalizer, Normalizer):
+            self.normalizer.update(observation, active)
+
     def blank_memory(self, worlds: int) -> Tensor:
         return torch.zeros(self.group.size, worlds, self.encoder.memory_size, device=self.device)
 

@@ -37,6 +37,7 @@ class Replay:
         device: torch.device,
         n_step: int = 1,
         sequence: SequenceShape | None = None,
+        whole: bool = False,  # keep every sequence, however short the episodes are
     ) -> None:
         self.needs = needs
         self.prioritized = settings.prioritized
@@ -53,7 +54,7 @@ class Replay:
         self.sequences = None
         if sequence:
             # Room for twice the usual number. With very short episodes the oldest go early.
-            size = 2 * size // sequence.length + (self.ahead + 1) * worlds
+            size = size if whole else 2 * size // sequence.length + (self.ahead + 1) * worlds
             memories = {name: (n.group.size, n.recurrent_memory) for name, n in needs.items()}
             memories = {name: shape for name, shape in memories.items() if shape[1]}
             self.sequences = SequenceTable(sequence, memories, size, device)
@@ -110,7 +111,7 @@ class Replay:
             items, weights = self.sampler.draw(size, step)
             return items, self.transitions(items, weights)[0]
         items, weights = self.sampler.draw(max(1, size // self.sequences.shape.length), step)
-        return items, self.sequence_transitions(items, weights)
+        return items, self.sequence_transitions(items, weights)[0]
 
     def report(self, items: Tensor, errors: Tensor, weights: Tensor) -> None:
         """Set priorities from absolute TD errors, [agent, row], averaged where rows count."""
@@ -165,8 +166,10 @@ class Replay:
         known = (back < available[:, None])[..., None]
         return Past(window[f"{name}/observation"] * known, window[f"{name}/action"] * known)
 
-    def sequence_transitions(self, items: Tensor, weights: Tensor) -> dict[str, Transitions]:
-        """The trained rows of some sequences, one after another, with what leads up to them."""
+    def sequence_transitions(
+        self, items: Tensor, weights: Tensor
+    ) -> tuple[dict[str, Transitions], Tensor]:
+        """The trained rows of some sequences, with what leads up to them, and their numbers."""
         assert self.sequences is not None
         length, burn_in = self.sequences.shape
         slots = items % self.sequences.size
@@ -190,7 +193,7 @@ class Replay:
             batch[name] = part._replace(
                 now=part.now._replace(past=now), next=part.next._replace(past=after)
             )
-        return batch
+        return batch, rows.flatten()
 
     def state(self) -> dict[str, Any]:
         return {

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from marl.algorithms.learner import Learner
+from marl.algorithms.learners import Pace, make_learner
 from marl.config.settings import Experiment
 from marl.envs.base import Environment
 from marl.errors import UserError, notice
@@ -49,7 +49,9 @@ class TrainingState:
         if not learning:
             raise UserError("groups: every group follows a fixed policy, so nothing would learn.")
         settings = {name: experiment.algorithm_of(name) for name in learning}
-        self.learner = Learner(learning, settings, experiment.replay, env.worlds, device)
+        train = experiment.train
+        pace = Pace(train.warmup, train.steps_per_update, random_warmup=not train.init)
+        self.learner = make_learner(learning, settings, experiment.replay, pace, env.worlds, device)
         self.tally = Tally(env)
         self.windows = Windows(experiment.log.window, experiment.log.windows)
         self.step = 0
@@ -63,9 +65,8 @@ class TrainingState:
 
     def advance(self) -> None:
         """Step every world once, then make the updates that have fallen due."""
-        env, learner, train = self.env, self.learner, self.experiment.train
-        at_random = self.step < train.warmup and not train.init
-        actions = learner.act(env.views, self.step, at_random)
+        env, learner = self.env, self.learner
+        actions = learner.act(env.views, self.step)
         env.step(actions | {name: driver.act() for name, driver in self.drivers.items()})
         self.windows.extend(self.tally.count_step())
         learner.observe(env.views, env.done)
@@ -74,13 +75,7 @@ class TrainingState:
                 driver.restart(env.done)
             env.restart(env.done)
         self.step += env.worlds
-        if learner.replay.ready:
-            for _ in range(self._updates_by(self.step) - self._updates_by(self.step - env.worlds)):
-                learner.learn(self.step)
-
-    def _updates_by(self, step: int) -> int:
-        train = self.experiment.train
-        return int(max(0, step - train.warmup) / train.steps_per_update)
+        learner.learn(self.step)
 
     def policies(self) -> dict[str, PolicySource]:
         """Every group's policy as it is now."""

@@ -1,71 +1,64 @@
-"""The off-policy learner: it acts for every learning group, fills replay and updates from it."""
+"""What every learner does: act for the groups that learn, store their steps, and be saved."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from marl.algorithms.base import Algorithm
-from marl.algorithms.registry import ALGORITHMS
-from marl.algorithms.settings import AlgorithmSettings
-from marl.algorithms.update import context_size, update
 from marl.errors import RunError, UserError, notice
-from marl.networks.normalizer import Normalizer
-from marl.networks.policy import Policy
 from marl.networks.saving import arrays_of, load_arrays, restore_policy
 from marl.replay.buffer import Needs, Replay
-from marl.replay.settings import ReplaySettings
-from marl.spaces import Array, Group, View
+from marl.spaces import Array, View
+
+A = TypeVar("A", bound=Algorithm)
 
 
-class Learner:
-    """Each step of the worlds is `act`, then `observe`; `learn` may follow any number of times."""
+class Learner(ABC, Generic[A]):
+    """Each step of the worlds is `act`, `observe`, then `learn`."""
 
-    def __init__(
-        self,
-        groups: Mapping[str, Group],
-        settings: Mapping[str, AlgorithmSettings],
-        replay: ReplaySettings,
-        worlds: int,
-        device: torch.device,
-    ) -> None:
+    replay: Replay
+
+    def __init__(self, algorithms: Mapping[str, A], worlds: int, device: torch.device) -> None:
+        self.algorithms = algorithms
         self.device = device
-        self.algorithms: dict[str, Algorithm] = {
-            name: ALGORITHMS.implementation(own.name)(
-                own, groups[name], context_size(name, own, groups), worlds, device
-            )
-            for name, own in settings.items()
-        }
-        self.policies = {name: algorithm.policy for name, algorithm in self.algorithms.items()}
+        self.policies = {name: algorithm.policy for name, algorithm in algorithms.items()}
         self.memories = {name: own.blank_memory(worlds) for name, own in self.policies.items()}
-        self.common = next(iter(settings.values()))  # groups agree on the batch and on n_step
-        shapes = {algorithm.sequence() for algorithm in self.algorithms.values()} - {None}
+        shapes = {algorithm.sequence() for algorithm in algorithms.values()} - {None}
         if len(shapes) > 1:
             raise UserError("Recurrent groups must have the same `sequence` and `burn_in`.")
-        needs = {name: _needs(algorithm) for name, algorithm in self.algorithms.items()}
-        shape = next(iter(shapes), None)
-        self.replay = Replay(replay, needs, worlds, device, self.common.n_step, shape)
+        self.sequence = next(iter(shapes), None)
+        self.needs = {name: _needs(algorithm) for name, algorithm in algorithms.items()}
         self.updates = 0
         self._losses: dict[str, tuple[Tensor, int]] = {}  # sum and count since they were cleared
 
+    @abstractmethod
+    def learn(self, step: int) -> None:
+        """Make the updates that have fallen due with this step."""
+
+    def explore(self, algorithm: A, output: Tensor, valid: Tensor, step: int) -> Tensor:
+        return algorithm.explore(output, valid, step)
+
+    def note_losses(self, group: str, losses: Mapping[str, Tensor]) -> None:
+        for kind, loss in losses.items():
+            key = self._label(f"{kind}_loss", group)
+            total, count = self._losses.get(key, (0.0, 0))
+            self._losses[key] = loss + total, count + 1
+
     @torch.no_grad()
-    def act(self, views: Mapping[str, View], step: int, at_random: bool) -> dict[str, Array]:
+    def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         """Exploring actions for the environment, [world, agent, ...]."""
         stored, actions, before = {}, {}, dict(self.memories)
         for name, algorithm in self.algorithms.items():
             policy, view = algorithm.policy, views[name]
-            observation, valid = self._tensor(view.observation), self._tensor(view.valid_actions)
-            if isinstance(policy.normalizer, Normalizer):
-                policy.normalizer.update(observation, self._tensor(view.active))
+            observation, valid = self.tensor(view.observation), self.tensor(view.valid_actions)
             output, carried = policy.step(observation, self.memories[name])
             if not output.isfinite().all():
                 raise RunError(f"The actor of '{name}' gave NaN or infinity at step {step:,}.")
-            if at_random:
-                action = _random_action(policy, output, valid)
-            else:
-                action = algorithm.explore(output, valid, step)
+            action = self.explore(algorithm, output, valid, step)
             self.memories[name] = policy.remember(carried, action)
             stored[name] = action.transpose(0, 1).cpu().numpy()
             actions[name] = policy.to_environment(action).transpose(0, 1).contiguous().cpu().numpy()
@@ -92,26 +85,6 @@ class Learner:
             self.memories[name] = self.memories[name].masked_fill(ended[:, None], 0)
             algorithm.restart(ended)
 
-    def batch_size(self, step: int) -> int:
-        size, every = self.common.batch_size, self.common.batch_doubles_every
-        doublings = min(step // every, 16) if every else 0
-        return max(size, min(size << doublings, self.common.batch_limit))
-
-    def learn(self, step: int) -> None:
-        items, batch = self.replay.sample(self.batch_size(step), step)
-        outcomes = update(self.algorithms, batch, self.updates, step)
-        self.updates += 1
-        if self.replay.prioritized:
-            errors = torch.cat(
-                [(own.values - own.target).abs().mean(0) for own in outcomes.values()]
-            )
-            self.replay.report(items, errors, torch.cat([batch[name].weight for name in outcomes]))
-        for name, outcome in outcomes.items():
-            for kind, loss in outcome.losses.items():
-                key = self._label(f"{kind}_loss", name)
-                total, count = self._losses.get(key, (0.0, 0))
-                self._losses[key] = loss + total, count + 1
-
     def statistics(self, step: int, clear: bool) -> dict[str, float]:
         """The mean losses since they were last cleared, and the present state of each schedule."""
         figures = {key: total.item() / count for key, (total, count) in self._losses.items()}
@@ -119,7 +92,7 @@ class Learner:
             figures |= {self._label(key, name): x for key, x in algorithm.statistics(step).items()}
         if clear:
             self._losses.clear()
-        return {**figures, "batch_size": self.batch_size(step), "updates": self.updates}
+        return {**figures, "updates": self.updates}
 
     def check_finite(self, step: int) -> None:
         for name, algorithm in self.algorithms.items():
@@ -168,7 +141,7 @@ class Learner:
                 notice(f"train.init: the critic of '{name}' has another shape, and starts afresh.")
             algorithm.move_targets(1.0)
 
-    def _tensor(self, array: Array) -> Tensor:
+    def tensor(self, array: Array) -> Tensor:
         """From the environment's [world, agent, ...] to the networks' [agent, world, ...]."""
         return torch.from_numpy(array).to(self.device).transpose(0, 1)
 
@@ -181,11 +154,6 @@ def _needs(algorithm: Algorithm) -> Needs:
     memory = policy.encoder.memory_size if algorithm.sequence() else 0
     history = policy.architecture.history
     return Needs(algorithm.group, settings.gamma, settings.privileged, history, memory)
-
-
-def _random_action(policy: Policy, output: Tensor, valid: Tensor) -> Tensor:
-    draws = torch.rand(*output.shape[:2], policy.group.action_size, device=output.device)
-    return policy.head.best(draws, valid) if policy.group.discrete else 2 * draws - 1
 
 
 def _load_if_alike(network: nn.Module, arrays: Mapping[str, Array]) -> bool:

@@ -1,0 +1,43 @@
+"""What a critic sees that its actor does not."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from marl.algorithms.settings import AlgorithmSettings, OffPolicySettings
+from marl.batch import Moment
+from marl.spaces import Group
+
+
+def context(
+    name: str,
+    settings: AlgorithmSettings,
+    moments: Mapping[str, Moment],
+    actions: Mapping[str, Tensor] | None = None,
+) -> list[Tensor]:
+    """What each of a group's critics sees besides its own agent's observation and action."""
+    parts = [moments[name].privileged] if settings.privileged else []
+    for other, moment in moments.items() if settings.critic == "central" else ():
+        agents, rows = moment.active.shape
+        if other == name and agents == 1:
+            continue
+        seen = moment.observation
+        seen = torch.cat([seen, actions[other]], -1) if actions else seen
+        joint = (seen * moment.active[..., None]).transpose(0, 1).reshape(rows, -1)
+        width = seen.shape[-1]
+        if other == name:
+            # Each agent sees its teammates from the next one round, so one critic can serve all.
+            windows = joint.repeat(1, 2).unfold(1, (agents - 1) * width, width)
+            joint = windows[:, 1 : agents + 1].transpose(0, 1)
+        parts.append(joint)
+    return parts
+
+
+def context_size(name: str, settings: AlgorithmSettings, groups: Mapping[str, Group]) -> int:
+    """The width of the context. An off-policy critic's has actions, the agent's own among them."""
+    acts = isinstance(settings, OffPolicySettings)
+    size = acts * groups[name].action_size + settings.privileged * groups[name].privileged_size
+    for other, group in groups.items() if settings.critic == "central" else ():
+        size += (group.size - (other == name)) * (group.observation_size + acts * group.action_size)
+    return size

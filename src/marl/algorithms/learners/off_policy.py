@@ -1,0 +1,75 @@
+"""Learning from replay, at a steady number of steps for each update."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from marl.algorithms.learners.base import Learner
+from marl.algorithms.off_policy import OffPolicyAlgorithm
+from marl.algorithms.update import update
+from marl.replay.buffer import Replay
+from marl.replay.settings import ReplaySettings
+from marl.spaces import Array, View
+
+
+class Pace(NamedTuple):
+    warmup: int
+    steps_per_update: float
+    random_warmup: bool
+
+    def updates_by(self, step: int) -> int:
+        return int(max(0, step - self.warmup) / self.steps_per_update)
+
+
+class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
+    def __init__(
+        self,
+        algorithms: Mapping[str, OffPolicyAlgorithm],
+        replay: ReplaySettings,
+        pace: Pace,
+        worlds: int,
+        device: torch.device,
+    ) -> None:
+        super().__init__(algorithms, worlds, device)
+        self.pace = pace
+        self.common = next(iter(algorithms.values())).settings  # groups agree on the batch
+        self.replay = Replay(replay, self.needs, worlds, device, self.common.n_step, self.sequence)
+
+    def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
+        for name, policy in self.policies.items():
+            policy.observe(self.tensor(views[name].observation), self.tensor(views[name].active))
+        return super().act(views, step)
+
+    def explore(
+        self, algorithm: OffPolicyAlgorithm, output: Tensor, valid: Tensor, step: int
+    ) -> Tensor:
+        if step >= self.pace.warmup or not self.pace.random_warmup:
+            return algorithm.explore(output, valid, step)
+        group = algorithm.group
+        draws = torch.rand(*output.shape[:2], group.action_size, device=output.device)
+        return algorithm.policy.head.best(draws, valid) if group.discrete else 2 * draws - 1
+
+    def learn(self, step: int) -> None:
+        due = self.pace.updates_by(step) - self.pace.updates_by(step - self.replay.ring.worlds)
+        for _ in range(due if self.replay.ready else 0):
+            self.update(step)
+
+    def update(self, step: int) -> None:
+        items, batch = self.replay.sample(self.batch_size(step), step)
+        outcomes = update(self.algorithms, batch, self.updates, step)
+        self.updates += 1
+        if self.replay.prioritized:
+            errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
+            self.replay.report(items, errors, torch.cat([batch[name].weight for name in outcomes]))
+        for name, outcome in outcomes.items():
+            self.note_losses(name, outcome.losses)
+
+    def batch_size(self, step: int) -> int:
+        size, every = self.common.batch_size, self.common.batch_doubles_every
+        doublings = min(step // every, 16) if every else 0
+        return max(size, min(size << doublings, self.common.batch_limit))
+
+    def statistics(self, step: int, clear: bool) -> dict[str, float]:
+        return super().statistics(step, clear) | {"batch_size": self.batch_size(step)}
