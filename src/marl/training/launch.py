@@ -60,7 +60,7 @@ def train_experiment(experiment: Experiment, out: str | Path | None, resume: boo
     if resume and (run := run or Run.latest_in_logs(experiment)) and run.exists:
         Run.open(run.path)
         if run.config_path.exists():  # it is not, if the start was killed half-way
-            _check_adjustable(run, experiment)
+            check_adjustable(run, experiment)
         return _train_in(run, experiment, (run, "last"))
     if resume:
         notice("There is no run to continue, so this starts one.")
@@ -79,7 +79,7 @@ def resume(
     """Continue a run exactly. From any checkpoint but `last`, start a sibling run instead."""
     source = Run.open(run)
     experiment = source.experiment(overrides, trust)
-    _check_adjustable(source, experiment)
+    check_adjustable(source, experiment)
     if str(checkpoint).lower() == "last":
         return _train_in(source, experiment, (source, "last"))
     which = source.find(checkpoint)
@@ -90,7 +90,7 @@ def resume(
     return _train_in(sibling, experiment, (source, which))
 
 
-def _check_adjustable(run: Run, experiment: Experiment) -> None:
+def check_adjustable(run: Run, experiment: Experiment) -> None:
     wanted = dotted(to_values(experiment))
 
     def compare(stored: Layer, keys: Iterable[str]) -> None:

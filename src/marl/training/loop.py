@@ -1,11 +1,8 @@
 """The training loop: step, and at their intervals log, evaluate and save."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +16,7 @@ from marl.training.evaluation import play_lineup
 from marl.training.lineup import Lineup
 from marl.training.progress import Progress
 from marl.training.rendering import render
+from marl.training.signals import caught_signals
 from marl.training.state import TrainingState
 
 
@@ -54,7 +52,7 @@ class Loop:
         state, experiment = self.state, self.experiment
         steps = experiment.train.steps
         with (
-            _caught_signals() as signals,
+            caught_signals() as signals,
             closing(MetricsLog(self.run.path, self.rows)) as log,
             closing(Progress(state.step, steps, experiment.log.progress)) as progress,
         ):
@@ -142,17 +140,3 @@ class Loop:
             render(Lineup(self.experiment, self.state.policies()), path)
         except Exception as error:  # no picture is worth a run
             notice(f"Could not draw {path}, and training goes on: {error}")
-
-
-@contextmanager
-def _caught_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, so that the loop can stop between two steps."""
-    caught: list[int] = []
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    usual = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}
-    try:
-        yield caught
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)

@@ -1,10 +1,9 @@
 """Running a sweep. Every run is checked before the first one starts."""
 
-import signal
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -15,14 +14,14 @@ from marl.errors import RunError, UserError, notice
 from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
 from marl.runs.folder import LOGS, Run
 from marl.runs.sweep import INDEX, add_labels
-from marl.training.launch import ADJUSTABLE, _check_adjustable
+from marl.training.launch import ADJUSTABLE, check_adjustable
+from marl.training.signals import caught_signals
 from marl.training.sweep.cluster import JOBS, Cluster
 from marl.training.sweep.local import cores_of, train_here, usable_cores
 from marl.training.sweep.process import LOG
 from marl.training.sweep.progress import SweepProgress
 
 Trainer: TypeAlias = Callable[[Experiment, Run, Sequence[int]], int]
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 REFRESH_SECONDS = 0.5
 
 
@@ -57,7 +56,7 @@ def run_sweep(
             train, jobs = cluster.train, jobs or JOBS
         jobs = jobs or max(1, usable_cores() // max(map(cores_of, left.values()), default=1))
         stack.enter_context(Run(folder).locked())
-        signals = stack.enter_context(_noted_signals())  # after Ray has set its own handlers
+        signals = stack.enter_context(caught_signals())  # after Ray has set its own handlers
         add_labels(folder, {trial.name: trial.label for trial in sweep.trials})
         if left:
             pace = f"up to {min(jobs, len(left))} at a time"
@@ -83,7 +82,7 @@ def _check_folders(folder: Path, runs: Mapping[Run, Experiment]) -> None:
             run.check_vacant()
         elif run.config_path.exists():
             try:
-                _check_adjustable(run, experiment)
+                check_adjustable(run, experiment)
             except UserError as error:
                 raise UserError(
                     f"{error}\nA sweep with other settings needs another --out."
@@ -133,14 +132,3 @@ def _attempt(train: Trainer, experiment: Experiment, run: Run, signals: list[int
     log = run.path / LOG
     last_line = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
     return Outcome("failed", f"{last_line} (see {log})")
-
-
-@contextmanager
-def _noted_signals() -> Iterator[list[int]]:
-    signals: list[int] = []
-    usual = {n: signal.signal(n, lambda number, _: signals.append(number)) for n in STOP_SIGNALS}
-    try:
-        yield signals
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
