@@ -1,5 +1,6 @@
 import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +58,12 @@ def test_without_ray_the_extra_is_named(monkeypatch):
     with pytest.raises(UserError, match=r"\.\[cluster\]"):
         Cluster("127.0.0.1:1", None)
     assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
+
+
+def test_an_address_with_no_cluster_is_refused_without_waiting_for_ray(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", object())
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(UserError, match="cannot join a cluster"):
+            Cluster(f"127.0.0.1:{closed.getsockname()[1]}", None)

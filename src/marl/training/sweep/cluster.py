@@ -6,7 +6,9 @@ If the node is lost, the run resumes on another from the mirror.
 
 import logging
 import os
+import re
 import signal
+import socket
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +26,7 @@ from marl.training.sweep.process import TrainingProcess
 
 JOBS = 256  # how many runs are offered to Ray at once; it queues those that do not fit
 ATTEMPTS = 5
+CONNECT_SECONDS = 10
 COPY_SECONDS = 2
 # Exit statuses of a process that was ended from outside, as when its node shuts down.
 ENDED = (-9, -signal.SIGTERM, 128 + signal.SIGTERM)
@@ -55,7 +58,8 @@ class RunOnNode:
 class Cluster:
     def __init__(self, address: str, gpus: float | None) -> None:
         """Connect to a cluster that is already running."""
-        if address != "auto" and ":" not in address:  # for `local`, Ray would start its own
+        head = re.fullmatch(r"\[?([\w.:-]+)]?:(\d{1,5})", address)
+        if not (head or address == "auto"):  # given `local`, Ray would start a cluster
             raise UserError(f"--ray: '{address}' should be the head's HOST:PORT, or auto.")
         if gpus is not None and not (0 <= gpus <= 1 or (gpus > 1 and gpus.is_integer())):
             raise UserError(f"--gpus should be from 0 to 1, or a whole number, not {gpus}.")
@@ -63,8 +67,10 @@ class Cluster:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         self.ray = import_extra("ray", "cluster")
         try:
+            if head:  # Ray would go on trying a wrong address for many minutes
+                socket.create_connection((head[1], int(head[2])), CONNECT_SECONDS).close()
             self.ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError, ValueError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise UserError(f"--ray: cannot join a cluster at {address}: {error}") from error
         self.actor_class = self.ray.remote(RunOnNode)
 
