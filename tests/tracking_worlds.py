@@ -6,8 +6,8 @@ from marl.envs.tracking.environment import Tracking
 from marl.envs.tracking.settings import TrackingSettings
 
 
-def make(worlds=1, seed=0, **settings):
-    env = Tracking(TrackingSettings(**settings), worlds, "evaluate")
+def make(worlds=1, seed=0, purpose="evaluate", **settings):
+    env = Tracking(TrackingSettings(**settings), worlds, purpose)
     env.reset(np.random.SeedSequence(seed).generate_state(worlds, np.uint64))
     return env
 

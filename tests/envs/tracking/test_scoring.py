@@ -88,3 +88,14 @@ def test_error_metrics_equal_a_plain_sum_over_the_last_steps():
             expected["bound_m"] = np.sqrt(bounds[:, world, held].mean())
             expected["coverage"] = inside[:, world, held].mean()
         assert {name: env.metrics[name][world] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("purpose", "lean"), [("train", 0.5), ("evaluate", 0)])
+def test_own_credit_moves_reward_between_vehicles_in_training_alone(purpose, lean):
+    places = [(0, 0), (5000, 0)], [(0, 100), (0, 500)]
+    env = staged(*places, purpose=purpose, reward={"own_credit": 0.5})
+    step(env)
+    assert env.onboard.assigned.tolist() == [[0, 1]]
+    own = np.array([0.01 * (0.004 - 0.1) + 1, 0.01 * (0.004 - 0.5) + 0.01 * (0.7 - 0.5) - 0.1])
+    expected = (1 - lean) * own.sum() + lean * 2 * own
+    np.testing.assert_allclose(env.view.reward[0], expected, rtol=1e-6)

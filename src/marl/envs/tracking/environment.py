@@ -29,6 +29,7 @@ class Tracking(Environment):
     def __init__(self, settings: TrackingSettings, worlds: int, purpose: Purpose) -> None:
         super().__init__({GROUP: vehicle_group(settings)}, worlds)
         self.settings = settings
+        self.training = purpose == "train"
         self.rules = as_record(
             settings,
             motion=world.MOTIONS.index(settings.motion),
@@ -39,11 +40,10 @@ class Tracking(Environment):
         self.targets = np.zeros((worlds, settings.targets), world.TARGET)
         self.onboard = Onboard(settings, worlds)
         self.vehicles = self.onboard.vehicles
-        self.scorer = Scorer(settings, worlds)
+        self.scorer = Scorer(settings, worlds, self.training)
         self.bound = Bound(settings, worlds)
         self.metrics = self.scorer.metrics
-        self.training = purpose == "train"
-        if self.training:  # the bound would cost a third of the speed
+        if self.training:  # where the bound is not worth its time
             del self.metrics["bound_m"]
         self.view = self.views[GROUP]
         self.everywhere = np.ones(worlds, np.bool_)
@@ -71,9 +71,8 @@ class Tracking(Environment):
         self.onboard.observe(self.everywhere, self.view.observation)
         if not self.training:
             self.bound.update(self.everywhere, self.targets, self.onboard.pings, first=False)
-        self.scorer.score(
-            *truth, self.onboard.estimates, self.bound.variances, self.view, self.done
-        )
+        bounds = self.bound.variances
+        self.scorer.score(self.seas, self.targets, self.onboard, bounds, self.view, self.done)
 
     def _take_ranges(self, which: Array) -> None:
         pings = self.onboard.pings

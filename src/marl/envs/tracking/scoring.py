@@ -7,6 +7,7 @@ import numpy as np
 from marl.envs.kernel import kernel
 from marl.envs.tracking.estimators.base import REGION_95
 from marl.envs.tracking.geometry import distance
+from marl.envs.tracking.onboard import Onboard
 from marl.envs.tracking.records import Record, as_record, fields, points, record_type
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array, View
@@ -22,11 +23,15 @@ OUTCOME = record_type(
 
 
 class Scorer:
-    def __init__(self, settings: TrackingSettings, worlds: int) -> None:
+    def __init__(self, settings: TrackingSettings, worlds: int, training: bool) -> None:
         scored_steps = min(settings.error_steps, settings.episode_steps)
-        self.settings = as_record(settings, settings.reward, error_steps=scored_steps)
+        own_credit = settings.reward.own_credit if training else 0.0
+        self.settings = as_record(
+            settings, settings.reward, error_steps=scored_steps, own_credit=own_credit
+        )
         self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
         self.tallies = np.zeros((worlds, settings.targets), TALLY)
+        self.earnings = np.zeros(self.anchors.shape)  # each vehicle's part of the team's reward
         self.outcomes = np.zeros(worlds, OUTCOME)
         self.metrics = {name: self.outcomes[name] for name in OUTCOME.names or ()}
 
@@ -34,20 +39,15 @@ class Scorer:
         restart(which, vehicles, self.anchors, self.tallies)
 
     def score(
-        self,
-        seas: Array,
-        vehicles: Array,
-        targets: Array,
-        estimates: Array,
-        bounds: Array,
-        view: View,
-        done: Array,
+        self, seas: Array, targets: Array, onboard: Onboard, bounds: Array, view: View, done: Array
     ) -> None:
         """Write the step's reward and endings, and the metrics of the episodes that end."""
-        settings, tallies, outcomes = self.settings, self.tallies, self.outcomes
-        score_targets(settings, seas, vehicles, targets, estimates, bounds, tallies, view.reward)
-        score_vehicles(settings, vehicles, targets, self.anchors, outcomes, view.reward)
-        finish(settings, seas, tallies, outcomes, view.terminated, done)
+        rules, tallies, outcomes = self.settings, self.tallies, self.outcomes
+        truth, believed = (onboard.vehicles, targets), (onboard.estimates, onboard.assigned)
+        score_vehicles(rules, *truth, self.anchors, outcomes, self.earnings)
+        score_targets(rules, seas, *truth, *believed, bounds, tallies, self.earnings)
+        pay(rules, self.earnings, view.reward)
+        finish(rules, seas, tallies, outcomes, view.terminated, done)
 
     def state(self) -> dict[str, Array]:
         return fields(anchors=self.anchors, tallies=self.tallies)
@@ -77,27 +77,29 @@ def score_targets(
     vehicles: Array,
     targets: Array,
     estimates: Array,
+    assigned: Array,
     bounds: Array,
     tallies: Array,
-    rewards: Array,
+    earnings: Array,
 ) -> None:
-    """Set the reward to the terms for accuracy and closeness."""
+    """Add each target's accuracy and closeness to the earnings of its vehicle, if it has one."""
     rules = settings[0]
     for world in range(len(seas)):
-        reward = 0.0
         for index in range(rules.targets):
             target, estimate = targets[world, index], estimates[world, index]
             if estimate.fixed:
                 error = distance(target, estimate)
             else:
                 error = distance(target, vehicles[world, 0])
-            nearest = math.inf
+            nearest, owner = math.inf, index % rules.agents
             for vehicle in range(rules.agents):
                 nearest = min(nearest, distance(target, vehicles[world, vehicle]))
+                owner = vehicle if assigned[world, vehicle] == index else owner
 
             accurate, close = error < rules.error_threshold, nearest < rules.close_distance
-            reward += rules.bonus if accurate else rules.slope * (rules.neutral_error - error)
+            reward = rules.bonus if accurate else rules.slope * (rules.neutral_error - error)
             reward += rules.bonus if close else rules.slope * (rules.neutral_distance - nearest)
+            earnings[world, owner] += reward
 
             if seas[world].step > rules.episode_steps - rules.error_steps:
                 tally = tallies[world, index]
@@ -105,8 +107,19 @@ def score_targets(
                 tally.squared_error += error**2
                 tally.covered += covers(estimate, target)
                 tally.bound += bounds[world, index]
+
+
+@kernel
+def pay(settings: Array, earnings: Array, rewards: Array) -> None:
+    """Whatever `own_credit` is, the vehicles' mean reward is the team's."""
+    rules = settings[0]
+    for world in range(len(earnings)):
+        team = 0.0
         for vehicle in range(rules.agents):
-            rewards[world, vehicle] = reward
+            team += earnings[world, vehicle]
+        for vehicle in range(rules.agents):
+            own = rules.agents * earnings[world, vehicle]
+            rewards[world, vehicle] = team + rules.own_credit * (own - team)
 
 
 @kernel
@@ -125,12 +138,12 @@ def score_vehicles(
     targets: Array,
     anchors: Array,
     outcomes: Array,
-    rewards: Array,
+    earnings: Array,
 ) -> None:
-    """Add the penalties for straying and colliding, and note which of those happened."""
+    """Set earnings to the penalties for straying and colliding, and note which happened."""
     rules = settings[0]
     for world in range(len(outcomes)):
-        outcome, penalty = outcomes[world], 0.0
+        outcome = outcomes[world]
         outcome.out_of_world = outcome.collision_target = outcome.collision_vehicle = 0.0
         for index in range(rules.agents):
             vehicle, anchor = vehicles[world, index], anchors[world, index]
@@ -141,6 +154,7 @@ def score_vehicles(
                 if other != index:
                     to_vehicle = min(to_vehicle, distance(vehicle, vehicles[world, other]))
 
+            penalty = 0.0
             strayed = math.sqrt((vehicle.x - anchor.last_x) ** 2 + (vehicle.y - anchor.last_y) ** 2)
             if to_target <= rules.range_limit:
                 anchor.last_x, anchor.last_y = vehicle.x, vehicle.y
@@ -155,9 +169,8 @@ def score_vehicles(
             if to_vehicle < rules.vehicle_clearance:
                 penalty += rules.vehicle_collision
                 outcome.collision_vehicle = 1.0
+            earnings[world, index] = penalty
         outcome.collision = max(outcome.collision_target, outcome.collision_vehicle)
-        for index in range(rules.agents):
-            rewards[world, index] += penalty
 
 
 @kernel

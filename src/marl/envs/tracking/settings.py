@@ -64,6 +64,9 @@ class RewardSettings(Settings):
     """Per vehicle too near a target. The episode ends."""
     vehicle_collision: float = -10.0
     """Per vehicle too near another. The episode ends."""
+    own_credit: float = Field(0.0, ge=0, le=1)
+    """In training only: how far a vehicle's reward leans from the team's towards its own terms
+    and its assigned target's. The mean over the fleet is always the team's reward."""
 
 
 class TrackingSettings(EnvSettings):
