@@ -34,21 +34,23 @@ def test_egocentric_features_by_hand():
         for name, value in values.items():
             record[name] = value
 
-    write(env.vehicles[0, 0], x=100, ahead_y=1, rudder=0.5)  # heading north
+    write(env.vehicles[0, 0], x=100, ahead_y=1)  # heading north
     write(env.vehicles[0, 1], x=100, y=300, ahead_x=1)
     write(onboard.logbooks[0, 0], drift_x=0.2)
     write(onboard.pings[0, 1, 0], slant=np.nan, depth=50)
-    write(onboard.contacts[0, 1, 0], range=410, rate=-0.3, age=60, x=100, y=-60)
+    write(onboard.contacts[0, 1, 0], range=410, rate=-0.3, age=30, x=100, y=-60)
     write(onboard.estimates[0, 1], x=-300, vy=0.4, var_x=75, var_y=25, ranges=15, fixed=True)
-    onboard.assigned[:] = 1, 0
+    write(onboard.estimates[0, 0], x=100, y=400, var_x=1, fixed=True)
+    onboard.assigned[:], onboard.risks[:] = (1, 0), (0, 0.01, 0.25)
     onboard.observe(np.ones(1, bool), env.view.observation)
 
-    vehicle = [0.5, 0, -0.2]
-    contact = [0, 0.41, 3 * np.exp(-4.1), -0.3, 0.04, -0.06, 0, 0.25]
-    target = [0, 1, 0.4, 3 * np.exp(-4), 0.4, 0, np.log(100) / 10, 0.5]
+    vehicle = [0, -0.2, 0, 0.3, 1.5]
+    contact = [0.41, 3 * np.exp(-4.1), -0.3, 0.2, -0.06, 0, 0.25]
+    target = [0, 1, 0.4, 3 * np.exp(-4), 0.4, 0, np.log(100) / 10]
     doubt = [0.5, -0.5, 0]
     teammate = [1, 0, 0.3, 3 * np.exp(-3), 0, -1]
-    expected = vehicle + contact + target + doubt + teammate + [0] * 8  # the other has no fix
+    other = [1, 0, 0.4, 3 * np.exp(-4), 0, 0, np.log(1.01) / 10, 0.9]
+    expected = vehicle + contact + target + doubt + teammate + other
     np.testing.assert_allclose(env.view.observation[0, 0], expected, atol=1e-4)
 
 

@@ -93,9 +93,22 @@ def test_error_metrics_equal_a_plain_sum_over_the_last_steps():
 @pytest.mark.parametrize(("purpose", "lean"), [("train", 0.5), ("evaluate", 0)])
 def test_own_credit_moves_reward_between_vehicles_in_training_alone(purpose, lean):
     places = [(0, 0), (5000, 0)], [(0, 100), (0, 500)]
-    env = staged(*places, purpose=purpose, reward={"own_credit": 0.5})
+    env = staged(*places, purpose=purpose, shaping={"own_credit": 0.5})
     step(env)
     assert env.onboard.assigned.tolist() == [[0, 1]]
     own = np.array([0.01 * (0.004 - 0.1) + 1, 0.01 * (0.004 - 0.5) + 0.01 * (0.7 - 0.5) - 0.1])
     expected = (1 - lean) * own.sum() + lean * 2 * own
     np.testing.assert_allclose(env.view.reward[0], expected, rtol=1e-6)
+
+
+def test_hints_are_paid_in_training_alone():
+    shaping = {"risk_cost": 50, "precision_bonus": 2}
+    places = [(0, 0), (0, 100)], [(30, 0)]
+    hinted, plain = (staged(*places, purpose=x, shaping=shaping) for x in ("train", "evaluate"))
+    step(hinted)
+    step(plain)
+    risk = hinted.onboard.risks[0].min(axis=1).sum()
+    assert risk > 0.1
+    np.testing.assert_allclose(plain.view.reward, 0.01 * (0.004 - 0.03) + 1, rtol=1e-6)
+    hints = 2 * np.log(51 / 31) - 50 * risk
+    np.testing.assert_allclose(hinted.view.reward - plain.view.reward, hints, rtol=1e-5)

@@ -11,12 +11,12 @@ from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array, Entities, Group
 
 # How many features the egocentric observation has of each thing.
-VEHICLE, CONTACT, ESTIMATE, TEAMMATE, TARGET = 3, 8, 11, 6, 8
-OWN = VEHICLE + CONTACT + ESTIMATE
+VEHICLE, CONTACT, ESTIMATE, DOUBT = 5, 7, 7, 3
+OWN, TEAMMATE, TARGET = VEHICLE + CONTACT + ESTIMATE + DOUBT, 6, ESTIMATE + 1
 
 # Scales that bring its features near 1.
 NEAR, FAR = 200.0, 1000.0  # metres
-LONG_SILENCE = 1500.0  # seconds
+LONG_SILENCE = 750.0  # seconds
 LEAST_VARIANCE = 0.01  # square metres
 KM = 1000.0
 
@@ -41,6 +41,7 @@ def egocentric(
     contacts: Array,
     estimates: Array,
     assigned: Array,
+    risks: Array,
     out: Array,
 ) -> None:
     """The vehicle with its assigned target, a row per teammate, then a row per other target."""
@@ -48,26 +49,26 @@ def egocentric(
     for world in range(len(which)):
         for index in range(rules.agents if which[world] else 0):
             vehicle, row, own = vehicles[world, index], out[world, index], assigned[world, index]
-            see_vehicle(row, vehicle, logbooks[world, index], rules)
+            see_vehicle(row, vehicle, logbooks[world, index], risks[world, index], rules)
             see_contact(
                 row, VEHICLE, vehicle, pings[world, own, index], contacts[world, own, index]
             )
+            see_estimate(row, VEHICLE + CONTACT, vehicle, estimates[world, own], rules)
+            see_doubt(row, OWN - DOUBT, vehicle, estimates[world, own], rules)
             at = OWN
             for other in range(rules.agents):
                 if other != index:
                     see_teammate(row, at, vehicle, vehicles[world, other])
                     at += TEAMMATE
             for target in range(rules.targets):
-                estimate = estimates[world, target]
-                cover = FAR  # the distance from the estimate to the teammate nearest to it
-                for other in range(rules.agents):
-                    if other != index:
-                        cover = min(cover, distance(vehicles[world, other], estimate))
-                if target == own:
-                    see_target(row, VEHICLE + CONTACT, vehicle, estimate, cover, rules)
-                    see_doubt(row, VEHICLE + CONTACT + TARGET, vehicle, estimate, rules)
-                else:
-                    see_target(row, at, vehicle, estimate, cover, rules)
+                if target != own:
+                    estimate, attended = estimates[world, target], 0.0
+                    for other in range(rules.agents):
+                        if other != index and estimate.fixed:
+                            away = distance(vehicles[world, other], estimate)
+                            attended = max(attended, 1 - away / FAR)
+                    see_estimate(row, at, vehicle, estimate, rules)
+                    row[at + ESTIMATE] = attended
                     at += TARGET
 
 
@@ -84,10 +85,11 @@ def nearness(away: float) -> float:
 
 
 @kernel
-def see_vehicle(row: Array, vehicle: Record, logbook: Record, rules: Record) -> None:
+def see_vehicle(row: Array, vehicle: Record, logbook: Record, risk: Array, rules: Record) -> None:
     speed = rules.vehicle_speed
-    row[0] = vehicle.rudder
-    row[1], row[2] = turned(vehicle, logbook.drift_x / speed, logbook.drift_y / speed)
+    row[0], row[1] = turned(vehicle, logbook.drift_x / speed, logbook.drift_y / speed)
+    for course in range(len(risk)):
+        row[2 + course] = 3 * math.sqrt(risk[course])  # the root makes a small risk visible
 
 
 @kernel
@@ -108,29 +110,25 @@ def see_teammate(row: Array, at: int, vehicle: Record, other: Record) -> None:
 
 @kernel
 def see_contact(row: Array, at: int, vehicle: Record, ping: Record, contact: Record) -> None:
-    row[at] = 0.0 if math.isnan(ping.slant) else 1.0
-    row[at + 1] = contact.range / FAR
-    row[at + 2] = nearness(contact.range) if contact.range > 0 else 0.0
-    row[at + 3] = min(max(contact.rate, -2.0), 2.0)
-    row[at + 4] = min(contact.age / LONG_SILENCE, 3.0)
+    row[at] = contact.range / FAR
+    row[at + 1] = nearness(contact.range) if contact.range > 0 else 0.0
+    row[at + 2] = min(max(contact.rate, -2.0), 2.0)
+    row[at + 3] = min(math.sqrt(contact.age / LONG_SILENCE), 3.0)
     x, y = contact.x - vehicle.x, contact.y - vehicle.y
-    row[at + 5], row[at + 6] = turned(vehicle, x / FAR, y / FAR)
-    row[at + 7] = ping.depth / NEAR
+    row[at + 4], row[at + 5] = turned(vehicle, x / FAR, y / FAR)
+    row[at + 6] = ping.depth / NEAR
 
 
 @kernel
-def see_target(
-    row: Array, at: int, vehicle: Record, estimate: Record, cover: float, rules: Record
-) -> None:
+def see_estimate(row: Array, at: int, vehicle: Record, estimate: Record, rules: Record) -> None:
     if not estimate.fixed:
-        for feature in range(at, at + TARGET):
+        for feature in range(at, at + ESTIMATE):
             row[feature] = 0.0
         return
     see_place(row, at, vehicle, estimate.x, estimate.y)
     speed = rules.vehicle_speed
     row[at + 4], row[at + 5] = turned(vehicle, estimate.vx / speed, estimate.vy / speed)
     row[at + 6] = math.log(estimate.var_x + estimate.var_y + LEAST_VARIANCE) / 10
-    row[at + 7] = 1 - cover / FAR
 
 
 @kernel
@@ -152,6 +150,7 @@ def classic(
     contacts: Array,
     estimates: Array,
     assigned: Array,
+    risks: Array,
     out: Array,
 ) -> None:
     """RLforUTracking's vector, in km and km/s in the world's frame."""

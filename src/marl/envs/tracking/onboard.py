@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
-from marl.envs.tracking import observation
+from marl.envs.tracking import hazard, observation
 from marl.envs.tracking.assignment import assign
 from marl.envs.tracking.estimators import make_estimator
 from marl.envs.tracking.estimators.base import PING
@@ -36,6 +36,8 @@ class Onboard:
         )
         self.estimates = self.estimator.estimates
         self.assigned = np.zeros(self.vehicles.shape, int)  # each vehicle's target
+        self.risks = np.zeros((*self.vehicles.shape, len(hazard.RUDDERS)))
+        self._courses, self._obstacle = hazard.courses(settings), np.zeros(1, hazard.OBSTACLE)
         self._observe = getattr(observation, settings.observation)
 
     def restart(self, which: Array) -> None:
@@ -50,16 +52,18 @@ class Onboard:
         log(which, self.settings, seconds, self.vehicles, self.pings, self.logbooks, self.contacts)
         if self.estimates.shape[1] > 1:
             assign(which, self.vehicles, self.estimates, self.assigned)
+        known = self.vehicles, self.logbooks, self.estimates, self.estimator.banks
+        hazard.foresee(which, self.settings, self._courses, *known, self._obstacle, self.risks)
 
     def observe(self, which: Array, out: Array) -> None:
         """Write observations, [world, vehicle, feature], for the worlds of a mask."""
         known = self.vehicles, self.logbooks, self.pings, self.contacts, self.estimates
-        self._observe(which, self.settings, *known, self.assigned, out)
+        self._observe(which, self.settings, *known, self.assigned, self.risks, out)
 
     def state(self) -> dict[str, Array]:
         return (
             self.estimator.state()
-            | {"assigned": self.assigned}
+            | {"assigned": self.assigned, "risks": self.risks}
             | fields(
                 vehicles=self.vehicles,
                 pings=self.pings,

@@ -64,7 +64,6 @@ class Pilot:
     def reset(self) -> None:
         """Forget the target and the past, as for a new mission."""
         self._time: float | None = None
-        self._onboard.vehicles["rudder"] = 0
         self._onboard.estimator.random[:] = 0
         for array in self._inputs.values():
             array[:] = 0
@@ -95,7 +94,7 @@ class Pilot:
         action, *memory = self._network.run(None, self._inputs)
         if memory:
             self._inputs["memory"] = memory[0]
-        vehicle["rudder"] = rudder = action.item()
+        rudder = action.item()
         course = float(heading + self._settings.max_turn * rudder) % math.tau
         if not onboard.estimates["fixed"].item():
             return Command(rudder, course, None, None)

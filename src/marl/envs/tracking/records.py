@@ -1,5 +1,6 @@
 """Arrays of records, which let a kernel say `vehicle.x` at no cost."""
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,8 +20,13 @@ def as_record(*sections: Settings, **more: float) -> Array:
     """The numbers of some settings, as an array of one record, which any kernel can take."""
     values = {name: value for section in sections for name, value in section} | more
     numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
-    fields = [(name, type(value)) for name, value in numbers.items()]
-    return np.array([tuple(numbers.values())], np.dtype(fields, align=True))
+    layout = _layout(tuple((name, type(value).__name__) for name, value in numbers.items()))
+    return np.array([tuple(numbers.values())], layout)
+
+
+@cache  # on every call, Numba compares an equal but distinct dtype field by field
+def _layout(types: tuple[tuple[str, str], ...]) -> np.dtype[Any]:
+    return np.dtype(list(types), align=True)
 
 
 def fields(**arrays: Array) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from marl.envs.tracking.estimators.base import REGION_95
 from marl.envs.tracking.geometry import distance
 from marl.envs.tracking.onboard import Onboard
 from marl.envs.tracking.records import Record, as_record, fields, points, record_type
-from marl.envs.tracking.settings import TrackingSettings
+from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
 from marl.spaces import Array, View
 
 # Where a vehicle last had a target within the range limit. (Fields of just `x y` would make
@@ -25,10 +25,8 @@ OUTCOME = record_type(
 class Scorer:
     def __init__(self, settings: TrackingSettings, worlds: int, training: bool) -> None:
         scored_steps = min(settings.error_steps, settings.episode_steps)
-        own_credit = settings.reward.own_credit if training else 0.0
-        self.settings = as_record(
-            settings, settings.reward, error_steps=scored_steps, own_credit=own_credit
-        )
+        shaping = settings.shaping if training else ShapingSettings()
+        self.settings = as_record(settings, settings.reward, shaping, error_steps=scored_steps)
         self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
         self.tallies = np.zeros((worlds, settings.targets), TALLY)
         self.earnings = np.zeros(self.anchors.shape)  # each vehicle's part of the team's reward
@@ -44,7 +42,7 @@ class Scorer:
         """Write the step's reward and endings, and the metrics of the episodes that end."""
         rules, tallies, outcomes = self.settings, self.tallies, self.outcomes
         truth, believed = (onboard.vehicles, targets), (onboard.estimates, onboard.assigned)
-        score_vehicles(rules, *truth, self.anchors, outcomes, self.earnings)
+        score_vehicles(rules, *truth, onboard.risks, self.anchors, outcomes, self.earnings)
         score_targets(rules, seas, *truth, *believed, bounds, tallies, self.earnings)
         pay(rules, self.earnings, view.reward)
         finish(rules, seas, tallies, outcomes, view.terminated, done)
@@ -99,6 +97,10 @@ def score_targets(
             accurate, close = error < rules.error_threshold, nearest < rules.close_distance
             reward = rules.bonus if accurate else rules.slope * (rules.neutral_error - error)
             reward += rules.bonus if close else rules.slope * (rules.neutral_distance - nearest)
+            if rules.precision_bonus > 0:
+                reward += rules.precision_bonus * math.log(
+                    (1 + rules.lost_error) / (1 + min(error, rules.lost_error))
+                )
             earnings[world, owner] += reward
 
             if seas[world].step > rules.episode_steps - rules.error_steps:
@@ -136,6 +138,7 @@ def score_vehicles(
     settings: Array,
     vehicles: Array,
     targets: Array,
+    risks: Array,
     anchors: Array,
     outcomes: Array,
     earnings: Array,
@@ -154,7 +157,8 @@ def score_vehicles(
                 if other != index:
                     to_vehicle = min(to_vehicle, distance(vehicle, vehicles[world, other]))
 
-            penalty = 0.0
+            starboard, ahead, port = risks[world, index]
+            penalty = -rules.risk_cost * min(starboard, ahead, port)
             strayed = math.sqrt((vehicle.x - anchor.last_x) ** 2 + (vehicle.y - anchor.last_y) ** 2)
             if to_target <= rules.range_limit:
                 anchor.last_x, anchor.last_y = vehicle.x, vehicle.y

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from marl.envs.tracking.hazard import RUDDERS
 from marl.envs.tracking.onboard import Onboard
 from marl.envs.tracking.records import points
 from marl.envs.tracking.settings import TrackingSettings
@@ -9,8 +10,7 @@ from marl.spaces import Array
 
 OPENING_STEPS = 12  # a first hard turn, so that the ranges do not come from one line
 APPROACH_GAIN = 2.5  # how sharply a vehicle off its circle turns towards it
-LOOK_AHEAD = 5  # steps over which `assign-orbit` foresees a near miss
-MARGIN = 40.0  # metres that it keeps beyond a clearance
+TOLERABLE_RISK = 0.05  # how much more risk than the safest course `assign-orbit` accepts
 
 
 def constant(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:
@@ -26,37 +26,12 @@ def orbit(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:
 
 
 def assign_orbit(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:
-    """Each vehicle circles its assigned estimate, and keeps clear."""
-    vehicles, estimates = onboard.vehicles, onboard.estimates
-    centres = np.take_along_axis(estimates, onboard.assigned, axis=1)
-    rudders = circle(settings, steps, vehicles, centres)
-    return keep_clear(settings, vehicles, estimates, rudders)
-
-
-def keep_clear(
-    settings: TrackingSettings, vehicles: Array, estimates: Array, rudders: Array
-) -> Array:
-    """Turn hard away from a teammate, or an estimate, that is about to come too near."""
-    # Complex numbers here are points in each vehicle's frame, [world, vehicle, obstacle].
-    place, bow = vehicles["x"] + 1j * vehicles["y"], np.exp(1j * vehicles["heading"])
-    places = np.concatenate([place, estimates["x"] + 1j * estimates["y"]], axis=1)
-    velocities = np.concatenate(
-        [settings.vehicle_speed * bow, estimates["vx"] + 1j * estimates["vy"]], axis=1
-    )
-    offset = (places[:, None] - place[..., None]) / bow[..., None]
-    closing = velocities[:, None] / bow[..., None] - settings.vehicle_speed
-
-    soonest = -(offset * closing.conj()).real / (abs(closing) ** 2 + 1e-9)
-    passing = offset + closing * np.clip(soonest, 0, LOOK_AHEAD * settings.step_seconds)
-    clearance = np.repeat(
-        [settings.vehicle_clearance, settings.target_clearance], [settings.agents, settings.targets]
-    )
-    room = abs(passing) - clearance
-    room[:, range(settings.agents), range(settings.agents)] = np.inf
-    room[..., settings.agents :] += np.where(estimates["fixed"], 0, np.inf)[:, None]
-
-    worst = np.take_along_axis(passing, room.argmin(axis=2, keepdims=True), axis=2)[..., 0]
-    return np.where(room.min(axis=2) < MARGIN, np.where(worst.imag > 0, -1.0, 1.0), rudders)
+    """Each vehicle circles its assigned estimate, unless another course is clearly safer."""
+    centres = np.take_along_axis(onboard.estimates, onboard.assigned, axis=1)
+    rudders, risks = circle(settings, steps, onboard.vehicles, centres), onboard.risks
+    nearest_course = abs(rudders[..., None] - RUDDERS).argmin(axis=2, keepdims=True)
+    needless = np.take_along_axis(risks, nearest_course, axis=2)[..., 0] - risks.min(axis=2)
+    return np.where(needless > TOLERABLE_RISK, np.take(RUDDERS, risks.argmin(axis=2)), rudders)
 
 
 def circle(settings: TrackingSettings, steps: Array, vehicles: Array, centres: Array) -> Array:

@@ -64,9 +64,18 @@ class RewardSettings(Settings):
     """Per vehicle too near a target. The episode ends."""
     vehicle_collision: float = -10.0
     """Per vehicle too near another. The episode ends."""
+
+
+class ShapingSettings(Settings):
+    """Hints added to the reward in training. Evaluation never uses them."""
+
+    risk_cost: float = Field(0.0, ge=0)
+    """Charged to a vehicle for each unit of collision risk on its safest course."""
+    precision_bonus: float = Field(0.0, ge=0)
+    """Earned per target for each factor of e by which 1 + error is under 1 + `lost_error`."""
     own_credit: float = Field(0.0, ge=0, le=1)
-    """In training only: how far a vehicle's reward leans from the team's towards its own terms
-    and its assigned target's. The mean over the fleet is always the team's reward."""
+    """How far a vehicle's reward leans from the team's towards its own terms and its assigned
+    target's. The mean over the fleet is always the team's reward."""
 
 
 class TrackingSettings(EnvSettings):
@@ -162,6 +171,8 @@ class TrackingSettings(EnvSettings):
     """A vehicle is out of the world this many range limits from where it last had a target."""
     reward: RewardSettings = Field(default_factory=RewardSettings)
     """The size of each term of the reward."""
+    shaping: ShapingSettings = Field(default_factory=ShapingSettings)
+    """Hints for the learner, which no score includes."""
 
     error_steps: int = Field(100, ge=1)
     """The error metrics average over this many steps at an episode's end."""

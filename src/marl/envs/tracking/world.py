@@ -16,7 +16,7 @@ from marl.spaces import Array
 
 SEA = record_type("current_x current_y", step=int)
 # All of this is known on board. (ahead_x, ahead_y) is the heading as a unit vector.
-VEHICLE = record_type("x y heading ahead_x ahead_y rudder")
+VEHICLE = record_type("x y heading ahead_x ahead_y")
 # `leg` is the number of steps until a `turning` target's next turn.
 TARGET = record_type("x y depth vx vy speed course", leg=int)
 
@@ -54,7 +54,6 @@ def start(
                 for other in range(index):
                     crowded |= distance(vehicle, vehicles[world, other]) < rules.start_spacing
             point(vehicle, uniform(random, world, 0.0, math.tau))
-            vehicle.rudder = 0.0
 
         for index in range(rules.targets):
             target, vehicle = targets[world, index], vehicles[world, index % rules.agents]
@@ -79,8 +78,8 @@ def move(
         sea.step += 1
         for index in range(rules.agents):
             vehicle = vehicles[world, index]
-            vehicle.rudder = min(max(rudders[world, index, 0], -1.0), 1.0)
-            point(vehicle, vehicle.heading + rules.max_turn * vehicle.rudder)
+            rudder = min(max(rudders[world, index, 0], -1.0), 1.0)
+            point(vehicle, vehicle.heading + rules.max_turn * rudder)
             vehicle.x += rules.step_seconds * (
                 rules.vehicle_speed * vehicle.ahead_x + sea.current_x
             )

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from marl.envs.tracking.estimators.kalman import FILTER
 from marl.envs.tracking.records import as_record, fields, record_type
 from marl.envs.tracking.settings import FilterSettings
 from marl.spaces import Array
@@ -26,6 +27,8 @@ class Estimator(ABC):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         self.assumptions = as_record(settings)
         self.estimates = np.zeros((worlds, targets), ESTIMATE)
+        # The hypotheses that an estimate sums up, for an estimator that keeps them apart.
+        self.banks = np.zeros((worlds, targets, 0), FILTER)
         self.random = np.zeros(worlds, np.uint64)  # apart from the world's own generator
 
     def forget(self, which: Array) -> None:

@@ -48,27 +48,26 @@ def update(which: Array, pings: Array, circles: Array, estimates: Array) -> None
 
 @kernel
 def fit(circles: Array, count: int, estimate: Record) -> None:
-    """Solve rows [2x, 2y, −1] against b = x² + y² − r². Centring x and y drops the last column."""
-    centre_x = centre_y = 0.0
-    for index in range(count):
-        centre_x += circles[index].x
-        centre_y += circles[index].y
-    centre_x, centre_y = centre_x / count, centre_y / count
-
-    xx = xy = yy = xb = yb = bb = sum_b = 0.0
+    """Solve rows [2x, 2y, −1] against b = x² + y² − r². Centring the sums drops the last column."""
+    origin = circles[0]  # any point nearby keeps the squares small
+    sum_x = sum_y = sum_b = xx = xy = yy = xb = yb = bb = 0.0
     for index in range(count):
         circle = circles[index]
-        x, y = circle.x - centre_x, circle.y - centre_y
+        x, y = circle.x - origin.x, circle.y - origin.y
         b = x * x + y * y - circle.radius**2
+        sum_x, sum_y, sum_b = sum_x + x, sum_y + y, sum_b + b
         xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
-        xb, yb, bb, sum_b = xb + x * b, yb + y * b, bb + b * b, sum_b + b
+        xb, yb, bb = xb + x * b, yb + y * b, bb + b * b
+    x, y, b = sum_x / count, sum_y / count, sum_b / count
+    xx, xy, yy = xx - x * sum_x, xy - x * sum_y, yy - y * sum_y
+    xb, yb, bb = xb - x * sum_b, yb - y * sum_b, bb - b * sum_b
     det = xx * yy - xy * xy
     if det <= IN_LINE * (xx + yy) ** 2:
         return
 
     x, y = (yy * xb - xy * yb) / (2 * det), (xx * yb - xy * xb) / (2 * det)
-    estimate.x, estimate.y, estimate.fixed = centre_x + x, centre_y + y, True
+    estimate.x, estimate.y, estimate.fixed = origin.x + x, origin.y + y, True
     # The usual covariance of a regression, from the residuals. It cannot see a bias.
-    residual = max(bb - sum_b**2 / count - 2 * (x * xb + y * yb), 0.0) / (count - 3)
+    residual = max(bb - 2 * (x * xb + y * yb), 0.0) / (count - 3)
     spread = residual / (4 * det)
     estimate.var_x, estimate.var_y, estimate.cov_xy = spread * yy, spread * xx, -spread * xy
