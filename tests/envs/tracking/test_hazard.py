@@ -21,11 +21,9 @@ def test_risk_is_the_bank_density_along_the_courses_really_sailed():
         for seconds in 30 * np.arange(1, 6):
             step(trial, rudder)
             for kalman in bank:
-                mean, cov = kalman["mean"], kalman["cov"]
-                spread = 20**2 / 2 + cov[2:4, 2:4].trace() / 2 * seconds**2
-                belief = multivariate_normal(
-                    mean[:2] + seconds * mean[2:4], cov[:2, :2] + spread * np.eye(2)
-                )
+                ahead = np.hstack([np.eye(2), seconds * np.eye(2), np.zeros((2, 1))])
+                spread = ahead @ kalman["cov"] @ ahead.T + 0.3 * 20**2 * np.eye(2)
+                belief = multivariate_normal(ahead @ kalman["mean"], spread)
                 expected += (
                     kalman["weight"] * np.pi * 20**2 * belief.pdf(points(trial.vehicles)[worst, 0])
                 )

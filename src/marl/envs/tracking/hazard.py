@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
-from marl.envs.tracking.estimators.kalman import VX, VY, X, Y
-from marl.envs.tracking.records import Record, record_type
+from marl.envs.tracking.estimators.kalman import VX, VY, X, Y, begin
+from marl.envs.tracking.records import Record
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array
 
@@ -14,10 +14,8 @@ RUDDERS = (-1.0, 0.0, 1.0)  # the courses: each holds one of these
 STEPS = 5  # how far they look ahead
 SWERVE = 0.3  # the doubt in a teammate's velocity, as a share of its speed
 DEVIATIONS = 3.5  # further than this from an obstacle, there is no risk
+BLUR = 0.3  # the variance that stands for a clearance's disc, over its radius squared
 UNLIKELY = 1e-3  # a lighter hypothesis is ignored
-
-# Something that may be in the way: a normal distribution that moves and spreads.
-OBSTACLE = record_type("x y vx vy var_x var_y cov_xy var_velocity weight clearance")
 
 
 def courses(settings: TrackingSettings) -> Array:
@@ -38,92 +36,75 @@ def foresee(
     scratch: Array,
     risks: Array,
 ) -> None:
-    """Write `risks`, [world, vehicle, course]. A bank is read filter by filter."""
+    """Write `risks`, [world, vehicle, course]. Every obstacle is put as one Kalman filter."""
     rules, obstacle = settings[0], scratch[0]
     for world in range(len(which)):
         for index in range(rules.agents if which[world] else 0):
-            vehicle, logbook, risk = (
-                vehicles[world, index],
-                logbooks[world, index],
-                risks[world, index],
-            )
+            vehicle, logbook = vehicles[world, index], logbooks[world, index]
+            risk = risks[world, index]
             for course in range(len(RUDDERS)):
                 risk[course] = 0.0
             for other in range(rules.agents):
                 if other != index:
-                    as_teammate(obstacle, vehicles[world, other], logbook, rules)
-                    add_risk(risk, obstacle, vehicle, logbook, paths, rules)
+                    as_teammate(obstacle, vehicles[world, other], logbook, rules.vehicle_speed)
+                    add_risk(
+                        risk, obstacle, rules.vehicle_clearance, vehicle, logbook, paths, rules
+                    )
             for target in range(rules.targets):
-                estimate = estimates[world, target]
+                estimate, clearance = estimates[world, target], rules.target_clearance
                 if estimate.fixed and banks.shape[2] == 0:
-                    as_estimate(obstacle, estimate, rules)
-                    add_risk(risk, obstacle, vehicle, logbook, paths, rules)
-                for filter_ in range(banks.shape[2] if estimate.fixed else 0):
-                    if banks[world, target, filter_].weight > UNLIKELY:
-                        as_filter(obstacle, banks[world, target, filter_], rules)
-                        add_risk(risk, obstacle, vehicle, logbook, paths, rules)
+                    as_estimate(obstacle, estimate)
+                    add_risk(risk, obstacle, clearance, vehicle, logbook, paths, rules)
+                for hypothesis in range(banks.shape[2] if estimate.fixed else 0):
+                    kalman = banks[world, target, hypothesis]
+                    if kalman.weight > UNLIKELY:
+                        add_risk(risk, kalman, clearance, vehicle, logbook, paths, rules)
 
 
 @kernel
-def as_teammate(obstacle: Record, other: Record, logbook: Record, rules: Record) -> None:
-    obstacle.x, obstacle.y = other.x, other.y
-    obstacle.vx = rules.vehicle_speed * other.ahead_x + logbook.drift_x
-    obstacle.vy = rules.vehicle_speed * other.ahead_y + logbook.drift_y
-    obstacle.var_x = obstacle.var_y = obstacle.cov_xy = 0.0
-    obstacle.var_velocity = (SWERVE * rules.vehicle_speed) ** 2
-    obstacle.weight, obstacle.clearance = 1.0, rules.vehicle_clearance
+def as_teammate(obstacle: Record, other: Record, logbook: Record, speed: float) -> None:
+    begin(obstacle, 0.0, SWERVE * speed, 0.0)
+    mean, obstacle.weight = obstacle.mean, 1.0
+    mean[X], mean[VX] = other.x, speed * other.ahead_x + logbook.drift_x
+    mean[Y], mean[VY] = other.y, speed * other.ahead_y + logbook.drift_y
 
 
 @kernel
-def as_estimate(obstacle: Record, estimate: Record, rules: Record) -> None:
-    obstacle.x, obstacle.y, obstacle.vx, obstacle.vy = (
-        estimate.x,
-        estimate.y,
-        estimate.vx,
-        estimate.vy,
-    )
-    obstacle.var_x, obstacle.var_y, obstacle.cov_xy = (
-        estimate.var_x,
-        estimate.var_y,
-        estimate.cov_xy,
-    )
-    obstacle.var_velocity, obstacle.weight, obstacle.clearance = 0.0, 1.0, rules.target_clearance
-
-
-@kernel
-def as_filter(obstacle: Record, kalman: Record, rules: Record) -> None:
-    mean, cov = kalman.mean, kalman.cov
-    obstacle.x, obstacle.y, obstacle.vx, obstacle.vy = mean[X], mean[Y], mean[VX], mean[VY]
-    obstacle.var_x, obstacle.var_y, obstacle.cov_xy = cov[X, X], cov[Y, Y], cov[X, Y]
-    obstacle.var_velocity = (cov[VX, VX] + cov[VY, VY]) / 2
-    obstacle.weight, obstacle.clearance = kalman.weight, rules.target_clearance
+def as_estimate(obstacle: Record, estimate: Record) -> None:
+    begin(obstacle, 0.0, 0.0, 0.0)
+    mean, cov, obstacle.weight = obstacle.mean, obstacle.cov, 1.0
+    mean[X], mean[Y], mean[VX], mean[VY] = estimate.x, estimate.y, estimate.vx, estimate.vy
+    cov[X, X], cov[Y, Y], cov[X, Y] = estimate.var_x, estimate.var_y, estimate.cov_xy
 
 
 @kernel
 def add_risk(
-    risk: Array, obstacle: Record, vehicle: Record, logbook: Record, paths: Array, rules: Record
+    risk: Array,
+    obstacle: Record,
+    clearance: float,
+    vehicle: Record,
+    logbook: Record,
+    paths: Array,
+    rules: Record,
 ) -> None:
-    """Sum the chance of being inside the clearance, whose disc is taken as a normal bell."""
-    bell = obstacle.clearance**2 / 2
-    x, y = obstacle.x - vehicle.x, obstacle.y - vehicle.y
-    vx, vy = obstacle.vx - logbook.drift_x, obstacle.vy - logbook.drift_y
-    horizon = STEPS * rules.step_seconds
-    reach = horizon * (rules.vehicle_speed + math.sqrt(vx * vx + vy * vy))
-    widest = obstacle.var_x + obstacle.var_y + bell + obstacle.var_velocity * horizon**2
-    if math.sqrt(x * x + y * y) > reach + DEVIATIONS * math.sqrt(widest):
-        return
-    bow = complex(vehicle.ahead_x, vehicle.ahead_y)
+    """Sum over the steps the chance of being inside the obstacle's clearance."""
+    mean, cov = obstacle.mean, obstacle.cov
+    offset = complex(mean[X] - vehicle.x, mean[Y] - vehicle.y)
+    velocity = complex(mean[VX] - logbook.drift_x, mean[VY] - logbook.drift_y)
+    bow, blur = complex(vehicle.ahead_x, vehicle.ahead_y), BLUR * clearance**2
     for step in range(STEPS):
-        seconds = (step + 1) * rules.step_seconds
-        spread = bell + obstacle.var_velocity * seconds**2
-        var_x, var_y, cov_xy = obstacle.var_x + spread, obstacle.var_y + spread, obstacle.cov_xy
+        t = (step + 1) * rules.step_seconds
+        var_x = cov[X, X] + t * (2 * cov[X, VX] + t * cov[VX, VX]) + blur
+        var_y = cov[Y, Y] + t * (2 * cov[Y, VY] + t * cov[VY, VY]) + blur
+        cov_xy = cov[X, Y] + t * (cov[X, VY] + cov[VX, Y] + t * cov[VX, VY])
+        place, sailed = offset + t * velocity, t * rules.vehicle_speed
+        if place.real**2 + place.imag**2 > (sailed + DEVIATIONS * math.sqrt(var_x + var_y)) ** 2:
+            continue  # out of every course's reach
         det = var_x * var_y - cov_xy**2
         for course in range(len(RUDDERS)):
-            miss = complex(x + seconds * vx, y + seconds * vy) - bow * paths[step, course]
-            scaled = (
-                var_y * miss.real**2 - 2 * cov_xy * miss.real * miss.imag + var_x * miss.imag**2
-            )
+            miss = place - bow * paths[step, course]
+            x, y = miss.real, miss.imag
+            scaled = var_y * x * x - 2 * cov_xy * x * y + var_x * y * y
             if 0 <= scaled < DEVIATIONS**2 * det:
-                risk[course] += (
-                    obstacle.weight * bell / math.sqrt(det) * math.exp(-scaled / det / 2)
-                )
+                density = math.exp(-scaled / det / 2) / (math.tau * math.sqrt(det))
+                risk[course] += obstacle.weight * math.pi * clearance**2 * density

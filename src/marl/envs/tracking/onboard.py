@@ -9,6 +9,7 @@ from marl.envs.tracking import hazard, observation
 from marl.envs.tracking.assignment import assign
 from marl.envs.tracking.estimators import make_estimator
 from marl.envs.tracking.estimators.base import PING
+from marl.envs.tracking.estimators.kalman import FILTER
 from marl.envs.tracking.geometry import planar_range
 from marl.envs.tracking.records import as_record, fields, record_type
 from marl.envs.tracking.settings import TrackingSettings
@@ -37,7 +38,7 @@ class Onboard:
         self.estimates = self.estimator.estimates
         self.assigned = np.zeros(self.vehicles.shape, int)  # each vehicle's target
         self.risks = np.zeros((*self.vehicles.shape, len(hazard.RUDDERS)))
-        self._courses, self._obstacle = hazard.courses(settings), np.zeros(1, hazard.OBSTACLE)
+        self._courses, self._obstacle = hazard.courses(settings), np.zeros(1, FILTER)
         self._observe = getattr(observation, settings.observation)
 
     def restart(self, which: Array) -> None:

@@ -10,7 +10,7 @@ from marl.spaces import Array
 
 OPENING_STEPS = 12  # a first hard turn, so that the ranges do not come from one line
 APPROACH_GAIN = 2.5  # how sharply a vehicle off its circle turns towards it
-TOLERABLE_RISK = 0.05  # how much more risk than the safest course `assign-orbit` accepts
+TOLERABLE_RISK = 0.01  # how much more risk than the safest course `assign-orbit` accepts
 
 
 def constant(settings: TrackingSettings, steps: Array, onboard: Onboard) -> Array:

@@ -26,9 +26,11 @@ class FilterSettings(Settings):
     velocity_noise: float = Field(2e-5, ge=0)
     """Kalman bank: how far a steady target's velocity wanders on each axis, in m/s per √s."""
     turn_rate: float = Field(1e-4, ge=0)
-    """Kalman bank: how many sudden changes of velocity to expect each second."""
-    turn_size: float = Field(0.2, ge=0)
-    """Kalman bank: the standard deviation of such a change on each axis."""
+    """Kalman bank: how many sudden changes of course or speed to expect each second."""
+    turn_angle: float = Field(2.0, ge=0, le=math.pi)
+    """Kalman bank: the largest change of course, either way."""
+    speed_change: float = Field(0.2, ge=0)
+    """Kalman bank: the standard deviation, on each axis, of a change that is not just a turn."""
     filters: int = Field(24, ge=4, le=1000)
     """Kalman bank: how many filters it holds."""
     particles: int = Field(1000, ge=10, le=100_000)

@@ -41,6 +41,24 @@ def predict(kalman: Record, seconds: float, velocity_variance: float) -> None:
 
 
 @kernel
+def turn(kalman: Record, angle: float, doubt: float) -> None:
+    """Turn the velocity by an angle, which has `doubt` as its standard deviation."""
+    mean, cov = kalman.mean, kalman.cov
+    cos, sin = math.cos(angle), math.sin(angle)
+    mean[VX], mean[VY] = cos * mean[VX] - sin * mean[VY], sin * mean[VX] + cos * mean[VY]
+    for other in range(SIZE):
+        x, y = cov[VX, other], cov[VY, other]
+        cov[VX, other], cov[VY, other] = cos * x - sin * y, sin * x + cos * y
+    for other in range(SIZE):
+        x, y = cov[other, VX], cov[other, VY]
+        cov[other, VX], cov[other, VY] = cos * x - sin * y, sin * x + cos * y
+    x, y = -doubt * mean[VY], doubt * mean[VX]
+    cov[VX, VX] += x * x
+    cov[VY, VY] += y * y
+    cov[VX, VY] = cov[VY, VX] = cov[VX, VY] + x * y
+
+
+@kernel
 def expect(kalman: Record, ping: Record) -> tuple[float, float]:
     """The slant range expected, and its variance to first order."""
     mean, cov, link = kalman.mean, kalman.cov, kalman.link

@@ -2,7 +2,7 @@
 
 The first range spreads them round its ring. As ranges rule bearings out, the filters set free
 are used again: to split a filter too wide for the ring's curve, and to suppose that the target
-turned at one particular moment.
+turned, or changed speed, at one particular moment.
 """
 
 import math
@@ -23,6 +23,7 @@ from marl.envs.tracking.estimators.kalman import (
     expect,
     predict,
     split,
+    turn,
 )
 from marl.envs.tracking.geometry import planar_range
 from marl.envs.tracking.records import Record, fields
@@ -33,6 +34,8 @@ MOST_MISSES = 3  # start again after this many ranges in a row that no filter ex
 DEAD = 1e-6  # a filter lighter than this explains nothing
 ARC_SHARE = 0.35  # a new filter's deviation, as a share of the arc between two of them
 NEGLIGIBLE = 0.01  # a filter gives way to the split of one whose weight dwarfs it by this much
+TURNS = 4  # how many angles of turn are tried at each step
+TURN_SLIP = 0.15  # a turn changes the speed too, by this share of `speed_change`
 SPLIT_SHIFT = 0.85  # how far each half moves, in deviations
 
 
@@ -66,7 +69,7 @@ def update(
             bank, estimate = banks[world, target], estimates[world, target]
             if estimate.fixed:
                 refine(bank, assumed)
-                suppose_turn(bank, assumed, seconds)
+                suppose_manoeuvres(bank, assumed, seconds)
                 for kalman in bank:
                     predict(kalman, seconds, assumed.velocity_noise**2 * seconds)
             for vehicle in range(vehicles):
@@ -115,15 +118,23 @@ def refine(bank: Array, assumed: Record) -> None:
 
 
 @kernel
-def suppose_turn(bank: Array, assumed: Record, seconds: float) -> None:
-    """Replace the least likely filter with the most likely one turning now, if that is likelier."""
-    best, spare = heaviest(bank, 0.0), lightest(bank)
-    chance = 1 - math.exp(-assumed.turn_rate * seconds)
-    if chance > bank[spare].weight and best != spare:
+def suppose_manoeuvres(bank: Array, assumed: Record, seconds: float) -> None:
+    """Copy the likeliest filter into each manoeuvre, over filters that are less likely still."""
+    best = heaviest(bank, 0.0)
+    chance = (1 - math.exp(-assumed.turn_rate * seconds)) / (TURNS + 1)
+    fan = 2 * assumed.turn_angle / TURNS
+    for manoeuvre in range(TURNS + 1):
+        spare = lightest(bank)
+        if bank[spare].weight >= chance or spare == best:
+            return
         bank[spare] = bank[best]
-        bank[spare].weight = chance
-        bank[spare].cov[VX, VX] += assumed.turn_size**2
-        bank[spare].cov[VY, VY] += assumed.turn_size**2
+        kalman, change = bank[spare], assumed.speed_change
+        if manoeuvre < TURNS:
+            turn(kalman, (manoeuvre + 0.5) * fan - assumed.turn_angle, ARC_SHARE * fan)
+            change *= TURN_SLIP
+        kalman.cov[VX, VX] += change**2
+        kalman.cov[VY, VY] += change**2
+        kalman.weight = chance
 
 
 @kernel
