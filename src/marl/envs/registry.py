@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
+from marl.envs.particle.coordination import settings as coordination
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import UserError
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from marl.envs.base import Environment, Purpose
 
 SCENARIOS = "marl.envs.particle.scenarios"
+TASKS = "marl.envs.particle.coordination"
 
 ENVIRONMENTS = Registry[EnvSettings](
     "env.name",
@@ -33,6 +35,10 @@ ENVIRONMENTS = Registry[EnvSettings](
         "simple_tag": (particle.TagSettings, f"{SCENARIOS}.tag:Tag"),
         "simple_tag_guided": (particle.TagGuidedSettings, f"{SCENARIOS}.tag_guided:TagGuided"),
         "simple_world_comm": (particle.WorldCommSettings, f"{SCENARIOS}.world_comm:WorldComm"),
+        "coord_spread": (coordination.CoordSpreadSettings, f"{TASKS}.spread:CoordSpread"),
+        "coord_bounce": (coordination.BounceSettings, f"{TASKS}.bounce:Bounce"),
+        "coord_compromise": (coordination.CompromiseSettings, f"{TASKS}.compromise:Compromise"),
+        "coord_chase": (coordination.ChaseSettings, f"{TASKS}.chase:Chase"),
         "gymnasium": (GymnasiumSettings, "marl.envs.adapters.incoming:adapt"),
         "pettingzoo": (PettingZooSettings, "marl.envs.adapters.incoming:adapt"),
     },

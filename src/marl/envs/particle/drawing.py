@@ -39,9 +39,18 @@ class Canvas:
         self.pen.text((x, y - radius * self.scale - 4), text, INK, self.font, anchor="md")
 
 
+def mask_colours(masks: Array) -> list[str]:
+    """For CoachReg's one-hot masks, [agent, mask]: the colours of the timeline plot."""
+    from matplotlib import colormaps, colors  # it is slow to import
+
+    return [colors.to_hex(colormaps["tab10"](mask)) for mask in masks.argmax(-1)]
+
+
 def draw_world(
     agent_kinds: Sequence[Agents],
     landmark_kinds: Sequence[Landmarks],
+    colours: Sequence[str],  # one for each agent
+    links: Sequence[tuple[int, int]],
     scenes: Mapping[str, Array],
     time: int,
 ) -> Array:
@@ -56,15 +65,17 @@ def draw_world(
         centre = scenes["landmark_position"][time, index]
         canvas.disc(centre, landmark.radius, landmark.colour, None)
 
+    for pair in links:
+        canvas.line(paths[-1, list(pair)], INK)
     agents = [(kind, number) for kind in agent_kinds for number in range(kind.count)]
     for index, (kind, _) in enumerate(agents):
-        red, green, blue = ImageColor.getrgb(kind.colour)[:3]
+        red, green, blue = ImageColor.getrgb(colours[index])[:3]
         translucent = f"#{red:02x}{green:02x}{blue:02x}b0"
         if 0 <= (goal := scenes["goal"][time, index]) < len(landmarks):
             ring = landmarks[goal].radius + 0.03 * (index + 1)
             canvas.disc(scenes["landmark_position"][time, goal], ring, None, kind.colour)
         canvas.line(paths[-TRAIL_STEPS:, index], translucent)
-        canvas.disc(paths[-1, index], kind.radius, translucent, kind.colour)
+        canvas.disc(paths[-1, index], kind.radius, translucent, colours[index])
 
     for index, (kind, number) in enumerate(agents):
         text = f"{kind.name}_{number}"

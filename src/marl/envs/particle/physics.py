@@ -27,11 +27,11 @@ def scatter(bodies: Array, generators: Array, which: Array) -> None:
 
 
 @kernel
-def repel(me: Body, other: Body) -> None:
+def repel(me: Body, other: Body, least_gap: float) -> None:
     """Add the force with which another body pushes this one away: a spring with a soft start."""
     if not (me.solid and other.solid):
         return
-    apart = distance(me, other)
+    apart = max(distance(me, other), least_gap)
     overlap = (me.radius + other.radius - apart) / CONTACT_MARGIN
     # Nothing pushes itself, or along no direction. At −40 the force is below 1e-18.
     if apart > 0 and overlap > -40:
@@ -60,9 +60,9 @@ def advance(agents: Array, landmarks: Array, damping: float, lagged: bool) -> No
     for world in range(len(agents)):
         for me in agents[world]:
             for other in agents[world]:
-                repel(me, other)
+                repel(me, other, 0.0)
             for other in landmarks[world]:
-                repel(me, other)
+                repel(me, other, 0.0)
         for me in agents[world]:
             if me.moves:
                 integrate(me, damping, lagged)

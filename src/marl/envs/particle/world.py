@@ -10,7 +10,7 @@ from marl.envs.base import Environment
 from marl.envs.particle import physics, scripted
 from marl.envs.particle.bodies import Agents, Landmarks, build
 from marl.envs.particle.controls import MOVES, Controls
-from marl.envs.particle.drawing import draw_world
+from marl.envs.particle.drawing import draw_world, mask_colours
 from marl.envs.particle.settings import ParticleSettings
 from marl.spaces import Array, Group
 
@@ -23,6 +23,7 @@ class ParticleWorld(Environment):
     damping: ClassVar[float] = 0.25  # the share of its velocity that a body loses each step
     lagged: ClassVar[bool] = True  # positions follow the old velocity, so a push shows a step late
     moves: ClassVar[Array] = MOVES
+    links: ClassVar[Sequence[tuple[int, int]]] = ()  # pairs of agents that are drawn joined
 
     def __init__(
         self,
@@ -35,6 +36,7 @@ class ParticleWorld(Environment):
         self.episode_steps = settings.episode_steps
         self.kinds = {kind.name: kind for kind in agents if kind.count}
         self.landmark_kinds = landmarks
+        self.colours = [kind.colour for kind in agents for _ in range(kind.count)]
         self.agents = build(agents, worlds, first_index=0)
         count = self.agents.shape[1]
         self.landmarks = build(landmarks, worlds, first_index=count)
@@ -55,7 +57,7 @@ class ParticleWorld(Environment):
         groups, first = {}, 0
         for name, kind in self.kinds.items():
             self.rows[name] = slice(first, first + kind.count)
-            self.controls[name] = Controls(kind, self.moves, settings.continuous_actions)
+            self.controls[name] = self.make_controls(kind, settings.continuous_actions)
             members = tuple(f"{name}_{number}" for number in range(kind.count))
             groups[name] = Group(members, max(sizes[self.rows[name]]), self.controls[name].space)
             first += kind.count
@@ -69,6 +71,9 @@ class ParticleWorld(Environment):
     @abstractmethod
     def score(self) -> None:
         """Set each agent's `reward` after a move. Metrics are 0 as an episode begins."""
+
+    def make_controls(self, kind: Agents, continuous: bool) -> Controls:
+        return Controls(kind, self.moves, continuous)
 
     def place(self, which: Array) -> None:
         """Put the bodies of some worlds where an episode starts."""
@@ -148,7 +153,12 @@ class ParticleWorld(Environment):
         return {name: values for name, values in scene.items() if values.size}
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
-        return draw_world(list(self.kinds.values()), self.landmark_kinds, scenes, time)
+        colours = list(self.colours)
+        for name, rows in self.rows.items():
+            if (masks := scenes.get(f"mask/{name}")) is not None:
+                colours[rows] = mask_colours(masks[time])
+        kinds = list(self.kinds.values())
+        return draw_world(kinds, self.landmark_kinds, colours, self.links, scenes, time)
 
 
 def positions(bodies: Array) -> Array:

@@ -1,0 +1,1 @@
+"""The four sparse-reward coordination tasks of Roy et al. (2020)."""

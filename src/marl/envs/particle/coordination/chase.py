@@ -1,0 +1,95 @@
+"""Two predators trap a faster, scripted prey against the walls."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from marl.envs.base import Purpose
+from marl.envs.kernel import kernel
+from marl.envs.particle import scripted
+from marl.envs.particle.bodies import Landmarks
+from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, LEAST_GAP, Arena, glide
+from marl.envs.particle.coordination.settings import ChaseSettings
+from marl.envs.particle.physics import repel
+from marl.envs.particle.pursuit import jitter
+from marl.envs.particle.senses import see, see_offsets, see_velocities
+from marl.envs.particle.world import positions
+from marl.spaces import Array
+
+PREDATORS = replace(AGENT, name="predator", count=2, solid=True, spawn=0.8, colour="#d95b5b")
+PREY = Landmarks(radius=0.04, solid=True, colour="#3fae5a")  # part of the task, so not an agent
+PREY_FORCE = PREY_SPEED = 1.5
+START_GAP = 0.135
+REWARD = 10.0
+
+
+class Chase(Arena):
+    settings: ChaseSettings
+
+    def __init__(self, settings: ChaseSettings, worlds: int, purpose: Purpose) -> None:
+        self.settings = settings
+        super().__init__(settings, worlds, [PREDATORS], [PREY], ["collisions"])
+        self.landmarks["max_speed"] = PREY_SPEED
+
+    def gaps(self) -> Array:
+        """From each predator to the prey: [world, predator]."""
+        return np.asarray(
+            np.linalg.norm(positions(self.agents) - positions(self.landmarks), axis=-1)
+        )
+
+    def place(self, which: Array) -> None:
+        while which.any():
+            super().place(which)
+            which = which & (self.gaps().min(1) < START_GAP)
+
+    def move(self) -> None:
+        push = scripted.runner(positions(self.landmarks), positions(self.agents))
+        if self.settings.prey_variance:
+            jitter(push, math.sqrt(self.settings.prey_variance), self.generators)
+        self.landmarks["fx"], self.landmarks["fy"] = PREY_FORCE * np.moveaxis(push, -1, 0)
+        jostle_prey(self.agents, self.landmarks)
+        super().move()
+        move_prey(self.landmarks)
+
+    def observe(self) -> None:
+        observe(self.agents, self.landmarks, self.observations)
+
+    def score(self) -> None:
+        gaps = self.gaps()
+        touching = gaps < PREDATORS.radius + PREY.radius
+        own = REWARD * touching - DENSE_COST * self.settings.use_dense_rewards * gaps
+        self.agents["reward"] = (
+            own if self.settings.individual_reward else own.sum(1, keepdims=True)
+        )
+        self.metrics["collisions"] += touching.sum(1)
+
+    def scripted_actions(self, policy: str, group: str) -> Array:
+        if policy != "rusher":
+            return super().scripted_actions(policy, group)
+        push = scripted.rusher(positions(self.agents), positions(self.landmarks))
+        return self.controls[group].write(push)
+
+
+@kernel
+def jostle_prey(predators: Array, prey: Array) -> None:
+    for world in range(len(prey)):
+        for predator in predators[world]:
+            repel(prey[world, 0], predator, LEAST_GAP)
+
+
+@kernel
+def move_prey(prey: Array) -> None:
+    for world in range(len(prey)):
+        glide(prey[world, 0], 1.0)
+
+
+@kernel
+def observe(predators: Array, prey: Array, observations: Array) -> None:
+    for world in range(len(predators)):
+        for me in predators[world]:
+            row = observations[world, me.index]
+            see(me, row, (me.vx, me.vy, me.x, me.y))
+            see_offsets(me, row, predators[world])
+            see_offsets(me, row, prey[world])
+            see_velocities(me, row, prey[world])
