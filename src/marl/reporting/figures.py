@@ -40,7 +40,9 @@ def plot_variants(variants: Sequence[Variant]) -> list[Plot]:
     caption = f"Noiseless evaluations during training. {band}{note}"
     plots = [Plot("curves", caption, learning_curves(drawn))]
     if drawn[0].runs[0].errors is not None:
-        caption = f"The estimate's error through an episode: the median over episodes. {band}{note}"
+        caption = (
+            f"The median error of the estimate, over the episodes still under way. {band}{note}"
+        )
         plots.append(Plot("error", caption, error_curves(drawn)))
         caption = f"The first episode of each variant's first seed. Dots mark the starts.{note}"
         plots.append(Plot("tracks", caption, tracks(drawn)))
