@@ -13,8 +13,9 @@ algorithm:
   gamma: 0.98
   actor_every: 2
   tau: 0.04
+  lr_half_life: 500_000
   huber: 1
-  # The -100 for straying is 50 times any other reward, and would drown the rest of the signal.
+  # The -100 for straying is 50 times the most that a step can earn, and would drown the signal.
   reward_floor: -10
   reward_scale: 0.1
 replay:
