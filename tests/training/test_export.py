@@ -22,14 +22,15 @@ CHOOSING = Group(("a", "b"), 10, Discrete(4), masks_actions=True)
         (STEERING, {"attention": 8, "shared": True, "stochastic": True}),
         (STEERING, {"history": 3}),
         (STEERING, {"core": "lstm", "core_size": 8, "core_layers": 2, "attention": 4}),
+        (STEERING, {"masks": 4, "layer_norm": True}),
         (CHOOSING, {}),
         (CHOOSING, {"core": "gru", "core_size": 8, "core_layers": 1, "shared": True}),
     ],
-    ids=["dense", "attention", "history", "lstm", "discrete", "discrete-gru"],
+    ids=["dense", "attention", "history", "lstm", "masks", "discrete", "discrete-gru"],
 )
 def test_the_file_acts_like_the_policy_in_any_number_of_worlds(group, network):
     torch.manual_seed(0)
-    policy = Policy(group, Architecture((16, 16), normalize=True, **network))
+    policy = Policy(group, Architecture((16, 16), normalize=True, **network)).eval()
     policy.normalizer.update(5 + 3 * torch.randn(group.size, 50, 10), torch.ones(group.size, 50))
     with torch.no_grad():
         policy.layers[-1].weight *= 20  # an untrained policy's actions hardly vary

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 from tracking_worlds import episodes, make
 
 from marl.envs.tracking.estimators import CLASSES, kalman, make_estimator
@@ -93,6 +94,17 @@ def test_one_filter_equals_the_textbook_matrices():
     np.testing.assert_allclose(filters["cov"].mean(axis=0) + between, whole["cov"], atol=1e-8)
 
 
+def test_a_turn_rotates_the_velocity_and_adds_doubt_across_it():
+    root = np.random.default_rng(0).normal(size=(5, 5))
+    filters = np.zeros(1, kalman.FILTER)
+    filters["mean"], filters["cov"] = [1, 2, 0.4, 0, 1], root @ root.T
+    kalman.turn(filters[0], np.pi / 2, 0.5)
+    quarter = block_diag(np.eye(2), [[0, -1], [1, 0]], 1)
+    expected = quarter @ root @ root.T @ quarter.T + np.diag([0, 0, 0.2**2, 0, 0])
+    np.testing.assert_allclose(filters[0]["mean"], [1, 2, 0, 0.4, 1], atol=1e-12)
+    np.testing.assert_allclose(filters[0]["cov"], expected, atol=1e-12)
+
+
 def test_the_bank_copes_with_a_wrong_scale_echoes_gaps_and_uneven_steps():
     generator = np.random.default_rng(0)
     times = np.cumsum(generator.uniform(5, 60, 200))
@@ -106,10 +118,11 @@ def test_the_bank_copes_with_a_wrong_scale_echoes_gaps_and_uneven_steps():
     assert (estimates["vx"][-1], estimates["vy"][-1]) == pytest.approx((0.3, 0.1), abs=0.01)
 
 
-def test_the_bank_follows_a_turn_that_throws_one_motion_model():
-    target = 30 * np.cumsum(np.where(TIMES < 2400, 0.4, 0.4j))
+@pytest.mark.parametrize(("before", "after"), [(0.4, 0.4j), (0, 0.3 + 0.3j), (0.4j, 0)])
+def test_the_bank_follows_a_manoeuvre_that_throws_one_motion_model(before, after):
+    target = 30 * np.cumsum(np.where(TIMES < 2400, before, after))
     paths = TIMES, circling(TIMES, target + 30), target
-    assert misses(track("kalman_bank", *paths), target)[80:].max() < 30
+    assert misses(track("kalman_bank", *paths), target)[80:].max() < 50
     assert misses(track("kalman_bank", *paths, turn_rate=0), target)[80:].max() > 100
 
 

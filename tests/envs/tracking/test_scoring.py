@@ -101,14 +101,14 @@ def test_own_credit_moves_reward_between_vehicles_in_training_alone(purpose, lea
     np.testing.assert_allclose(env.view.reward[0], expected, rtol=1e-6)
 
 
-def test_hints_are_paid_in_training_alone():
-    shaping = {"risk_cost": 50, "precision_bonus": 2}
-    places = [(0, 0), (0, 100)], [(30, 0)]
-    hinted, plain = (staged(*places, purpose=x, shaping=shaping) for x in ("train", "evaluate"))
-    step(hinted)
-    step(plain)
-    risk = hinted.onboard.risks[0].min(axis=1).sum()
-    assert risk > 0.1
-    np.testing.assert_allclose(plain.view.reward, 0.01 * (0.004 - 0.03) + 1, rtol=1e-6)
-    hints = 2 * np.log(51 / 31) - 50 * risk
-    np.testing.assert_allclose(hinted.view.reward - plain.view.reward, hints, rtol=1e-5)
+@pytest.mark.parametrize(("rudder", "needless"), [(-1, 0), (0, 0.4), (0.5, 0.3), (3, 0.2)])
+def test_hints_are_paid_in_training_alone(rudder, needless):
+    shaping = {"risk_cost": 5, "precision_bonus": 2}
+    rewards = {}
+    for purpose in ("train", "evaluate"):
+        env = staged([(0, 0)], [(30, 0)], purpose=purpose, shaping=shaping)
+        env.onboard.risks[:] = 0.1**2, 0.5**2, 0.3**2
+        step(env, rudder)
+        rewards[purpose] = env.view.reward.item()
+    plain, hints = 0.01 * (0.004 - 0.03) + 1, 2 * np.log(51 / 31) - 5 * needless
+    assert rewards == pytest.approx({"evaluate": plain, "train": plain + hints}, abs=1e-6)

@@ -64,8 +64,9 @@ class Tracking(Environment):
             self.bound.update(which, self.targets, self.onboard.pings, first=True)
 
     def step(self, actions: Mapping[str, Array]) -> None:
-        truth = self.seas, self.vehicles, self.targets
-        world.move(np.ascontiguousarray(actions[GROUP]), self.rules, self.random, *truth)
+        rudders = np.ascontiguousarray(actions[GROUP])
+        self.scorer.charge(rudders, self.onboard.risks)
+        world.move(rudders, self.rules, self.random, self.seas, self.vehicles, self.targets)
         self._take_ranges(self.everywhere)
         self.onboard.update(self.everywhere, self.settings.step_seconds)
         self.onboard.observe(self.everywhere, self.view.observation)

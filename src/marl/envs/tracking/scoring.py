@@ -7,6 +7,7 @@ import numpy as np
 from marl.envs.kernel import kernel
 from marl.envs.tracking.estimators.base import REGION_95
 from marl.envs.tracking.geometry import distance
+from marl.envs.tracking.hazard import RUDDERS
 from marl.envs.tracking.onboard import Onboard
 from marl.envs.tracking.records import Record, as_record, fields, points, record_type
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
@@ -30,11 +31,19 @@ class Scorer:
         self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
         self.tallies = np.zeros((worlds, settings.targets), TALLY)
         self.earnings = np.zeros(self.anchors.shape)  # each vehicle's part of the team's reward
+        self.risk_cost, self.charges = shaping.risk_cost, np.zeros(self.anchors.shape)
         self.outcomes = np.zeros(worlds, OUTCOME)
         self.metrics = {name: self.outcomes[name] for name in OUTCOME.names or ()}
 
     def restart(self, which: Array, vehicles: Array) -> None:
         restart(which, vehicles, self.anchors, self.tallies)
+
+    def charge(self, rudders: Array, risks: Array) -> None:
+        """Before a step, price the risk that each rudder runs beyond the safest course's."""
+        if self.risk_cost:
+            danger, rudder = np.sqrt(risks), np.clip(rudders, -1, 1)
+            chosen = (danger * np.maximum(1 - abs(rudder - RUDDERS), 0)).sum(axis=2)
+            self.charges[:] = self.risk_cost * (chosen - danger.min(axis=2))
 
     def score(
         self, seas: Array, targets: Array, onboard: Onboard, bounds: Array, view: View, done: Array
@@ -42,7 +51,7 @@ class Scorer:
         """Write the step's reward and endings, and the metrics of the episodes that end."""
         rules, tallies, outcomes = self.settings, self.tallies, self.outcomes
         truth, believed = (onboard.vehicles, targets), (onboard.estimates, onboard.assigned)
-        score_vehicles(rules, *truth, onboard.risks, self.anchors, outcomes, self.earnings)
+        score_vehicles(rules, *truth, self.charges, self.anchors, outcomes, self.earnings)
         score_targets(rules, seas, *truth, *believed, bounds, tallies, self.earnings)
         pay(rules, self.earnings, view.reward)
         finish(rules, seas, tallies, outcomes, view.terminated, done)
@@ -138,7 +147,7 @@ def score_vehicles(
     settings: Array,
     vehicles: Array,
     targets: Array,
-    risks: Array,
+    charges: Array,
     anchors: Array,
     outcomes: Array,
     earnings: Array,
@@ -157,8 +166,7 @@ def score_vehicles(
                 if other != index:
                     to_vehicle = min(to_vehicle, distance(vehicle, vehicles[world, other]))
 
-            starboard, ahead, port = risks[world, index]
-            penalty = -rules.risk_cost * min(starboard, ahead, port)
+            penalty = -charges[world, index]
             strayed = math.sqrt((vehicle.x - anchor.last_x) ** 2 + (vehicle.y - anchor.last_y) ** 2)
             if to_target <= rules.range_limit:
                 anchor.last_x, anchor.last_y = vehicle.x, vehicle.y

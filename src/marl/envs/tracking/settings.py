@@ -72,7 +72,8 @@ class ShapingSettings(Settings):
     """Hints added to the reward in training. Evaluation never uses them."""
 
     risk_cost: float = Field(0.0, ge=0)
-    """Charged to a vehicle for each unit of collision risk on its safest course."""
+    """Charged for each unit by which √(collision risk) is higher on the course that a vehicle
+    chooses than on its safest."""
     precision_bonus: float = Field(0.0, ge=0)
     """Earned per target for each factor of e by which 1 + error is under 1 + `lost_error`."""
     own_credit: float = Field(0.0, ge=0, le=1)
