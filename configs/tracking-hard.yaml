@@ -11,3 +11,14 @@ env:
   filter:  # what a crew might assume of poor acoustics and a lively target
     range_noise: 10
     turn_rate: 3.0e-4
+    filters: 48
+  shaping:
+    risk_cost: 10
+    precision_bonus: 1  # an error under 3 m is too rare here to learn from
+algorithm:
+  gamma: 0.98
+  lr_half_life: 700_000
+train:
+  steps: 2_000_000
+eval:
+  episodes: 500
