@@ -10,11 +10,13 @@ env:
   error_threshold: 0.3
 algorithm:
   name: masac
-  gamma: 0.98
+  gamma: 0.99
   actor_every: 2
-  tau: 0.04
-  lr_half_life: 500_000
-  huber: 1
+  tau: 0.1
+  lr_half_life: 1_000_000
+  # Only a steady circle cancels the ranges' bias, so explore less than usual.
+  temperature: 0.01
+  target_entropy: -2.5
   # The -100 for straying is 50 times the most that a step can earn, and would drown the signal.
   reward_floor: -10
   reward_scale: 0.1
@@ -22,3 +24,5 @@ replay:
   capacity: 500_000
 train:
   steps: 1_000_000
+eval:
+  episodes: 500

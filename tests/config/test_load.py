@@ -123,6 +123,7 @@ ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n
         ("seed: 1\nenv: {}\nseed: 2", "line 3: 'seed' is also on line 1"),
         ("env:\n\tname: tracking", "line 2"),
         ("", "should hold settings"),
+        ("{extends: tracking, sweep: {}}", "marl sweep"),
         ("seed: 1", r"env\.name is missing"),
         ("extends: mi ensayo é.yaml", "extends itself"),
         ("extends: trackin", "Did you mean 'tracking'"),

@@ -43,13 +43,13 @@ def merge_section(registry: Registry[Any], base: Layer, layer: Layer) -> tuple[L
     return merge({key: base[key] for key in base if key not in dropped}, layer), dropped
 
 
-def overlay(base: Layer, layer: Layer) -> Layer:
+def overlay(base: Layer, layer: Layer, announce: bool = True) -> Layer:
     """Merge two whole configs."""
     merged = merge(base, layer)
     for section, registry in (("env", ENVIRONMENTS), ("algorithm", ALGORITHMS)):
         if isinstance(base.get(section), dict) and isinstance(layer.get(section), dict):
             merged[section], dropped = merge_section(registry, base[section], layer[section])
-            if dropped:
+            if dropped and announce:
                 keys = ", ".join(f"{section}.{key}" for key in dropped)
                 notice(f"Dropped, as {merged[section]['name']} has no such setting: {keys}.")
     return merged

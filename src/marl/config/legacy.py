@@ -105,8 +105,10 @@ def read_legacy(text: str, source: str) -> Layer:
             "log": {"windows": windows, "progress": old.progress_bar},
         }
     )
-    # The preset's schedule and intervals suit a run a thousand times shorter.
+    # Undo what the preset tunes for its own short run.
     layer["algorithm"]["lr_half_life"] = None
+    if "sac" in old.dnn:
+        layer["algorithm"]["target_entropy"] = None
     layer["eval"] = {"every": 1_000_000}
     return layer
 

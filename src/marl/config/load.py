@@ -50,7 +50,7 @@ def _read_chain(path: Path, children: tuple[Path, ...]) -> Layer:
     text = read_text(path)
     if is_legacy(text):
         base = _read_chain(presets()["tracking-static"], ())
-        return overlay(base, read_legacy(text, str(path)))
+        return overlay(base, read_legacy(text, str(path)), announce=False)
     layer = parse_yaml(text, str(path))
     if not isinstance(layer, dict):
         raise UserError(f"{path} should hold settings, such as `extends: tracking`.")
@@ -63,6 +63,8 @@ def _read_chain(path: Path, children: tuple[Path, ...]) -> Layer:
 
 
 def validate(values: Layer) -> Experiment:
+    if "sweep" in values:
+        raise UserError("sweep: this file describes many runs. Start them with `marl sweep`.")
     algorithm = values.get("algorithm") or {}
     if isinstance(algorithm, dict):
         values = {**values, "algorithm": {"name": "masac", **algorithm}}
