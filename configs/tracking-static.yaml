@@ -13,10 +13,6 @@ algorithm:
   gamma: 0.99
   actor_every: 2
   tau: 0.1
-  lr_half_life: 1_000_000
-  # Only a steady circle cancels the ranges' bias, so explore less than usual.
-  temperature: 0.01
-  target_entropy: -2.5
   # The -100 for straying is 50 times the most that a step can earn, and would drown the signal.
   reward_floor: -10
   reward_scale: 0.1
@@ -25,4 +21,5 @@ replay:
 train:
   steps: 1_000_000
 eval:
+  every: 50_000
   episodes: 500

@@ -89,7 +89,7 @@ def read_legacy(text: str, source: str) -> Layer:
         "collision": old.collision_outworld_windows,
         "out_of_world": old.collision_outworld_windows,
     }
-    layer = _without_absent(
+    return _without_absent(
         {
             "seed": old.seed,
             "env": _environment(old),
@@ -101,16 +101,11 @@ def read_legacy(text: str, source: str) -> Layer:
                 "steps_per_update": ratio,
                 "resume": old.pre_trained,
             },
+            "eval": {"every": 1_000_000},  # these runs are far longer than the preset's
             "checkpoint": {"every": _times(old.save_interval, steps), "gif": old.render},
             "log": {"windows": windows, "progress": old.progress_bar},
         }
     )
-    # Undo what the preset tunes for its own short run.
-    layer["algorithm"]["lr_half_life"] = None
-    if "sac" in old.dnn:
-        layer["algorithm"]["target_entropy"] = None
-    layer["eval"] = {"every": 1_000_000}
-    return layer
 
 
 def _parse(text: str, source: str) -> LegacyFile:
