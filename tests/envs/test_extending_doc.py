@@ -10,7 +10,7 @@ import pytest
 import marl
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
-SCENARIO, *USES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+SCENARIO, *USES, ALGORITHM = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 GATHER_CONFIG, ADAPTER_CONFIG = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 
@@ -41,6 +41,16 @@ def test_the_scenario_learns(config, tmp_path):
     trained = marl.evaluate(run, trust=True)["metrics"]["return"]
     untrained = marl.evaluate(config, policies=["random"])["metrics"]["return"]
     assert trained["ci95"][0] > untrained["ci95"][1]
+
+
+def test_the_algorithm_learns(toy, tmp_path, monkeypatch):
+    (tmp_path / "averaged.py").write_text(ALGORITHM)
+    monkeypatch.syspath_prepend(tmp_path)
+    overrides = ["algorithm={name: 'averaged:Averaged', gamma: 0.5, critic_lr: 0.01}"]
+    overrides += ["env.task=match", "train.steps=4000", "eval.every=1000"]
+    assert (
+        marl.train(toy, overrides, out=tmp_path / "run").best_score > 4
+    )  # chance gives 2.5 at best
 
 
 def test_the_adapters_config_plays(tmp_path):
