@@ -60,7 +60,7 @@ def _mask_rows(env: Environment, played: list[dict[str, Array]]) -> dict[str, Ar
     for name, group in env.groups.items():
         for key, labels in (
             (f"mask/{name}", group.agents),
-            (f"coach_mask/{name}", [f"coach of {name}"]),
+            (f"coach_mask/{name}", ["coach" if len(env.groups) == 1 else f"coach ({name})"]),
         ):
             if key in played[0]:
                 masks = np.concatenate([episode[key] for episode in played])
