@@ -60,6 +60,7 @@ def explained(prefix: str = "") -> Iterator[None]:
             # Drop the names that pydantic gives to the alternatives of a union.
             parts = [str(part) for part in mistake["loc"] if not _is_type_name(str(part))]
             message = mistake["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            message = message.replace("a valid tuple", "a list in brackets")
             if mistake["type"] == "unknown_key":
                 parts.append(str(mistake["ctx"]["key"]))
             elif mistake["type"] == "model_type":

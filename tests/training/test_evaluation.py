@@ -62,6 +62,12 @@ def test_trajectories_add_up_to_the_metrics_and_a_loaded_policy_repeats_them(run
         marl.load_policy(run)
 
 
+def test_the_step_is_that_of_the_policy_that_played(run, toy):
+    step = marl.evaluate(run, trust=True)["step"]
+    assert marl.evaluate(toy, RAGGED, policies=[str(run)])["step"] == step > 0
+    assert marl.evaluate(run, policies=["random"], trust=True)["step"] == 0
+
+
 def test_a_csv_record_has_a_row_for_each_episode(run, tmp_path):
     result = marl.evaluate(run, episodes=13, record=tmp_path / "rows.csv", trust=True)
     rows = list(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))

@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from toys import ALGORITHMS
 
 import marl
-from marl.errors import Interrupted, RunError, UserError
+from marl.errors import Interrupted, UserError
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
 from marl.training.state import TrainingState
@@ -70,7 +70,7 @@ def test_interruptions_and_crashes_change_nothing(name, prioritized, toy, tmp_pa
     with pytest.raises(SystemError):
         marl.train(toy, overrides, out=broken)
     at_step(216, lambda: signal.raise_signal(signal.SIGTERM))  # between rows of metrics
-    with pytest.raises(Interrupted, match="marl resume"):
+    with pytest.raises(Interrupted, match=r"marl resume .* --trust"):
         marl.resume(broken, trust=True)
     at_step(424, crash)  # with rows of metrics after the last checkpoint
     with pytest.raises(SystemError):
@@ -114,22 +114,40 @@ def test_resuming_from_a_snapshot_starts_a_sibling_and_leaves_the_original(toy, 
     assert sibling == tmp_path / "run-from-320"
     assert files(run) == before
     assert [row["step"] for row in read_metrics(sibling)] == [80, 160, 240, 320, 328]
+    assert checkpoint(sibling, "best") == checkpoint(run, "best")
     tree = checkpoint(sibling)
     assert tree["policies"] == checkpoint(run, 320)["policies"]  # no update falls due in 8 steps
     assert tree["experience"]["learner"]["replay"]["ring"]["written"] == 488
 
 
-def test_a_damaged_checkpoint_is_named_with_a_command_that_works(toy, tmp_path):
-    run = marl.train(toy, out=tmp_path / "run").path
-    Run(run).checkpoint_path("best").unlink()
-    for which in ("last", 480):
-        path = Run(run).checkpoint_path(which)
+@pytest.mark.parametrize(
+    ("damaged", "verb"), [(["last"], "resume"), (["last", 480], "resume"), (["best"], "eval")]
+)
+def test_a_damaged_checkpoint_is_named_with_a_command_that_works(damaged, verb, cli, toy):
+    run = Run(marl.train(toy, out="run").path)
+    for path in map(run.checkpoint_path, damaged):
         path.write_bytes(path.read_bytes()[:-5])
-    with pytest.raises(
-        RunError, match=f"last.safetensors is damaged.*\n.*marl resume {run} --from 320"
-    ):
+    done = cli(verb, run.path, "--trust")
+    assert done.status == 1
+    assert f"{damaged[0]}.safetensors is damaged" in done.err
+    again = cli(*done.err.partition("as in: marl ")[2].split())
+    assert (again.status, again.out.split()[:4]) == (0, ["Finished", "at", "step", "480"])
+
+
+def test_a_resume_that_cannot_go_on_changes_no_file(toy, tmp_path, capsys):
+    run = marl.train(toy, out=tmp_path / "run").path
+    before = files(run)
+    assert marl.resume(run, ["train.steps=100"], trust=True).step == 480
+    assert "train.steps is the total" in capsys.readouterr().err
+    assert files(run) == before
+    config = (run / "config.yaml").read_text()
+    (run / "config.yaml").write_text(config.replace("capacity: 400", "capacity: 800"))
+    with pytest.raises(UserError, match=r"replay\.capacity: .* has 400, not 800"):
+        marl.resume(run, ["train.steps=900"], trust=True)
+    shutil.rmtree(run / "checkpoints")
+    with pytest.raises(UserError, match="has no checkpoint"):
         marl.resume(run, trust=True)
-    assert marl.resume(run, checkpoint=320, trust=True).finished
+    assert len(read_metrics(run)) == 6
 
 
 def test_a_run_whose_last_was_deleted_is_not_started_over(toy, tmp_path):
@@ -207,3 +225,4 @@ def test_real_processes_that_are_signalled_and_killed_end_alike(config, tmp_path
     with start("resume", broken) as process:
         process.communicate()
     assert outcome(broken) == outcome(whole)
+    assert not list(broken.glob("checkpoints/.*"))

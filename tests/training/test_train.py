@@ -46,6 +46,7 @@ def test_the_folder_holds_the_config_the_record_and_the_metrics(toy, tmp_path):
     record = json.loads((run / "run.json").read_text())
     assert (record["format"], record["packages"]["torch"]) == (1, torch.__version__)
     assert Run(run).checkpoints() == ["best", "last", 160, 320, 480]
+    assert Run(run).checkpoint_path("last").stat().st_mode == (run / "run.json").stat().st_mode
     assert "experience" not in checkpoint(run, "best")
     row, lengths = read_metrics(run)[-1], Run(run).read("last")["experience"]["windows"]["length"]
     assert row["train/agent_return/team_1"] == row["train/return"] == lengths.mean()
@@ -78,6 +79,16 @@ def test_init_starts_from_another_runs_weights_at_step_zero(toy, tmp_path):
     with pytest.raises(UserError, match="other layers"):
         marl.train(toy, ["algorithm.hidden=[4]"], out=tmp_path / "third", init=first)
     assert not (tmp_path / "third").exists()
+
+
+def test_runs_that_start_together_get_folders_of_their_own(tmp_path):
+    run = Run(tmp_path / "lr0.1")
+    assert [run.claim().path.name for _ in range(3)] == ["lr0.1", "lr0.1-2", "lr0.1-3"]
+
+
+def test_a_run_that_is_all_warm_up_says_so(toy, tmp_path, capsys):
+    marl.train(toy, ["train.steps=16"], out=tmp_path / "run")
+    assert "Nothing will be learned: train.warmup" in capsys.readouterr().err
 
 
 def test_a_drawing_error_warns_and_training_goes_on(toy, tmp_path, capsys):

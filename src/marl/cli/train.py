@@ -22,7 +22,8 @@ def command(
         typer.Option(metavar="DIR", help="The run's folder.  [default: logs/NAME/TIME-seedN]"),
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Continue the run in --out if there is one.")
+        bool,
+        typer.Option("--resume", help="Continue the run in --out, or the latest, if there is one."),
     ] = False,
     init: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Start from this run's best weights.")
@@ -47,10 +48,8 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
     print(f"{ending} at step {result.step:,} after {result.seconds:,.0f} s: {run}")
     if result.best_step is not None:
         print(f"The best return was {result.best_score:.4g}, at step {result.best_step:,}.")
-    trust = " --trust" if run.names_outside_code() else ""
-    longer = f" train.steps={2 * result.step}" if result.finished else ""
-    print()
+    longer = [f"train.steps={2 * result.step}"] if result.finished else []
+    commands = [run.command("eval"), run.command("render"), run.command("resume", *longer)]
     if not shutil.which("marl") and (activate := Path(sys.prefix, "bin/activate")).exists():
-        print(f"  source {shlex.quote(str(activate))}")
-    print(f"  marl eval {run}{trust}\n  marl render {run}{trust}")
-    print(f"  marl resume {run}{longer}{trust}\n  tensorboard --logdir {run}")
+        commands.insert(0, shlex.join(["source", str(activate)]))
+    print("", *commands, f"tensorboard --logdir {run}", sep="\n  ")

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from marl.config.layers import Layer
+from marl.config.layers import Layer, overlay
 from marl.config.yaml_text import parse_yaml
 from marl.errors import UserError, notice
 from marl.settings import Settings, explained
@@ -73,8 +73,8 @@ def is_legacy(text: str) -> bool:
     return bool(re.search(r"^\s*\[hyperparam\]", text, re.MULTILINE | re.IGNORECASE))
 
 
-def read_legacy(text: str, source: str) -> Layer:
-    """The file as a layer to lay over the preset `tracking-static`."""
+def read_legacy(text: str, source: str, preset: Layer) -> Layer:
+    """The file, laid over the preset `tracking-static`."""
     old = _parse(text, source)
     if not old.scenario.lower().startswith(("tracking", "simple_track")):
         raise UserError(f"{source}: SCENARIO should be tracking, not '{old.scenario}'.")
@@ -89,7 +89,7 @@ def read_legacy(text: str, source: str) -> Layer:
         "collision": old.collision_outworld_windows,
         "out_of_world": old.collision_outworld_windows,
     }
-    return _without_absent(
+    layer = _without_absent(
         {
             "seed": old.seed,
             "env": _environment(old),
@@ -106,6 +106,8 @@ def read_legacy(text: str, source: str) -> Layer:
             "log": {"windows": windows, "progress": old.progress_bar},
         }
     )
+    preset["algorithm"].pop("actor_every", None)  # each algorithm keeps its own pace
+    return overlay(preset, layer, announce=False)
 
 
 def _parse(text: str, source: str) -> LegacyFile:
@@ -148,7 +150,6 @@ def _algorithm(old: LegacyFile) -> Layer:
         "hidden": [old.dim_1, old.dim_2],
         "gamma": old.gamma,
         "tau": old.tau,
-        "actor_every": 2 if name == "matd3" else 1,
         "actor_lr": old.lr_actor,
         "critic_lr": old.lr_critic,
         "weight_decay": old.weight_decay,

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from marl.algorithms.registry import ALGORITHMS
 from marl.config.layers import Layer, overlay, parse_overrides
 from marl.config.legacy import is_legacy, read_legacy
 from marl.config.settings import Experiment
 from marl.config.yaml_text import dump_yaml, parse_yaml, read_text
+from marl.envs.registry import ENVIRONMENTS
 from marl.errors import UserError, suggest
 from marl.settings import explained
 
@@ -49,8 +51,7 @@ def _read_chain(path: Path, children: tuple[Path, ...]) -> Layer:
         raise UserError(f"{children[0]}: `extends` goes more than {MAX_EXTENDS} deep.")
     text = read_text(path)
     if is_legacy(text):
-        base = _read_chain(presets()["tracking-static"], ())
-        return overlay(base, read_legacy(text, str(path)), announce=False)
+        return read_legacy(text, str(path), _read_chain(presets()["tracking-static"], ()))
     layer = parse_yaml(text, str(path))
     if not isinstance(layer, dict):
         raise UserError(f"{path} should hold settings, such as `extends: tracking`.")
@@ -65,6 +66,9 @@ def _read_chain(path: Path, children: tuple[Path, ...]) -> Layer:
 def validate(values: Layer) -> Experiment:
     if "sweep" in values:
         raise UserError("sweep: this file describes many runs. Start them with `marl sweep`.")
+    for key in values.keys() - Experiment.model_fields.keys():
+        if section := _section_with(key):
+            raise UserError(f"{key}: unknown key. Did you mean '{section}.{key}'?")
     algorithm = values.get("algorithm") or {}
     if isinstance(algorithm, dict):
         values = {**values, "algorithm": {"name": "masac", **algorithm}}
@@ -74,6 +78,15 @@ def validate(values: Layer) -> Experiment:
         with explained(f"groups.{group}.algorithm."):
             experiment.algorithm_of(group)
     return experiment
+
+
+def _section_with(key: str) -> str | None:
+    sections = [(name, field.annotation) for name, field in Experiment.model_fields.items()]
+    for section, registry in (("algorithm", ALGORITHMS), ("env", ENVIRONMENTS)):
+        sections += [(section, model) for model, _ in registry.entries.values()]
+    return next(
+        (name for name, model in sections if key in getattr(model, "model_fields", ())), None
+    )
 
 
 def outside_class(values: Layer) -> str | None:

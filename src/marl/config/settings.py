@@ -122,7 +122,7 @@ class Experiment(Settings):
     def algorithm_of(self, group: str) -> AlgorithmSettings:
         if group not in self.groups:
             return self.algorithm
-        # Only what was written down is inherited, so another algorithm keeps its own defaults.
+        # Values at their default are not inherited, so another algorithm keeps its own.
         defaults = type(self.algorithm)(name=self.algorithm.name).model_dump()
         inherited = {k: v for k, v in self.algorithm.model_dump().items() if v != defaults[k]}
         inherited["name"] = self.algorithm.name

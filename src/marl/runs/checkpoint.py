@@ -34,10 +34,13 @@ def write_checkpoint(path: Path, tree: Tree) -> None:
 
     text = json.dumps(tree, default=set_aside)
     with replacing(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors would leave it readable by its owner alone
         try:
             save_file(arrays, partial, {"tree": text, "crc": str(zlib.crc32(text.encode()))})
         except SafetensorError as error:
             raise OSError(str(error)) from error
+        partial.chmod(mode)
 
 
 def read_checkpoint(path: Path, parts: Collection[str] | None = None) -> Tree:

@@ -4,6 +4,7 @@ import difflib
 import json
 import os
 import platform
+import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +21,7 @@ from marl.config.settings import Experiment
 from marl.config.yaml_text import parse_yaml, read_text
 from marl.errors import UserError, notice, suggest
 from marl.runs.checkpoint import DamagedCheckpointError, Tree, read_checkpoint, write_checkpoint
-from marl.runs.files import unused, write_text
+from marl.runs.files import write_text
 
 FORMAT = 1
 LOGS = Path("logs")
@@ -48,14 +49,33 @@ class Run:
         return run
 
     @classmethod
-    def fresh_in_logs(cls, experiment: Experiment) -> "Run":
+    def in_logs(cls, experiment: Experiment) -> "Run":
         time = datetime.now().strftime("%Y%m%d-%H%M%S")
-        return cls(unused(LOGS / experiment.name / f"{time}-seed{experiment.seed}"))
+        return cls(LOGS / experiment.name / f"{time}-seed{experiment.seed}")
 
     @classmethod
     def latest_in_logs(cls, experiment: Experiment) -> "Run | None":
-        records = (LOGS / experiment.name).glob(f"*-seed{experiment.seed}/run.json")
-        return max((cls(record.parent) for record in records), key=str, default=None)
+        folders = [record.parent for record in (LOGS / experiment.name).glob("*/run.json")]
+        own = [x for x in folders if re.fullmatch(rf"[\d-]+seed{experiment.seed}(-\d+)?", x.name)]
+        return cls(max(own)) if own else None
+
+    def claim(self) -> "Run":
+        """Create this folder or, if it is taken, the first free one of NAME-2, NAME-3..."""
+        path, number = self.path, 1
+        while True:
+            try:
+                path.mkdir(parents=True)
+            except FileExistsError:
+                path = self.path.with_name(f"{self.path.name}-{(number := number + 1)}")
+            except OSError as error:
+                raise UserError(f"Cannot write in {self}: {error.strerror}.") from error
+            else:
+                return Run(path)
+
+    def command(self, verb: str, *arguments: str) -> str:
+        """A command on this run, ready to paste."""
+        trust = ["--trust"] if self.names_outside_code() else []
+        return shlex.join(["marl", verb, str(self.path), *arguments, *trust])
 
     def __str__(self) -> str:
         """The path, quoted for a shell."""
@@ -114,6 +134,9 @@ class Run:
         write_text(self.config_path, to_yaml(experiment))
         for folder in ("checkpoints", "media"):
             (self.path / folder).mkdir(exist_ok=True)
+        for pattern in (".tmp*", ".*.partial"):  # what a kill in mid-save leaves
+            for leftover in self.path.glob(f"checkpoints/{pattern}"):
+                leftover.unlink()
 
     @property
     def config_path(self) -> Path:
@@ -156,7 +179,7 @@ class Run:
         """The checkpoint that `--from` means. None is `best`, or `last` until there is a best."""
         held = self.checkpoints()
         if not held:
-            raise UserError(f"The run in {self} has no checkpoint yet.")
+            raise UserError(f"The run in {self} has no checkpoint.")
         if which is None:
             if held[0] != "best":
                 notice(f"The run in {self} has no best checkpoint yet, so this is `{held[0]}`.")
@@ -177,8 +200,8 @@ class Run:
             if not sound:
                 raise
             newest = max(sound, key=lambda name: (sound[name], name == "last"))
-            advice = f"marl resume {self} --from {newest}"
-            raise DamagedCheckpointError(f"{error}\nThe newest sound one: {advice}") from error
+            advice = f"Use --from {newest}, as in: {self.command('resume', '--from', str(newest))}"
+            raise DamagedCheckpointError(f"{error}\n{advice}") from error
 
     def _sound_steps(self) -> dict[str | int, int]:
         steps = {}

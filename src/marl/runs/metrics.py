@@ -15,12 +15,14 @@ Row: TypeAlias = dict[str, float]
 def read_metrics(folder: Path) -> list[Row]:
     """A run's rows, without their empty cells. A line that a crash cut short is left out."""
     path = folder / "metrics.csv"
-    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
     rows = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
     try:
+        if rows.fieldnames and rows.fieldnames[0] != "step":
+            raise ValueError("its first column should be `step`, and commas should part them")
         return [{name: float(cell) for name, cell in row.items() if cell} for row in rows]
     except (ValueError, TypeError) as error:
-        raise RunError(f"{path} is damaged: {error}. Mend or delete it.") from error
+        raise RunError(f"{path} is damaged: {error}.") from error
 
 
 class MetricsLog:
@@ -31,9 +33,10 @@ class MetricsLog:
 
         self.path = folder / "metrics.csv"
         self.columns = list(dict.fromkeys(["step", *(name for row in rows for name in row)]))
+        if self.path.exists():  # without it, the events are the only copy
+            for events in folder.glob("tensorboard/events.out.tfevents.*"):
+                events.unlink()
         self._rewrite(rows)
-        for events in folder.glob("tensorboard/events.out.tfevents.*"):
-            events.unlink()
         # An absolute path, as the writer takes a prefix such as "s3:" for a remote store.
         self.board = SummaryWriter(str(folder.resolve() / "tensorboard"), flush_secs=5)
         for row in rows:

@@ -7,33 +7,18 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from marl.config.layers import Layer, dotted, overlay, parse_overrides
-from marl.config.load import read_config, to_values, validate
+from marl.algorithms.settings import OffPolicySettings
+from marl.config.layers import overlay, parse_overrides
+from marl.config.load import read_config, validate
 from marl.config.settings import Experiment
 from marl.envs.registry import make_environment
-from marl.errors import UserError, notice
-from marl.runs.checkpoint import DamagedCheckpointError, Tree
-from marl.runs.files import unused
+from marl.errors import notice
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
+from marl.training.resuming import check_adjustable, read_best, read_start
 
 if TYPE_CHECKING:
     from marl.training.loop import Result
-
-# What a resume may change: how long, where, and how often things are written down.
-ADJUSTABLE = (
-    "train.steps",
-    "train.minutes",
-    "train.resume",
-    "device",
-    "threads",
-    "eval.every",
-    "checkpoint.every",
-    "checkpoint.keep",
-    "checkpoint.gif",
-    "log.every",
-    "log.progress",
-)
 
 
 def train(
@@ -64,7 +49,8 @@ def train_experiment(experiment: Experiment, out: str | Path | None, resume: boo
         return _train_in(run, experiment, (run, "last"))
     if resume:
         notice("There is no run to continue, so this starts one.")
-    run = run or Run.fresh_in_logs(experiment)
+    if run is None:
+        return _train_in(Run.in_logs(experiment), experiment, None, numbered=True)
     run.check_vacant()
     return _train_in(run, experiment, None)
 
@@ -83,44 +69,15 @@ def resume(
     if str(checkpoint).lower() == "last":
         return _train_in(source, experiment, (source, "last"))
     which = source.find(checkpoint)
-    if (step := source.read(which, ["step"])["step"]) >= experiment.train.steps:
-        raise UserError(f"That checkpoint is at step {step:,}. Raise train.steps to go on from it.")
     folder = source.path if source.path.name not in ("", "..") else source.path.resolve()
-    sibling = Run(unused(folder.with_name(f"{folder.name}-from-{which}")))
-    return _train_in(sibling, experiment, (source, which))
+    sibling = Run(folder.with_name(f"{folder.name}-from-{which}"))
+    return _train_in(sibling, experiment, (source, which), numbered=True)
 
 
-def check_adjustable(run: Run, experiment: Experiment) -> None:
-    wanted = dotted(to_values(experiment))
-
-    def compare(stored: Layer, keys: Iterable[str]) -> None:
-        for key in keys:
-            if key not in (*ADJUSTABLE, "name") and stored.get(key) != wanted.get(key):
-                raise UserError(
-                    f"{key}: the run in {run} has {stored.get(key)!r}, not {wanted.get(key)!r}."
-                    f" A resume can change only {', '.join(ADJUSTABLE)}."
-                    " To change more, start a new run with --init."
-                )
-
-    # Only once it names the same code is it safe to validate the stored config, for its defaults.
-    written = dotted(run.config_values())
-    compare(written, written)
-    compare(dotted(to_values(validate(run.config_values()))), wanted)
-
-
-def _read_start(source: Run, which: str | int) -> Tree | None:
-    """The tree to continue from. A run that was killed before its first save has none."""
-    if which == "last":
-        return source.read(source.find("last")) if source.checkpoints() else None
-    tree = source.read(which)
-    try:
-        return tree | source.read(source.find("last"), ["experience"])
-    except (DamagedCheckpointError, UserError):
-        notice(f"The run in {source} has no sound `last` checkpoint, so replay starts empty.")
-        return tree
-
-
-def _train_in(run: Run, experiment: Experiment, start: tuple[Run, str | int] | None) -> "Result":
+def _train_in(
+    run: Run, experiment: Experiment, start: tuple[Run, str | int] | None, numbered: bool = False
+) -> "Result":
+    """Train from a run's checkpoint, or from nothing. A `numbered` run takes a free name."""
     deadline = time.monotonic() + 60 * (experiment.train.minutes or math.inf)
     # Torch takes seconds to load, so it waits until the config and the paths have been checked.
     from marl.training.device import choose_device, seeded_torch
@@ -129,20 +86,36 @@ def _train_in(run: Run, experiment: Experiment, start: tuple[Run, str | int] | N
 
     device = choose_device(experiment.device)
     with ExitStack() as stack:
-        if continuing := run.exists:
+        if continuing := start is not None and start[0] == run:
             stack.enter_context(run.locked())
-        tree = _read_start(*start) if start else None
+        tree = read_start(*start, experiment) if start else None
         stack.enter_context(seeded_torch(experiment.seed, experiment.threads, device))
         env = make_environment(experiment.env, experiment.env.worlds, "train")
         state = TrainingState(experiment, stack.enter_context(closing(env)), device, tree)
         seconds = tree["seconds"] if tree else 0.0
         del tree  # it holds a copy of the replay
-        rows = read_metrics(start[0].path) if start else []
+        rows = [x for x in read_metrics(start[0].path) if x["step"] <= state.step] if start else []
+        best = read_best(start[0]) if start else None
         if not continuing:
+            run = run.claim() if numbered else run
             stack.enter_context(run.locked())
             run.check_vacant()
+            best = best if best and best["step"] <= state.step else None
+        loop = Loop(state, run, rows, seconds, best)
+        if state.step >= experiment.train.steps:
+            notice(f"The run is already at step {state.step:,}, and train.steps is the total.")
+            if continuing:
+                return loop.result()
+        _announce(run, experiment, state.step, device.type)
         run.prepare(experiment, device.type)
-        if experiment.log.progress:
-            notice(f"Training in {run} on {device.type}, from step {state.step:,}.")
-        kept = [row for row in rows if row["step"] <= state.step]
-        return Loop(state, run, kept, seconds).train(deadline)
+        if best and not continuing:
+            run.write("best", best)
+        return loop.train(deadline)
+
+
+def _announce(run: Run, experiment: Experiment, step: int, device: str) -> None:
+    if experiment.log.progress:
+        notice(f"Training in {run} on {device}, from step {step:,}.")
+    train = experiment.train
+    if isinstance(experiment.algorithm, OffPolicySettings) and train.steps <= train.warmup:
+        notice(f"Nothing will be learned: train.warmup is {train.warmup:,}, the whole run or more.")

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from marl.config.layers import overlay, parse_overrides
+from marl.config.layers import Layer, dotted, overlay, parse_overrides
 from marl.config.load import load_experiment, presets, to_values, validate
 from marl.config.settings import Experiment
 from marl.envs.base import Environment
 from marl.envs.settings import EnvSettings
-from marl.errors import UserError, suggest
+from marl.errors import UserError, notice, suggest
 from marl.runs.folder import Run
 from marl.training.drivers import Driver, NoisyDriver, PolicyDriver, RandomDriver, ScriptedDriver
 from marl.training.seeds import action_generator
@@ -35,8 +35,8 @@ class Lineup:
         """A driver for every group but those in `without`."""
         chosen: dict[str, str] = {}
         for choice in self.chosen:
-            group, equals, name = choice.partition("=")
-            if not equals or Path(choice).is_dir():  # a run's folder may have "=" in its name
+            group, _, name = choice.partition("=")
+            if _drives_all(choice):
                 chosen |= dict.fromkeys(env.groups, choice)
             else:
                 check_groups("--policy", [group], env)
@@ -52,9 +52,6 @@ class Lineup:
         settings, fixed = self.experiment.env, self.experiment.groups.get(group)
         if group in chosen:
             return find_policy(chosen[group], group, env, settings)
-        # A scripted policy in the config comes first, so that an override can name one.
-        if fixed and fixed.policy and fixed.policy.lower() in scripted_policies(settings):
-            return fixed.policy.lower()
         if saved := _policy_for(group, env, self.saved):
             return saved
         if fixed and fixed.policy:
@@ -75,6 +72,9 @@ def open_lineup(
 ) -> Lineup:
     """`source` is a run or a config, and `env` a config whose environment takes its place."""
     path = Path(source).expanduser()
+    if path.suffix == ".safetensors":
+        which = path.stem.removeprefix("step-")
+        raise UserError(f"Name the run and its checkpoint: {path.parent.parent} --from {which}")
     is_config = path.is_file() or str(source).lower() in presets()
     if not (is_config or path.is_dir()):
         hint = suggest(source, [*Run(path).neighbours(), *presets()])
@@ -90,8 +90,29 @@ def open_lineup(
     values = to_values(experiment)
     if env is not None:
         values["env"] = to_values(load_experiment(env))["env"]
-    experiment = validate(overlay(values, parse_overrides(overrides)))
-    return Lineup(experiment, tree["policies"], tree["step"], run, tuple(policies))
+    layer = parse_overrides(overrides)
+    experiment = validate(overlay(values, layer))
+    chosen, step = (*_typed_policies(layer, experiment), *policies), tree["step"]
+    for choice in filter(_drives_all, chosen):
+        other = Run(Path(choice).expanduser())
+        step = other.read(other.find(None), ["step"])["step"] if other.exists else 0
+    return Lineup(experiment, tree["policies"], step, run, chosen)
+
+
+def _typed_policies(overrides: Layer, experiment: Experiment) -> list[str]:
+    """Overrides of a group's policy, in the form of `--policy`. It objects to idle overrides."""
+    keys = dotted(overrides)
+    if "seed" in keys:
+        raise UserError("seed: that is the training seed. Choose the episodes with --seed.")
+    named = {x: f"groups.{x}.policy" for x, group in experiment.groups.items() if group.policy}
+    used = ("env.", "eval.episodes", *named.values())
+    if idle := [key for key in keys if not key.startswith(used)]:
+        notice(f"These only affect training, and change nothing here: {', '.join(idle)}.")
+    return [f"{group}={keys[key]}" for group, key in named.items() if key in keys]
+
+
+def _drives_all(choice: str) -> bool:
+    return "=" not in choice or Path(choice).is_dir()  # a run's folder may have "=" in its name
 
 
 def make_driver(

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from marl.config.load import to_values
 from marl.errors import Interrupted, notice
+from marl.runs.checkpoint import Tree
 from marl.runs.folder import Run
 from marl.runs.metrics import MetricsLog, Row
 from marl.training.episodes import AGENT
@@ -16,6 +18,7 @@ from marl.training.evaluation import play_lineup
 from marl.training.lineup import Lineup
 from marl.training.progress import Progress
 from marl.training.rendering import render
+from marl.training.resuming import fixed_settings
 from marl.training.signals import caught_signals
 from marl.training.state import TrainingState
 
@@ -33,7 +36,9 @@ class Result:
 
 
 class Loop:
-    def __init__(self, state: TrainingState, run: Run, rows: list[Row], seconds: float) -> None:
+    def __init__(
+        self, state: TrainingState, run: Run, rows: list[Row], seconds: float, best: Tree | None
+    ) -> None:
         """`rows` are the metrics up to the state's step, and `seconds` the time that they took."""
         self.state = state
         self.experiment = state.experiment
@@ -42,7 +47,7 @@ class Loop:
         self.started = time.monotonic() - seconds
         self.mark = (state.step, seconds)  # where the last speed was measured
         # `best` may be newer than `last` after a crash. The steps between then repeat exactly.
-        self.best = run.read("best", ["step", "score"]) if run.has("best") else {}
+        self.best = {key: best[key] for key in ("step", "score")} if best else {}
 
     @property
     def seconds(self) -> float:
@@ -75,10 +80,17 @@ class Loop:
                     self._save(with_snapshot=False)
                 progress.move_to(state.step)
         if signals and state.step < steps:
-            message = f"Stopped and saved at step {state.step:,}. To go on: marl resume {self.run}"
-            raise Interrupted(message, signals[0])
-        best = self.best.get("step"), self.best.get("score")
-        return Result(self.run.path, state.step, state.step >= steps, self.seconds, *best)
+            message = f"Stopped and saved at step {state.step:,}. To go on: "
+            raise Interrupted(message + self.run.command("resume"), signals[0])
+        return self.result()
+
+    def result(self) -> Result:
+        step, best = self.state.step, (self.best.get("step"), self.best.get("score"))
+        return Result(self.run.path, step, step >= self.experiment.train.steps, self.seconds, *best)
+
+    def _snapshot(self) -> Tree:
+        settings = fixed_settings(to_values(self.experiment))
+        return self.state.snapshot() | {"seconds": self.seconds, "settings": settings}
 
     def _due(self, every: int) -> bool:
         return self.state.step % every < self.state.env.worlds
@@ -99,7 +111,7 @@ class Loop:
 
     def _evaluate(self) -> Row:
         """Score the policies on the run's own fixed seeds, and keep them if they are the best."""
-        experiment, snapshot = self.experiment, self.state.snapshot()
+        experiment, snapshot = self.experiment, self._snapshot()
         lineup = Lineup(experiment, self.state.policies())
         metrics, _ = play_lineup(lineup, experiment.eval.episodes, experiment.seed, stream="select")
         row = {}
@@ -113,7 +125,7 @@ class Loop:
         score = float(np.mean([metrics[AGENT + agent] for agent in agents]))
         if score > self.best.get("score", -math.inf):
             self.best = {"step": self.state.step, "score": score}
-            self.run.write("best", snapshot | self.best | {"seconds": self.seconds})
+            self.run.write("best", snapshot | self.best)
         return row
 
     def _headline(self, row: Row) -> Row:
@@ -125,7 +137,7 @@ class Loop:
 
     def _save(self, with_snapshot: bool) -> None:
         state, settings = self.state, self.experiment.checkpoint
-        snapshot = state.snapshot() | {"seconds": self.seconds}
+        snapshot = self._snapshot()
         # `last` comes after all else that belongs to its step, so a resume never misses any of it.
         if with_snapshot and settings.keep:
             self.run.write(state.step, snapshot)

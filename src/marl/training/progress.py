@@ -25,12 +25,14 @@ class Progress:
             unit_scale=True,
             dynamic_ncols=True,
             smoothing=0.05,
-            bar_format="{percentage:3.0f}%|{bar}| {rate_fmt}, {remaining} left{postfix}",
+            bar_format="{percentage:3.0f}%|{bar}| {rate_fmt}, {remaining} left",
         )
+        # A line of their own, as a terminal is too narrow for the scores beside the bar.
+        self.caption = tqdm(disable=self.lines or not shown, bar_format="{desc}", position=1)
 
     def show_scores(self, scores: Mapping[str, float]) -> None:
         self.scores = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
-        self.bar.set_postfix_str(self.scores, refresh=False)
+        self.caption.set_description_str(self.scores)
 
     def move_to(self, step: int) -> None:
         self.bar.update(min(step, self.total) - self.bar.n)
@@ -43,3 +45,4 @@ class Progress:
 
     def close(self) -> None:
         self.bar.close()
+        self.caption.close()

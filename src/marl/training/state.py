@@ -8,7 +8,7 @@ import torch
 from marl.algorithms.learners import Pace, make_learner
 from marl.config.settings import Experiment
 from marl.envs.base import Environment
-from marl.errors import UserError, notice
+from marl.errors import UserError, notice, suggest
 from marl.runs.checkpoint import Tree
 from marl.runs.folder import Run
 from marl.spaces import Array
@@ -33,6 +33,9 @@ class TrainingState:
         self.device = device
         check_groups("groups", experiment.groups, env)
         check_groups("eval.group", filter(None, [experiment.eval.group]), env)
+        metrics = ["return", "length", *env.metrics]
+        for name in experiment.log.windows.keys() - metrics:
+            raise UserError(f"log.windows: there is no metric '{name}'. {suggest(name, metrics)}")
         # A frozen policy is copied into checkpoints, so the run it came from may go.
         saved = tree["policies"] if tree else {}
         self.fixed: dict[str, PolicySource] = {

@@ -22,9 +22,9 @@ from marl.runs.metrics import read_metrics
 from marl.runs.sweep import read_labels
 from marl.spaces import Array
 from marl.training.evaluation import Episodes, check_choices, play_lineup, summarize
-from marl.training.launch import ADJUSTABLE
 from marl.training.lineup import Lineup, open_lineup
 from marl.training.recording import SCENE
+from marl.training.resuming import ADJUSTABLE
 
 SEED = 0  # the default of `marl eval`, so that the two play the same episodes
 RECORDED_EPISODES = 100

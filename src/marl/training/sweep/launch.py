@@ -14,7 +14,7 @@ from marl.errors import RunError, UserError, notice
 from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
 from marl.runs.folder import LOGS, Run
 from marl.runs.sweep import INDEX, add_labels
-from marl.training.launch import ADJUSTABLE, check_adjustable
+from marl.training.resuming import ADJUSTABLE, check_adjustable
 from marl.training.signals import caught_signals
 from marl.training.sweep.cluster import JOBS, Cluster
 from marl.training.sweep.local import cores_of, train_here, usable_cores
