@@ -38,6 +38,7 @@ def test_the_track_and_the_plot_are_written(tmp_path):
     assert (misses < 3 * np.hypot(track["sigma_x"], track["sigma_y"]))[1:].all()
     np.testing.assert_allclose(track["error"], misses, atol=1e-3)
     assert "150 rows, 147 with a range" in result.stderr
+    assert "range_noise" not in result.stderr
     with Image.open(plot) as picture:
         assert picture.size == (1500, 690)
     with pytest.raises(UserError, match="exists"):
@@ -46,11 +47,11 @@ def test_the_track_and_the_plot_are_written(tmp_path):
 
 @pytest.mark.parametrize("key", ["range_noise", "env.filter.range_noise"])
 def test_noisy_ranges_prompt_the_override_that_cures_them(tmp_path, key):
-    write_log(tmp_path / "log.csv", noise=8)
+    write_log(tmp_path / "log.csv", noise=12)
     assert "raise range_noise" in estimate(tmp_path / "log.csv").stderr
-    result = estimate(tmp_path / "log.csv", f"{key}=8")
+    result = estimate(tmp_path / "log.csv", f"{key}=12")
     assert "raise range_noise" not in result.stderr
-    assert pd.read_csv(io.StringIO(result.stdout))["error"][80:].mean() < 8
+    assert pd.read_csv(io.StringIO(result.stdout))["error"][80:].mean() < 12
 
 
 @pytest.mark.parametrize(

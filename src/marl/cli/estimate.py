@@ -7,6 +7,10 @@ import typer
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import notice
 
+# Real ranges are noisier than the simulator's. Assuming too much noise costs little accuracy,
+# while assuming too little loses the target.
+RANGE_NOISE = 3.0
+
 
 def command(
     log: Annotated[
@@ -43,7 +47,10 @@ def command(
     keys = [re.sub(r"^(env\.)?(filter\.)?", "", override) for override in overrides or ()]
     with explained():
         settings = TrackingSettings.model_validate(
-            {"estimator": estimator, "filter": parse_overrides(keys)}
+            {
+                "estimator": estimator,
+                "filter": {"range_noise": RANGE_NOISE, **parse_overrides(keys)},
+            }
         )
 
     from marl.envs.tracking.logs.reading import read_log
@@ -61,4 +68,4 @@ def command(
 
         with replacing(plot) as partial:
             plot_track(table, track).savefig(partial, format=plot.suffix[1:].lower())
-    notice(describe(table, track))
+    notice(describe(table, track, settings.estimator, settings.filter))

@@ -2,7 +2,7 @@
 
 It is the covariance of a Kalman filter linearised about the truth, with the ranges' scale unknown
 and their noise taken as Gaussian. A change of velocity counts as noise of that size at that step,
-so for targets that turn the bound is optimistic: it knows when they did.
+so for targets that do not run straight it is a guide, and no strict bound.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Hand-written steering, as baselines. Like a learner, it uses only what is known on board."""
+"""Fixed steering rules, as baselines. Like a learner, they use only what is known on board."""
 
 import numpy as np
 

@@ -7,6 +7,8 @@ from marl.envs.tracking.estimators import make_estimator
 from marl.envs.tracking.estimators.base import ESTIMATE, PING
 from marl.envs.tracking.settings import EstimatorName, FilterSettings
 
+MEDIAN_JUMP = 0.954  # the median distance between two standard normal draws
+
 
 def estimate_track(
     log: pd.DataFrame, name: EstimatorName, settings: FilterSettings
@@ -32,7 +34,19 @@ def estimate_track(
     return track.assign(ranges=found["ranges"])
 
 
-def describe(log: pd.DataFrame, track: pd.DataFrame) -> str:
+def misfit(log: pd.DataFrame, track: pd.DataFrame) -> float:
+    """The scatter of the later ranges about what the track foretold; NaN if there are few."""
+    before, seconds = track.shift(), log["time"].diff()
+    x, y = (before[axis] + seconds * before[f"v{axis}"] - log[axis] for axis in "xy")
+    surprises = (log["range"] - np.sqrt(x**2 + y**2 + log["depth"] ** 2)).dropna()
+    # Differences cancel the scale factor's bias, and a median ignores echoes.
+    jumps = surprises.iloc[len(surprises) // 2 :].diff().abs()
+    return float(jumps.median() / MEDIAN_JUMP) if len(jumps) >= 10 else np.nan
+
+
+def describe(
+    log: pd.DataFrame, track: pd.DataFrame, name: EstimatorName, settings: FilterSettings
+) -> str:
     """A few lines on how it went."""
     last, lines = track.iloc[-1], [f"{len(log):,} rows, {log['range'].count():,} with a range."]
     if np.isnan(last["x"]):
@@ -43,8 +57,10 @@ def describe(log: pd.DataFrame, track: pd.DataFrame) -> str:
     if "error" in track and track["error"].count():
         lines.append(f"Median error: {track['error'].median():.2f} m.")
     if restarts := (track["ranges"].diff() < 0).sum():
+        lines.append(f"The estimator lost the target and started again {restarts:,} time(s).")
+    if name == "kalman_bank" and (scatter := misfit(log, track)) > 2 * settings.range_noise:
         lines.append(
-            f"The estimator lost the target and started again {restarts:,} time(s). Check the"
-            " depth, and if the ranges are noisy, raise range_noise."
+            f"Do not trust this track: the ranges scatter by {scatter:.1f} m about it, and"
+            f" range_noise is {settings.range_noise:g}. Check the depth, then raise range_noise."
         )
     return "\n".join(lines)
