@@ -11,11 +11,11 @@ algorithm:
 replay:
   capacity: 100_000
 train:
-  steps: 80_000
+  steps: 40_000
   warmup: 3200
   steps_per_update: 8
 eval:
-  every: 16_000
+  every: 8000
   episodes: 48
 log:
   every: 3200

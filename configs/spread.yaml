@@ -13,5 +13,5 @@ algorithm:
 replay:
   capacity: 500_000
 train:
-  steps: 2_000_000
+  steps: 1_000_000
   steps_per_update: 64
