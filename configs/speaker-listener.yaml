@@ -2,16 +2,23 @@
 env:
   name: simple_speaker_listener
 algorithm:
-  name: maddpg
-  gamma: 0.9
+  name: masac
+  gamma: 0.8
   n_step: 3
   batch_size: 128
+  hidden: [128, 128]
   normalize: true
+  actor_every: 2
+  tau: 0.04
+  temperature: 0.01
   lr_half_life: 300_000
+  # The squared distance is tiny near the goal. These keep far steps from drowning it.
+  huber: 0.02
+  reward_floor: -1
 replay:
   capacity: 200_000
 train:
-  steps: 600_000
+  steps: 700_000
   steps_per_update: 64
 eval:
   every: 50_000

@@ -1,0 +1,5 @@
+# Three seeds of `speaker-listener`, for docs/particle.md.
+extends: speaker-listener
+sweep:
+  grid:
+    seed: [1, 2, 3]
