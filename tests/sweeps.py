@@ -45,6 +45,7 @@ def wait_until(condition):
 
 
 def saved_steps(folder):
-    """The step of each run's `last` checkpoint."""
+    """The step of each run's `last` checkpoint, for those that have moved from the start."""
     runs = (Run(path.parents[1]) for path in Path(folder).glob("*/checkpoints/last.safetensors"))
-    return {run.path.name: run.read("last", ["step"])["step"] for run in runs}
+    steps = {run.path.name: run.read("last", ["step"])["step"] for run in runs}
+    return {name: step for name, step in steps.items() if step}
