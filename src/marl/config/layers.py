@@ -1,6 +1,6 @@
 """Laying one config over another, as `extends` and overrides do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from marl.algorithms.registry import ALGORITHMS
@@ -19,10 +19,7 @@ def parse_overrides(overrides: Iterable[str]) -> Layer:
         key, equals, text = override.partition("=")
         if not (equals and all(key.split("."))):
             raise UserError(f"'{override}' should look like KEY=VALUE, such as train.steps=1e6.")
-        value = parse_yaml(text, key)
-        for part in reversed(key.strip().split(".")):
-            value = {part: value}
-        layer = merge(layer, value)
+        layer = merge(layer, nested({key.strip(): parse_yaml(text, key)}))
     return layer
 
 
@@ -59,6 +56,16 @@ def dotted(layer: Layer, prefix: str = "") -> dict[str, Any]:
     """From {"a": {"b": 1}} to {"a.b": 1}."""
     flat: dict[str, Any] = {}
     for key, value in layer.items():
-        nested = isinstance(value, dict)
-        flat |= dotted(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+        is_section = isinstance(value, dict)
+        flat |= dotted(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
     return flat
+
+
+def nested(flat: Mapping[str, Any]) -> Layer:
+    """From {"a.b": 1} to {"a": {"b": 1}}."""
+    layer: Layer = {}
+    for key, value in flat.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        layer = merge(layer, value)
+    return layer

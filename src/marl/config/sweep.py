@@ -7,16 +7,15 @@ import math
 import random
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from marl.config.layers import Layer, dotted, merge, overlay
+from marl.config.layers import Layer, dotted, nested, overlay
 from marl.config.legacy import is_legacy
 from marl.config.load import locate, read_config, to_values, validate
 from marl.config.settings import Experiment
@@ -127,12 +126,12 @@ def load_sweep(source: str | Path, arguments: Iterable[str] = ()) -> Sweep:
     with _each_notice_once():
         for variant, changes in variants.items():
             with _blamed_on(variant):
-                base = _variant_values(path, own, _nested(changes))
+                base = _variant_values(path, own, nested(changes))
             for (sample, drawn), point in itertools.product(_samples(search, typed), points):
                 parts = [variant, sample, *(f"{key}={show(point[key])}" for key in varied)]
                 parts = list(filter(None, parts))
                 with _blamed_on(", ".join(parts)):
-                    experiment = validate(overlay(base, _nested(drawn | point)))
+                    experiment = validate(overlay(base, nested(drawn | point)))
                 name = _folder_name(parts, experiment.seed)
                 trials.append(Trial(name, ", ".join(parts), experiment))
     _check_distinct(trials)
@@ -193,14 +192,6 @@ def _samples(search: RandomSearch | None, typed: Grid) -> list[tuple[str, dict[s
     if repeats := search.samples - len(samples):
         notice(f"{repeats} of {search.samples} samples repeat an earlier one, and are left out.")
     return list(samples.values())
-
-
-def _nested(flat: Mapping[str, Any]) -> Layer:
-    layers = (
-        reduce(lambda inner, part: {part: inner}, reversed(key.split(".")), value)
-        for key, value in flat.items()
-    )
-    return reduce(merge, layers, {})
 
 
 def _folder_name(parts: list[str], seed: int) -> str:

@@ -20,6 +20,10 @@ class EnvSettings(Settings):
     worlds: int = Field(128, ge=1)
     """How many worlds step together in training."""
 
+    def headline_figures(self) -> list[str]:
+        """The headline metrics by their names in logs and reports."""
+        return [f"{x}/median" if x in self.median_metrics else x for x in self.headline_metrics]
+
     def outside_code(self) -> str | None:
         """The module that these settings would import, if it is not part of marl."""
         return None

@@ -39,8 +39,7 @@ class GaussianHead:
         return output.chunk(2, -1)[0].tanh()
 
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
-        mean, log_std = output.chunk(2, -1)
-        log_std = log_std.clamp(*LOG_STD_RANGE)
+        mean, log_std = _mean_and_log_std(output)
         noise = torch.randn(mean.shape, device=mean.device)
         raw = torch.addcmul(mean, log_std.exp(), noise)
         gaussian = -0.5 * noise.square() - 0.5 * math.log(math.tau) - log_std
@@ -50,8 +49,7 @@ class GaussianHead:
 
     def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
         """Up to a term in the action alone, which cancels in a ratio of two policies."""
-        mean, log_std = output.chunk(2, -1)
-        log_std = log_std.clamp(*LOG_STD_RANGE)
+        mean, log_std = _mean_and_log_std(output)
         noise = (action.clamp(-1 + 1e-7, 1 - 1e-7).atanh() - mean) / log_std.exp()
         return (-0.5 * noise.square() - log_std).sum(-1)
 
@@ -84,6 +82,11 @@ def divergence(logits: Tensor, other: Tensor) -> Tensor:
     """KL(softmax of `logits` ‖ softmax of `other`)."""
     log_shares = logits.log_softmax(-1)
     return (log_shares.exp() * (log_shares - other.log_softmax(-1))).sum(-1)
+
+
+def _mean_and_log_std(output: Tensor) -> tuple[Tensor, Tensor]:
+    mean, log_std = output.chunk(2, -1)
+    return mean, log_std.clamp(*LOG_STD_RANGE)
 
 
 def _one_hot_of_largest(scores: Tensor) -> Tensor:

@@ -122,11 +122,12 @@ class Replay:
     def transitions(self, rows: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
         """The transitions that start at some rows, and how many steps each one spans."""
         first = last = self.ring.read(rows)
-        steps = torch.ones_like(rows)
+        steps, newest = torch.ones_like(rows), rows
         if self.n_step > 1:
             window, within = self._look_ahead(rows, first)
             steps = within.sum(1)
-            last = self.ring.read(rows + (steps - 1) * self.ring.worlds)
+            newest = rows + (steps - 1) * self.ring.worlds
+            last = self.ring.read(newest)
         batch = {}
         for name, need in self.needs.items():
             reward = first[f"{name}/reward"]
@@ -137,7 +138,6 @@ class Replay:
             now = _moment(first, f"{name}/", active)
             after = _moment(last, f"{name}/next_", active * continues)
             if need.history:
-                newest = rows + (steps - 1) * self.ring.worlds
                 now = now._replace(past=self._history(name, rows - self.ring.worlds, first["age"]))
                 after = after._replace(past=self._history(name, newest, last["age"] + 1))
             discount = continues * need.gamma**steps

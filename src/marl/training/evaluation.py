@@ -1,6 +1,7 @@
 """Scoring policies over whole episodes, each of which has its own seed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -31,7 +32,7 @@ def play_episodes(
     env: Environment, drivers: Mapping[str, Driver], seeds: Array, record: bool = False
 ) -> Episodes:
     """One episode for each seed."""
-    metrics: dict[str, Array] = {}
+    metrics: dict[str, Array] = defaultdict(lambda: np.full(len(seeds), np.nan))
     recorder = Recorder(env, len(seeds)) if record else None
     for first in range(0, len(seeds), env.worlds):
         env.reset(np.resize(seeds[first:], env.worlds))
@@ -52,11 +53,10 @@ def play_episodes(
                 suffix = f"/{group}" if len(drivers) > 1 else ""
                 finished |= {name + suffix: x[env.done] for name, x in driver.metrics().items()}
             for name, values in finished.items():
-                column = metrics.setdefault(name, np.full(len(seeds), np.nan))
-                column[ended] = values[playing[env.done]]
+                metrics[name][ended] = values[playing[env.done]]
             playing &= ~env.done
             env.restart(env.done)
-    return Episodes(metrics, recorder.trajectories(metrics["length"]) if recorder else {})
+    return Episodes(dict(metrics), recorder.trajectories(metrics["length"]) if recorder else {})
 
 
 def play_lineup(

@@ -130,9 +130,7 @@ class Loop:
 
     def _headline(self, row: Row) -> Row:
         group = self.experiment.eval.group
-        names = ["return", f"return/{group}", *self.experiment.env.headline_metrics]
-        medians = self.experiment.env.median_metrics
-        names = [f"{name}/median" if name in medians else name for name in names]
+        names = ["return", f"return/{group}", *self.experiment.env.headline_figures()]
         return {name: row[f"eval/{name}"] for name in names if f"eval/{name}" in row}
 
     def _save(self, with_snapshot: bool) -> None:

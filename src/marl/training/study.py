@@ -143,10 +143,8 @@ def _as_variants(groups: Sequence[Sequence[_Entry]]) -> list[Variant]:
 
 
 def _headline(entry: _Entry) -> list[str]:
-    env = entry.experiment.env
     returns = [name for name in entry.scored.scores if name.startswith("return/")]
-    names = (f"{x}/median" if x in env.median_metrics else x for x in env.headline_metrics)
-    return ["return", *returns, *names]
+    return ["return", *returns, *entry.experiment.env.headline_figures()]
 
 
 def _differs(key: str, settings: Sequence[Mapping[str, Any]]) -> bool:

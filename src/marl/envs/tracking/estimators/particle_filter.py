@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
-from marl.envs.random import normal, uniform
+from marl.envs.random import integer, normal, uniform
 from marl.envs.tracking.estimators.base import OUTLIER_SPAN, Estimator
 from marl.envs.tracking.geometry import distance, planar_range
 from marl.envs.tracking.records import Record, fields, record_type
@@ -146,7 +146,7 @@ def resample(cloud: Array, spare: Array, random: Array, world: int) -> None:
 def reseed(cloud: Array, assumed: Record, estimate: Record, random: Array, world: int) -> None:
     """Scatter a few particles round the estimate, so that a cloud gone astray can recover."""
     for _ in range(int(assumed.reseed_share * len(cloud))):
-        particle = cloud[int(uniform(random, world, 0.0, float(len(cloud))))]
+        particle = cloud[integer(random, world, len(cloud))]
         particle.x = estimate.x + assumed.reseed_spread * normal(random, world)
         particle.y = estimate.y + assumed.reseed_spread * normal(random, world)
         particle.vx = assumed.speed * normal(random, world)
