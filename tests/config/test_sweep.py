@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from marl.config.load import load_experiment
-from marl.config.sweep import Range, load_sweep
+from marl.config.sweep import load_sweep
+from marl.config.sweep_settings import Range
 from marl.errors import UserError
 
 SWEEPS = Path(__file__).parents[2] / "configs" / "sweeps"

@@ -10,6 +10,7 @@ import marl
 from marl.errors import RunError, UserError
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
+from marl.runs.places import claim, locked
 from marl.training.evaluation import play_lineup
 from marl.training.lineup import open_lineup
 from marl.training.seeds import stream_seeds
@@ -82,8 +83,10 @@ def test_init_starts_from_another_runs_weights_at_step_zero(toy, tmp_path):
 
 
 def test_runs_that_start_together_get_folders_of_their_own(tmp_path):
-    run = Run(tmp_path / "lr0.1")
-    assert [run.claim().path.name for _ in range(3)] == ["lr0.1", "lr0.1-2", "lr0.1-3"]
+    assert [claim(tmp_path / "lr0.1").name for _ in range(3)] == ["lr0.1", "lr0.1-2", "lr0.1-3"]
+    (tmp_path / "logs").symlink_to("unmounted")
+    with pytest.raises(UserError, match="Cannot write in"):
+        claim(tmp_path / "logs/run")
 
 
 def test_a_run_that_is_all_warm_up_says_so(toy, tmp_path, capsys):
@@ -114,7 +117,7 @@ def test_a_nan_stops_the_run_names_its_source_and_keeps_the_checkpoint(
 
 def test_a_second_writer_is_refused_but_a_reader_is_not(toy, tmp_path):
     run = marl.train(toy, ["train.steps=8"], out=tmp_path / "run").path
-    with Run(run).locked():
+    with locked(run):
         with pytest.raises(UserError, match="Another process"):
             marl.resume(run, trust=True)
         assert marl.evaluate(run, trust=True)["step"] == 8

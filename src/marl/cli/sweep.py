@@ -1,4 +1,3 @@
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -35,12 +34,13 @@ def command(
 ) -> None:
     """Train every combination of seeds and settings. Run it again to continue."""
     from marl.config.sweep import load_sweep
+    from marl.runs.files import quoted
     from marl.training.sweep.launch import run_sweep
 
     sweep = load_sweep(config, values or ())
     result = run_sweep(sweep, out, jobs, ray, gpus)
     counts = Counter(outcome.state for outcome in result.outcomes.values())
-    folder = shlex.quote(str(result.path))
+    folder = quoted(result.path)
     print(f"{counts['finished']} of {counts.total()} runs are finished: {folder}")
     if counts["finished"]:
         outside = any(run.names_outside_code() for run in result.outcomes if run.has("last"))

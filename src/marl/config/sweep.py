@@ -4,91 +4,27 @@ import io
 import itertools
 import json
 import math
-import random
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeAlias
-
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from typing import Any, TypeAlias
 
 from marl.config.layers import Layer, dotted, nested, overlay
 from marl.config.legacy import is_legacy
 from marl.config.load import locate, read_config, to_values, validate
 from marl.config.settings import Experiment
-from marl.config.yaml_text import parse_yaml, read_text
+from marl.config.sweep_settings import RandomSearch, SweepSettings
+from marl.config.yaml_text import parse_yaml, read_text, show
 from marl.errors import UserError, notice
-from marl.settings import Settings, explained
+from marl.settings import explained
 
 MAX_RUNS = 1000
 MAX_NAME_BYTES = 120
 
 Grid: TypeAlias = dict[str, list[Any]]  # dotted key -> the values to try
-
-
-class Range(Settings):
-    """Where one setting is drawn from. Both ends are included."""
-
-    uniform: tuple[float, float] | None = None
-    log_uniform: tuple[PositiveFloat, PositiveFloat] | None = None
-    integer: tuple[int, int] | None = None
-    choice: Annotated[list[Any], Field(min_length=1)] | None = None
-
-    @model_validator(mode="after")
-    def _is_one_range(self) -> Self:
-        if len(self.model_dump(exclude_none=True)) != 1:
-            raise ValueError(f"should have exactly one of: {', '.join(Range.model_fields)}")
-        if (ends := self.uniform or self.log_uniform or self.integer) and ends[0] >= ends[1]:
-            raise ValueError("should be [low, high], with low below high")
-        return self
-
-    def at(self, share: float) -> Any:
-        """The value that lies `share` of the way through, for a share in [0, 1)."""
-        if self.choice:
-            return self.choice[int(share * len(self.choice))]
-        if self.integer:
-            return self.integer[0] + int(share * (self.integer[1] - self.integer[0] + 1))
-        ends = self.uniform or self.log_uniform
-        assert ends
-        low, high = ends
-        value = low + share * (high - low) if self.uniform else low * (high / low) ** share
-        # Six digits can be retyped, and hide the last bit, in which machines' powers may differ.
-        return min(max(float(f"{value:.6g}"), low), high)
-
-
-class RandomSearch(Settings):
-    samples: int = Field(ge=1)
-    """How many sets of values are drawn."""
-    seed: int = Field(0, ge=0)
-    """Decides the draws. The runs' own `seed` is another setting."""
-    ranges: dict[str, Range] = Field(min_length=1)
-    """By dotted key."""
-
-    def draw(self, sample: int) -> dict[str, Any]:
-        """Each draw has its own generator, so more samples or keys change no earlier value."""
-        shares = {key: random.Random(f"{self.seed} {sample} {key}").random() for key in self.ranges}
-        return {key: self.ranges[key].at(share) for key, share in shares.items()}
-
-
-class SweepSettings(Settings):
-    """The runs are every variant, with every random sample, at every point of the grid."""
-
-    variants: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
-    """By name: the settings that differ. `extends` here takes the place of the file's."""
-    random: RandomSearch | None = None
-    grid: dict[str, Any] = Field(default_factory=dict)
-    """By dotted key: a list of values."""
-
-    @field_validator("variants", mode="before")
-    @classmethod
-    def _names_are_text(cls, variants: Any) -> Any:
-        for name in variants if isinstance(variants, dict) else ():
-            if not isinstance(name, str):
-                raise ValueError(f"YAML reads a name here as {show(name)}. Put it in quotes")
-        return variants
 
 
 @dataclass(frozen=True)
@@ -136,15 +72,6 @@ def load_sweep(source: str | Path, arguments: Iterable[str] = ()) -> Sweep:
                 trials.append(Trial(name, ", ".join(parts), experiment))
     _check_distinct(trials)
     return Sweep(path.stem, typed, trials)
-
-
-def show(value: Any) -> str:
-    """A setting's value as one would type it."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        value = int(value)
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
 
 
 def _parse_grid(arguments: Iterable[str]) -> Grid:

@@ -1,5 +1,6 @@
 """YAML as people mean it: `1e-3` is a number, `010` is ten, and a repeated key is an error."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,15 @@ def parse_yaml(text: str, source: str) -> Any:
 
 def dump_yaml(values: Any) -> str:
     return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def show(value: Any) -> str:
+    """A setting's value as one would type it."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        value = int(value)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
 
 
 def _check(root: yaml.Node, source: str) -> None:

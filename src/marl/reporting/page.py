@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from marl.config.sweep import show
+from marl.config.yaml_text import show
 from marl.reporting.figures import Plot, encode
 from marl.reporting.study import Study, Variant
 

@@ -1,6 +1,7 @@
 """Writing a file so that a crash at any moment leaves the old one or the new one, whole."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -37,6 +38,11 @@ def _sync(path: Path, mode: int) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def quoted(path: Path) -> str:
+    """For a message, from which it may be pasted into a shell."""
+    return shlex.quote(str(path))
 
 
 def new_file(name: str | Path, flag: str, *suffixes: str) -> Path:

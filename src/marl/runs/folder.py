@@ -4,16 +4,13 @@ import difflib
 import json
 import os
 import platform
-import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from marl.config.layers import Layer, overlay, parse_overrides
 from marl.config.load import outside_class, to_yaml, validate
@@ -21,13 +18,10 @@ from marl.config.settings import Experiment
 from marl.config.yaml_text import parse_yaml, read_text
 from marl.errors import UserError, notice, suggest
 from marl.runs.checkpoint import DamagedCheckpointError, Tree, read_checkpoint, write_checkpoint
-from marl.runs.files import write_text
+from marl.runs.files import quoted, write_text
 
 FORMAT = 1
-LOGS = Path("logs")
 PACKAGES = ("marl", "torch", "numpy", "numba", "gymnasium")
-# What a start that was killed may leave behind, and a job script's own output.
-LEFTOVERS = (".lock", ".*.partial", "*.out", "*.log")
 
 
 @dataclass(frozen=True)
@@ -45,32 +39,10 @@ class Run:
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{run.path / 'run.json'} is damaged: {error}.") from error
         if written > FORMAT:
-            raise UserError(f"{path} has format {written}, and this marl reads up to {FORMAT}.")
+            raise UserError(
+                f"{path} has format {written}, and this marl reads up to {FORMAT}. Upgrade marl."
+            )
         return run
-
-    @classmethod
-    def in_logs(cls, experiment: Experiment) -> "Run":
-        time = datetime.now().strftime("%Y%m%d-%H%M%S")
-        return cls(LOGS / experiment.name / f"{time}-seed{experiment.seed}")
-
-    @classmethod
-    def latest_in_logs(cls, experiment: Experiment) -> "Run | None":
-        folders = [record.parent for record in (LOGS / experiment.name).glob("*/run.json")]
-        own = [x for x in folders if re.fullmatch(rf"[\d-]+seed{experiment.seed}(-\d+)?", x.name)]
-        return cls(max(own)) if own else None
-
-    def claim(self) -> "Run":
-        """Create this folder or, if it is taken, the first free one of NAME-2, NAME-3..."""
-        path, number = self.path, 1
-        while True:
-            try:
-                path.mkdir(parents=True)
-            except FileExistsError:
-                path = self.path.with_name(f"{self.path.name}-{(number := number + 1)}")
-            except OSError as error:
-                raise UserError(f"Cannot write in {self}: {error.strerror}.") from error
-            else:
-                return Run(path)
 
     def command(self, verb: str, *arguments: str) -> str:
         """A command on this run, ready to paste."""
@@ -78,8 +50,7 @@ class Run:
         return shlex.join(["marl", verb, str(self.path), *arguments, *trust])
 
     def __str__(self) -> str:
-        """The path, quoted for a shell."""
-        return shlex.quote(str(self.path))
+        return quoted(self.path)
 
     @property
     def exists(self) -> bool:
@@ -90,31 +61,6 @@ class Run:
         records = [*self.path.glob("*/run.json"), *self.path.parent.glob("*/run.json")]
         folders = [str(record.parent) for record in records]
         return difflib.get_close_matches(str(self.path), folders, cutoff=0)
-
-    def check_vacant(self) -> None:
-        if self.exists:
-            raise UserError(f"{self} holds a run. Add --resume to continue it, or change --out.")
-        if self.path.is_file():
-            raise UserError(f"{self} is a file. Choose another --out.")
-        names = [path for path in self.path.glob("*") if not any(map(path.match, LEFTOVERS))]
-        if names:
-            raise UserError(f"{self} is not empty ({names[0].name}). Choose another --out.")
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Be the folder's only writer. The system frees the lock if the process dies."""
-        lock = FileLock(self.path / ".lock", timeout=0)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout as error:
-            raise UserError(f"Another process is training in {self}.") from error
-        except OSError as error:
-            raise UserError(f"Cannot write in {self}: {error.strerror}.") from error
-        try:
-            yield
-        finally:
-            lock.release()
 
     def prepare(self, experiment: Experiment, device: str) -> None:
         """Write the config, and whatever else of the folder is not there yet."""

@@ -15,6 +15,7 @@ from marl.envs.registry import make_environment
 from marl.errors import notice
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
+from marl.runs.places import check_vacant, claim, latest_in_logs, locked, new_in_logs
 from marl.training.resuming import check_adjustable, read_best, read_start
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def train(
 def train_experiment(experiment: Experiment, out: str | Path | None, resume: bool) -> "Result":
     resume = resume or experiment.train.resume
     run = None if out is None else Run(Path(out).expanduser())
-    if resume and (run := run or Run.latest_in_logs(experiment)) and run.exists:
+    if resume and (run := run or latest_in_logs(experiment)) and run.exists:
         Run.open(run.path)
         if run.config_path.exists():  # it is not, if the start was killed half-way
             check_adjustable(run, experiment)
@@ -50,8 +51,8 @@ def train_experiment(experiment: Experiment, out: str | Path | None, resume: boo
     if resume:
         notice("There is no run to continue, so this starts one.")
     if run is None:
-        return _train_in(Run.in_logs(experiment), experiment, None, numbered=True)
-    run.check_vacant()
+        return _train_in(new_in_logs(experiment), experiment, None, numbered=True)
+    check_vacant(run.path)
     return _train_in(run, experiment, None)
 
 
@@ -87,7 +88,7 @@ def _train_in(
     device = choose_device(experiment.device)
     with ExitStack() as stack:
         if continuing := start is not None and start[0] == run:
-            stack.enter_context(run.locked())
+            stack.enter_context(locked(run.path))
         tree = read_start(*start, experiment) if start else None
         stack.enter_context(seeded_torch(experiment.seed, experiment.threads, device))
         env = make_environment(experiment.env, experiment.env.worlds, "train")
@@ -97,9 +98,9 @@ def _train_in(
         rows = [x for x in read_metrics(start[0].path) if x["step"] <= state.step] if start else []
         best = read_best(start[0]) if start else None
         if not continuing:
-            run = run.claim() if numbered else run
-            stack.enter_context(run.locked())
-            run.check_vacant()
+            run = Run(claim(run.path)) if numbered else run
+            stack.enter_context(locked(run.path))
+            check_vacant(run.path)
             best = best if best and best["step"] <= state.step else None
         loop = Loop(state, run, rows, seconds, best)
         if state.step >= experiment.train.steps:

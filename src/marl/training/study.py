@@ -13,7 +13,7 @@ from tqdm import tqdm
 from marl.config.layers import dotted
 from marl.config.load import to_values
 from marl.config.settings import Experiment
-from marl.config.sweep import show
+from marl.config.yaml_text import show
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import RunError, UserError
 from marl.reporting.study import ScoredRun, Study, Variant

@@ -11,6 +11,7 @@ from sweeps import HELD, finish, saved_steps, start, wait_until
 from marl.config.sweep import load_sweep
 from marl.errors import UserError
 from marl.runs.folder import Run
+from marl.runs.places import locked
 from marl.training.sweep import launch
 from marl.training.sweep.progress import logged_step
 
@@ -57,7 +58,7 @@ def test_nothing_starts_if_any_folder_is_in_the_way(trained):
         sweep("seed=1", out="out/seed=2")
     with pytest.raises(UserError, match="is not empty"):
         sweep("seed=1", out=".")
-    with Run(Path("out")).locked(), pytest.raises(UserError, match="Another process"):
+    with locked(Path("out")), pytest.raises(UserError, match="Another process"):
         sweep("seed=1")
     with pytest.raises(UserError, match="--gpus needs --ray"):
         sweep("seed=1", gpus=1)

@@ -20,6 +20,7 @@ from marl.config.load import to_values
 from marl.config.settings import Experiment
 from marl.errors import RunError, UserError, import_extra, notice
 from marl.runs.folder import Run
+from marl.runs.places import locked
 from marl.training.sweep.local import cores_of
 from marl.training.sweep.mirror import LAST, Changes, Mirror
 from marl.training.sweep.process import TrainingProcess
@@ -92,7 +93,7 @@ class Cluster:
     def train(self, experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
         """As `train_here`."""
         needs, errors = self.needs(experiment), self.ray.exceptions
-        with run.locked():
+        with locked(run.path):
             for _ in range(ATTEMPTS):
                 actor = self.actor_class.options(
                     num_cpus=needs["CPU"], num_gpus=needs["GPU"]

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from marl.config.settings import Experiment
-from marl.config.sweep import Sweep, show
+from marl.config.sweep import Sweep
+from marl.config.yaml_text import show
 from marl.errors import RunError, UserError, notice
 from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
-from marl.runs.folder import LOGS, Run
+from marl.runs.files import quoted
+from marl.runs.folder import Run
+from marl.runs.places import LOGS, check_vacant, locked
 from marl.runs.sweep import INDEX, add_labels
 from marl.training.resuming import ADJUSTABLE, check_adjustable
 from marl.training.signals import caught_signals
@@ -55,12 +58,12 @@ def run_sweep(
             cluster.warn_if_too_small(left.values())
             train, jobs = cluster.train, jobs or JOBS
         jobs = jobs or max(1, usable_cores() // max(map(cores_of, left.values()), default=1))
-        stack.enter_context(Run(folder).locked())
+        stack.enter_context(locked(folder))
         signals = stack.enter_context(caught_signals())  # after Ray has set its own handlers
         add_labels(folder, {trial.name: trial.label for trial in sweep.trials})
         if left:
             pace = f"up to {min(jobs, len(left))} at a time"
-            notice(f"Training {len(left)} of {len(runs)} runs in {Run(folder)}, {pace}.")
+            notice(f"Training {len(left)} of {len(runs)} runs in {quoted(folder)}, {pace}.")
             outcomes |= _train_all(left, train, jobs, signals)
     return SweepResult(folder, outcomes, signals[0] if signals else None)
 
@@ -74,12 +77,12 @@ def default_folder(sweep: Sweep) -> Path:
 
 def _check_folders(folder: Path, runs: Mapping[Run, Experiment]) -> None:
     if Run(folder).exists:
-        raise UserError(f"{Run(folder)} holds a single run. Choose another --out.")
+        raise UserError(f"{quoted(folder)} holds a single run. Choose another --out.")
     if not (folder / INDEX).exists():
-        Run(folder).check_vacant()
+        check_vacant(folder)
     for run, experiment in runs.items():
         if not run.exists:
-            run.check_vacant()
+            check_vacant(run.path)
         elif run.config_path.exists():
             try:
                 check_adjustable(run, experiment)

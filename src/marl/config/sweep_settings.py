@@ -1,0 +1,71 @@
+"""The `sweep` section of a config."""
+
+import random
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from marl.config.yaml_text import show
+from marl.settings import Settings
+
+
+class Range(Settings):
+    """Where one setting is drawn from. Both ends are included."""
+
+    uniform: tuple[float, float] | None = None
+    log_uniform: tuple[PositiveFloat, PositiveFloat] | None = None
+    integer: tuple[int, int] | None = None
+    choice: Annotated[list[Any], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _is_one_range(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError(f"should have exactly one of: {', '.join(Range.model_fields)}")
+        if (ends := self.uniform or self.log_uniform or self.integer) and ends[0] >= ends[1]:
+            raise ValueError("should be [low, high], with low below high")
+        return self
+
+    def at(self, share: float) -> Any:
+        """The value that lies `share` of the way through, for a share in [0, 1)."""
+        if self.choice:
+            return self.choice[int(share * len(self.choice))]
+        if self.integer:
+            return self.integer[0] + int(share * (self.integer[1] - self.integer[0] + 1))
+        ends = self.uniform or self.log_uniform
+        assert ends
+        low, high = ends
+        value = low + share * (high - low) if self.uniform else low * (high / low) ** share
+        # Six digits can be retyped, and hide the last bit, in which machines' powers may differ.
+        return min(max(float(f"{value:.6g}"), low), high)
+
+
+class RandomSearch(Settings):
+    samples: int = Field(ge=1)
+    """How many sets of values are drawn."""
+    seed: int = Field(0, ge=0)
+    """Decides the draws. The runs' own `seed` is another setting."""
+    ranges: dict[str, Range] = Field(min_length=1)
+    """By dotted key."""
+
+    def draw(self, sample: int) -> dict[str, Any]:
+        """Each draw has its own generator, so more samples or keys change no earlier value."""
+        shares = {key: random.Random(f"{self.seed} {sample} {key}").random() for key in self.ranges}
+        return {key: self.ranges[key].at(share) for key, share in shares.items()}
+
+
+class SweepSettings(Settings):
+    """The runs are every variant, with every random sample, at every point of the grid."""
+
+    variants: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
+    """By name: the settings that differ. `extends` here takes the place of the file's."""
+    random: RandomSearch | None = None
+    grid: dict[str, Any] = Field(default_factory=dict)
+    """By dotted key: a list of values."""
+
+    @field_validator("variants", mode="before")
+    @classmethod
+    def _names_are_text(cls, variants: Any) -> Any:
+        for name in variants if isinstance(variants, dict) else ():
+            if not isinstance(name, str):
+                raise ValueError(f"YAML reads a name here as {show(name)}. Put it in quotes")
+        return variants
