@@ -1,0 +1,1 @@
+"""Measure this project's speed and memory, alone or beside its peers."""

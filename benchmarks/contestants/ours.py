@@ -1,0 +1,151 @@
+"""This project. Most cases take a config and its `KEY=VALUE` overrides."""
+
+import os
+import runpy
+import sys
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+from itertools import count, cycle
+from typing import Any
+
+import numpy as np
+import torch
+
+import marl
+from benchmarks.flops import update_flops
+from benchmarks.race import CHECK_EVERY, EPISODES, gap, time_to_cover
+from benchmarks.timing import Trial, Work, duration, milliseconds, rate
+from benchmarks.work import EPISODE_STEPS, WORLDS
+from marl.config.load import load_experiment
+from marl.envs.registry import make_environment
+from marl.training.device import choose_device, seeded_torch
+from marl.training.drivers import RandomDriver
+from marl.training.evaluation import play_lineup
+from marl.training.lineup import Lineup, PolicySource
+from marl.training.seeds import action_generator, stream_seeds
+from marl.training.state import TrainingState
+
+PEAK_SIZE = 1024  # of the square matrices
+TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
+
+
+def simulator(config: str) -> Trial:
+    """Steps and restarts, under random actions that are drawn beforehand."""
+    env = make_environment(load_experiment(config).env, WORLDS, "train")
+    env.reset(stream_seeds(0, "train", WORLDS))
+    drivers = {group: RandomDriver(env, group, action_generator(0)) for group in env.groups}
+    actions = cycle([{name: own.act() for name, own in drivers.items()} for _ in range(100)])
+
+    def work() -> None:
+        for _ in range(EPISODE_STEPS):
+            env.step(next(actions))
+            env.restart(env.done)
+
+    return rate(work, EPISODE_STEPS * WORLDS)
+
+
+def training(config: str, overrides: list[str]) -> Trial:
+    state = warmed_up(config, overrides)
+    return rate(state.advance, state.env.worlds, _wait(state.device))
+
+
+def step(config: str, overrides: list[str]) -> Trial:
+    state = warmed_up(config, overrides)
+    return milliseconds(state.advance, _wait(state.device))
+
+
+def update(config: str, overrides: list[str]) -> Trial:
+    state = warmed_up(config, overrides)
+    return milliseconds(_updater(state), _wait(state.device))
+
+
+def arithmetic(config: str, overrides: list[str]) -> Trial:
+    state = warmed_up(config, overrides)
+    (group,) = state.env.groups.values()
+    settings: Any = state.experiment.algorithm
+    sizes = group.size, group.observation_size, group.action_size
+    flops = update_flops(settings.name, settings.batch_size, *sizes)
+    return rate(_updater(state), flops / 1e9, _wait(state.device))
+
+
+def torch_peak(device: str) -> Trial:
+    a, b, out = torch.rand(3, PEAK_SIZE, PEAK_SIZE, device=choose_device(device))
+    return rate(partial(torch.mm, a, b, out=out), 2 * PEAK_SIZE**3 / 1e9, _wait(out.device))
+
+
+def numpy_peak() -> Trial:
+    """NumPy brings another BLAS, which is the faster one on some processors."""
+    a, b, out = np.random.default_rng(0).random((3, PEAK_SIZE, PEAK_SIZE), np.float32)
+    return rate(partial(np.matmul, a, b, out=out), 2 * PEAK_SIZE**3 / 1e9)
+
+
+def run(config: str, overrides: list[str]) -> Trial:
+    """A whole run, with its logs, evaluations and checkpoints."""
+    train_once(config, [*overrides, "train.steps=1"])  # loads what the loop imports
+    return duration(partial(train_once, config, overrides), warm=True)
+
+
+def race(config: str, overrides: list[str], cap: float) -> Trial:
+    """Each turn trains from nothing, with the next seed."""
+    seeds = count(1)
+
+    def trial(_: float) -> float:
+        state = _start(config, [*overrides, f"seed={next(seeds)}"])
+
+        def train() -> None:
+            for _ in range(CHECK_EVERY // state.env.worlds):
+                state.advance()
+            _wait(state.device)()
+
+        def gap_of(policies: dict[str, PolicySource]) -> float:
+            played = play_lineup(Lineup(state.experiment, policies), EPISODES, seed=0, record=True)
+            last = {name: values[:, -1] for name, values in played.trajectories.items()}
+            return gap(last["scene/agent_position"], last["scene/landmark_position"])
+
+        random_gap = gap_of(dict.fromkeys(state.env.groups, "random"))
+        return time_to_cover(train, lambda: gap_of(state.policies()), random_gap, cap)
+
+    return trial
+
+
+def first_step(config: str, overrides: list[str]) -> None:
+    """Run `marl train`, and end the process as soon as every world has stepped once."""
+    advance = TrainingState.advance
+
+    def advance_and_exit(self: TrainingState) -> None:
+        advance(self)
+        os._exit(0)
+
+    TrainingState.advance = advance_and_exit  # type: ignore[method-assign]
+    sys.argv = ["marl", "train", config, *overrides]
+    runpy.run_module("marl", run_name="__main__")
+
+
+def train_once(config: str, overrides: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        marl.train(config, overrides, out=folder)
+
+
+def warmed_up(config: str, overrides: list[str]) -> TrainingState:
+    state = _start(config, overrides)
+    while state.step < state.experiment.train.warmup:
+        state.advance()
+    return state
+
+
+def _start(config: str, overrides: list[str]) -> TrainingState:
+    experiment = load_experiment(config, overrides)
+    device = choose_device(experiment.device)
+    TORCH_SETTINGS.enter_context(seeded_torch(experiment.seed, 1, device))
+    env = make_environment(experiment.env, experiment.env.worlds, "train")
+    return TrainingState(experiment, env, device)
+
+
+def _updater(state: TrainingState) -> Work:
+    learner: Any = state.learner  # only an off-policy one has `update`
+    return partial(learner.update, state.step)
+
+
+def _wait(device: torch.device) -> Work:
+    return torch.cuda.synchronize if device.type == "cuda" else lambda: None

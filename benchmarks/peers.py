@@ -1,0 +1,53 @@
+"""Installing the peers, each in an environment of its own that every checkout shares."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from benchmarks.worker import BenchmarkError
+
+FOLDER = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "marl" / "peers"
+TORCH = "torch==2.13.0"  # as in constraints.txt
+
+
+class Peer(NamedTuple):
+    packages: tuple[str, ...]
+    bare: tuple[str, ...] = ()  # installed without their dependencies
+
+
+PEERS = {
+    # BenchMARL also asks for Hydra and two video libraries, which training does not need.
+    "benchmarl": Peer(
+        (TORCH, "torchrl==0.11.1", "tensordict==0.11.0", "vmas==1.5.2", "pyyaml", "tqdm"),
+        bare=("benchmarl==1.5.2",),
+    ),
+    "agilerl": Peer((TORCH, "agilerl==2.58.0", "mpe2==1.2.0")),
+    "jaxmarl": Peer(("jaxmarl==0.2.0", "jax==0.10.2")),
+    "mpe2": Peer(("mpe2==1.2.0", "pettingzoo==1.28.0")),
+}
+
+
+def python_of(contestant: str) -> Path:
+    return FOLDER / contestant / "bin" / "python" if contestant in PEERS else Path(sys.executable)
+
+
+def install(name: str) -> None:
+    """It does nothing if the same versions are there already."""
+    peer, stamp = PEERS[name], FOLDER / name / "installed.txt"
+    wanted = "\n".join([*peer.packages, *peer.bare])
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with FileLock(FOLDER / f"{name}.lock"):
+        if stamp.exists() and stamp.read_text() == wanted and python_of(name).exists():
+            return
+        print(f"Installing {name} in {FOLDER / name}, once.", file=sys.stderr)
+        pip = [str(python_of(name)), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+        commands = [[sys.executable, "-m", "venv", str(FOLDER / name)], [*pip, *peer.packages]]
+        commands += [[*pip, "--no-deps", package] for package in peer.bare]
+        for command in commands:
+            if subprocess.run(command, stdout=sys.stderr).returncode:
+                raise BenchmarkError(f"Could not install {name}.")
+        stamp.write_text(wanted)

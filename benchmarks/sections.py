@@ -1,0 +1,236 @@
+"""What is measured, what it is compared with, and the goals."""
+
+import math
+from collections.abc import Callable
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks import work
+from benchmarks.contest import Entry, Ratio, Section
+from benchmarks.race import SHARE
+
+STEPS = "steps/s"
+ALGORITHMS = ("maddpg", "masac")
+UPDATE_GOALS = {256: 5, 1024: 2.5}  # by batch size
+
+COMMON = Path(__file__).with_name("common.yaml")
+SIZES = (
+    f"env.agents={work.AGENTS}",
+    f"env.worlds={work.TRAINING_WORLDS}",
+    f"env.episode_steps={work.EPISODE_STEPS}",
+    f"algorithm.hidden={list(work.HIDDEN)}",
+    f"algorithm.batch_size={work.BATCH}",
+    f"replay.capacity={work.CAPACITY}",
+    f"train.warmup={work.WARMUP}",
+    f"train.steps_per_update={work.STEPS_PER_UPDATE}",
+)
+
+
+class Options(NamedTuple):
+    rounds: int
+    seconds: float
+    races: int
+    cap: float
+    device: str
+    config: str | None
+
+    @property
+    def brief(self) -> bool:
+        """Only check that each case runs."""
+        return not self.seconds
+
+    @property
+    def rows(self) -> int:
+        """The size of a large replay."""
+        return 50_000 if self.brief else 1_000_000
+
+    @property
+    def few_rounds(self) -> int:
+        """For cases in which one call outlasts a turn."""
+        return math.ceil(self.rounds / 2)
+
+    def preset(self, config: str, *overrides: str) -> dict[str, Any]:
+        """The arguments of one of our cases."""
+        return {"config": config, "overrides": [f"device={self.device}", *overrides]}
+
+    def common(self, *overrides: str) -> dict[str, Any]:
+        """The same, for the training that the peers do too."""
+        return self.preset(str(COMMON), *SIZES, *overrides)
+
+
+def simulators(options: Options) -> Section:
+    entries, ratios = [], []
+    for name in ("spread", "tag"):
+        scenario = {"scenario": f"simple_{name}"}
+        ours = Entry(name, STEPS, "ours.simulator", {"config": name})
+        vmas = Entry(f"{name}, VMAS", STEPS, "benchmarl.simulator", scenario, "benchmarl")
+        jax = Entry(f"{name}, JaxMARL", STEPS, "jaxmarl.simulator", scenario, "jaxmarl")
+        mpe2 = Entry(f"{name}, mpe2 (one world)", STEPS, "mpe2.simulator", scenario, "mpe2")
+        entries += [ours, vmas, jax, mpe2]
+        ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 10)]
+    for name in ("tracking-static", "tracking"):
+        entries.append(Entry(name, STEPS, "ours.simulator", {"config": name}))
+    return Section(f"{work.WORLDS:,} worlds under random actions", entries, ratios)
+
+
+def updates(options: Options) -> Section:
+    entries, ratios = [], []
+    for (batch, goal), name in product(UPDATE_GOALS.items(), ALGORITHMS):
+        label, same = f"{name}, batch {batch}", {"algorithm": name, "batch": batch}
+        arguments = options.common(f"algorithm.name={name}", f"algorithm.batch_size={batch}")
+        ours = Entry(label, "ms", "ours.update", arguments)
+        peer = Entry(f"{label}, BenchMARL", "ms", "benchmarl.update", same, "benchmarl")
+        entries += [ours, peer]
+        ratios.append(Ratio(f"{label}: speed over BenchMARL's", peer, [ours], goal))
+    return Section("one update of every agent on spread, sampling included", entries, ratios)
+
+
+def arithmetic(options: Options) -> Section:
+    peaks = [
+        Entry("large product, torch", "GFLOP/s", "ours.torch_peak", {"device": options.device}),
+        Entry("large product, NumPy", "GFLOP/s", "ours.numpy_peak"),
+    ]
+    entries, ratios = list(peaks), []
+    for batch, name in product(UPDATE_GOALS, ALGORITHMS):
+        arguments = options.common(f"algorithm.name={name}", f"algorithm.batch_size={batch}")
+        entries.append(Entry(f"{name}, batch {batch}", "GFLOP/s", "ours.arithmetic", arguments))
+        ratios.append(Ratio(f"{name}, batch {batch}: share of the peak", entries[-1], peaks))
+    return Section("an update's matrix products beside the float32 peak", entries, ratios)
+
+
+def training(options: Options) -> Section:
+    entries, ratios = [], []
+    for name in ALGORITHMS:
+        ours = Entry(name, STEPS, "ours.training", options.common(f"algorithm.name={name}"))
+        same = {"algorithm": name}
+        peers = [Entry(f"{name}, BenchMARL", STEPS, "benchmarl.training", same, "benchmarl")]
+        if name == "maddpg":  # AgileRL has no MASAC, and JaxMARL's package has no trainer
+            peers.append(Entry(f"{name}, AgileRL", STEPS, "agilerl.training", peer="agilerl"))
+        entries += [ours, *peers]
+        ratios.append(Ratio(f"{name} over the fastest peer", ours, peers, 6))
+    title = f"spread, with an update of batch {work.BATCH} per {work.STEPS_PER_UPDATE} steps"
+    return Section(title, entries, ratios)
+
+
+def algorithms(options: Options) -> Section:
+    entries = []
+    for name in ("maddpg", "matd3", "masac", "mahrsac"):
+        arguments = options.preset("tracking-static", f"algorithm.name={name}")
+        entries.append(Entry(name, STEPS, "ours.training", arguments))
+    return Section("training on tracking-static", entries)
+
+
+def config(options: Options) -> Section:
+    files = [options.config] if options.config else []
+    entries = [Entry("training", STEPS, "ours.training", options.preset(file)) for file in files]
+    return Section("the config given, after its warm-up", entries)
+
+
+def agents(options: Options) -> Section:
+    entries = []
+    for count in (3, 10, 30):
+        # A row of 30 agents takes over 40 kB.
+        small = options.common(f"env.agents={count}", "replay.capacity=4000", "train.warmup=1000")
+        entries.append(Entry(f"{count} agents, update", "ms", "ours.update", small))
+        entries.append(Entry(f"{count} agents, training", STEPS, "ours.training", small))
+    return Section("maddpg on spread", entries, rounds=options.few_rounds)
+
+
+def prioritized(options: Options) -> Section:
+    entries, ratios = [], []
+    for name in ("spread", "tracking-static"):
+        for sampling, flag in (("uniform", "false"), ("prioritized", "true")):
+            keys = (*_filled(options.rows), f"replay.prioritized={flag}")
+            arguments = options.common(*keys) if name == "spread" else options.preset(name, *keys)
+            entries.append(Entry(f"{name}, {sampling}", STEPS, "ours.training", arguments))
+        label = f"{name}: prioritized time over uniform"
+        ratios.append(Ratio(label, entries[-2], [entries[-1]], at_most=1.15))
+    return Section(f"training with {options.rows:,} rows in replay", entries, ratios)
+
+
+def startup(options: Options) -> Section:
+    def command(label: str, *words: str, status: int = 0, peer: str | None = None) -> Entry:
+        arguments = {"words": words, "status": status, "peer": peer, "warm": options.brief}
+        return Entry(label, "s", "commands.python", arguments, peer)
+
+    torch = command("import torch", "-c", "import torch")
+    usage = command("marl --help", "-m", "marl", "--help")
+    error = command("a config error", "-m", "marl", "train", "spread", "seed=-1", status=2)
+    code = "from benchmarks.contestants.{} import first_step; first_step({})"
+    ours = command("first step", "-c", code.format("ours", f"**{options.common()}"))
+    peer = command("first step, BenchMARL", "-c", code.format("benchmarl", ""), peer="benchmarl")
+    ratios = [
+        Ratio("marl --help over import torch", usage, [torch], at_most=0.25),
+        Ratio("a config error over import torch", error, [torch], at_most=0.25),
+        Ratio("first step over BenchMARL's", ours, [peer], at_most=0.5),
+    ]
+    entries = [torch, usage, error, ours, peer]
+    return Section("new processes, with warm caches", entries, ratios, options.few_rounds)
+
+
+def scaling(options: Options) -> Section:
+    worlds, rows, steps = _tenfold(options)
+    pairs = {
+        "worlds": [Entry(f"collecting a step, {x}", "ms", "ours.step", y) for x, y in worlds],
+        "rows": [Entry(f"an update, {x}", "ms", "ours.update", y) for x, y in rows],
+        "steps": [Entry(f"a whole run, {x}", "s", "ours.run", y) for x, y in steps],
+    }
+    entries = [entry for pair in pairs.values() for entry in pair]
+    ratios = [Ratio(f"ten times the {x}", b, [a], at_most=10) for x, (a, b) in pairs.items()]
+    return Section("time at ten times the size", entries, ratios, options.few_rounds)
+
+
+def memory(options: Options) -> Section:
+    worlds, rows, steps = _tenfold(options._replace(device="cpu"))
+    pairs = {
+        "worlds": [Entry(f"added by {x}", "MB", "footprint.growth", y) for x, y in worlds],
+        "rows": [Entry(f"added by {x}", "MB", "footprint.growth", y) for x, y in rows],
+    }
+    peaks = [Entry(f"peak of a whole run, {x}", "MB", "footprint.peak", y) for x, y in steps]
+    entries = [*pairs["worlds"], *pairs["rows"], *peaks]
+    ratios = [Ratio(f"ten times the {x}", b, [a], at_most=10) for x, (a, b) in pairs.items()]
+    ratios.append(Ratio("ten times the steps, replay full", peaks[1], [peaks[0]], at_most=1.02))
+    for name in ("masac", "mahrsac"):
+        arguments = options.preset("tracking-static", f"algorithm.name={name}", "device=cpu")
+        label = f"a transition of tracking-static, {name}"
+        entries.append(Entry(label, "bytes", "footprint.transition", arguments))
+    return Section("resident memory, on the CPU", entries, ratios, rounds=1)
+
+
+def race(options: Options) -> Section:
+    cap = 0.01 if options.brief else options.cap
+    limit = {"cap": cap}
+    ours = Entry("the spread preset", "s", "ours.race", options.preset("spread") | limit, cap=cap)
+    peer = Entry("BenchMARL in VMAS", "s", "benchmarl.race", limit, "benchmarl", cap)
+    title = f"training until the landmarks' gap is {SHARE:.2f} of a random policy's"
+    ratio = Ratio("speed over BenchMARL's", peer, [ours], 10)
+    return Section(title, [ours, peer], [ratio], options.races)
+
+
+def _filled(rows: int) -> tuple[str, str]:
+    return f"replay.capacity={rows}", f"train.warmup={rows}"
+
+
+def _tenfold(options: Options) -> tuple[list[tuple[str, dict[str, Any]]], ...]:
+    """Labels and arguments at a size and at ten times it: of worlds, replay rows and steps."""
+    worlds, rows, steps = [], [], []
+    for factor in (1, 10):
+        count = 1000 * factor
+        keys = (f"env.worlds={count}", *_filled(10 * count), "train.steps_per_update=1e12")
+        worlds.append((f"{count:,} worlds", options.common(*keys)))
+        count = options.rows // 10 * factor
+        rows.append((f"{count:,} rows", options.common("env.worlds=1000", *_filled(count))))
+        count = (6000 if options.brief else 20_000) * factor
+        keys = (f"train.steps={count}", *_filled(work.WARMUP), "train.steps_per_update=1000")
+        steps.append((f"{count:,} steps", options.common(*keys)))
+    return worlds, rows, steps
+
+
+SECTIONS: dict[str, Callable[[Options], Section]] = {
+    section.__name__: section
+    for section in (
+        *(simulators, updates, arithmetic, training, algorithms, config, agents),
+        *(prioritized, startup, scaling, memory, race),
+    )
+}

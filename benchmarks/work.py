@@ -1,0 +1,13 @@
+"""The work that every contestant is given. Peers import this, so it needs no other package."""
+
+WORLDS = 1024  # in a simulator that is timed alone
+EPISODE_STEPS = 25
+
+# Training on spread, with unshared networks and a central critic for each agent.
+AGENTS = 3
+HIDDEN = (64, 64)
+BATCH = 256
+STEPS_PER_UPDATE = 100
+TRAINING_WORLDS = 200
+CAPACITY = 100_000
+WARMUP = 5_000
