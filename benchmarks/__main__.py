@@ -10,7 +10,6 @@ from benchmarks import peers, report
 from benchmarks.contest import Contest, confine
 from benchmarks.sections import SECTIONS, Options
 from benchmarks.worker import BenchmarkError
-from marl.config.load import load_experiment
 from marl.errors import UserError
 
 
@@ -36,12 +35,7 @@ def parse() -> argparse.Namespace:
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.races, arguments.cap) <= 0 or arguments.seconds < 0:
         parser.error("--rounds, --races and --cap should be above 0, and --seconds 0 or more")
-    if arguments.config:
-        try:
-            load_experiment(arguments.config)
-        except UserError as error:
-            parser.error(str(error))
-    elif "config" in (arguments.only or ()):
+    if "config" in (arguments.only or ()) and not arguments.config:
         parser.error("--only config needs --config")
     return arguments
 
@@ -77,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
 if __name__ == "__main__":
     try:
         run(parse())
-    except BenchmarkError as error:
+    except (BenchmarkError, UserError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)

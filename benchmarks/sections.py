@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from benchmarks import work
 from benchmarks.contest import Entry, Ratio, Section
 from benchmarks.race import SHARE
+from marl.config.load import load_experiment
 
 STEPS = "steps/s"
 ALGORITHMS = ("maddpg", "masac")
 UPDATE_GOALS = {256: 5, 1024: 2.5}  # by batch size
+LONGEST_WARMUP = 20_000  # for `--config`, whose own may take minutes
 
 COMMON = Path(__file__).with_name("common.yaml")
 SIZES = (
@@ -122,9 +124,12 @@ def algorithms(options: Options) -> Section:
 
 
 def config(options: Options) -> Section:
-    files = [options.config] if options.config else []
-    entries = [Entry("training", STEPS, "ours.training", options.preset(file)) for file in files]
-    return Section("the config given, after its warm-up", entries)
+    if not options.config:
+        return Section("no config was given", [])
+    warmup = min(load_experiment(options.config).train.warmup, LONGEST_WARMUP)
+    arguments = options.preset(options.config, f"train.warmup={warmup}")
+    entry = Entry("training", STEPS, "ours.training", arguments)
+    return Section(f"the config given, after {warmup:,} steps of warm-up", [entry])
 
 
 def agents(options: Options) -> Section:
