@@ -25,7 +25,10 @@ PEERS = {
         (TORCH, "torchrl==0.11.1", "tensordict==0.11.0", "vmas==1.5.2", "pyyaml", "tqdm"),
         bare=("benchmarl==1.5.2",),
     ),
-    "agilerl": Peer((TORCH, "agilerl==2.58.0", "mpe2==1.2.0")),
+    # AgileRL imports the last two whatever it trains, though it lists them as extras.
+    "agilerl": Peer(
+        (TORCH, "agilerl==2.58.0", "mpe2==1.2.0", "peft==0.21.0", "transformers==5.14.1")
+    ),
     "jaxmarl": Peer(("jaxmarl==0.2.0", "jax==0.10.2")),
     "mpe2": Peer(("mpe2==1.2.0", "pettingzoo==1.28.0")),
 }
