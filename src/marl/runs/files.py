@@ -11,25 +11,38 @@ from marl.errors import RunError, UserError
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name the file in a failure, which the system does not do for a full disk."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to. Afterwards it is synced, and takes the place of `path`."""
     partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        _sync(partial, os.O_RDWR)
-        partial.replace(path)
-        if os.name == "posix":  # Windows cannot open a folder
-            _sync(path.parent, os.O_RDONLY)
-    except OSError as error:
-        raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with writing(path):
+        try:
+            yield partial
+            _sync(partial, os.O_RDWR)
+            partial.replace(path)
+            if os.name == "posix":  # Windows cannot open a folder
+                _sync(path.parent, os.O_RDONLY)
+        finally:
+            if partial.exists():
+                partial.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def append_bytes(path: Path, content: bytes) -> None:
+    with writing(path), path.open("ab") as file:
+        file.write(content)
 
 
 def _sync(path: Path, mode: int) -> None:

@@ -58,9 +58,9 @@ class Loop:
         steps = experiment.train.steps
         with (
             caught_signals() as signals,
-            closing(MetricsLog(self.run.path, self.rows)) as log,
             closing(Progress(state.step, steps, experiment.log.progress)) as progress,
         ):
+            log = MetricsLog(self.run.path, self.rows)
             if not self.run.has("last"):  # from here on, the run needs no other to resume
                 self._save(with_snapshot=False)
             stopping = False
@@ -141,8 +141,8 @@ class Loop:
             self.run.write(state.step, snapshot)
         if with_snapshot and settings.gif:
             self._draw()
-        self.run.write("last", snapshot | {"experience": state.experience()})
         self.run.prune(settings.keep)
+        self.run.write("last", snapshot | {"experience": state.experience()})
 
     def _draw(self) -> None:
         path = self.run.path / "media" / f"step-{self.state.step}.gif"
