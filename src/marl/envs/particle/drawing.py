@@ -36,7 +36,9 @@ class Canvas:
 
     def label(self, centre: Array, radius: float, text: str) -> None:
         x, y = self.pixel(centre)
-        self.pen.text((x, y - radius * self.scale - 4), text, INK, self.font, anchor="md")
+        place = x, y - radius * self.scale - 4
+        # The white edge keeps it legible over a dark landmark.
+        self.pen.text(place, text, INK, self.font, "md", stroke_width=4, stroke_fill="white")
 
 
 def mask_colours(masks: Array) -> list[str]:
