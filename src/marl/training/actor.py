@@ -1,5 +1,6 @@
 """A trained policy that takes and gives NumPy arrays, and keeps its own memory."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -43,13 +44,18 @@ class Actor:
 
 
 def load_policy(
-    run: str | Path, group: str | None = None, checkpoint: str | int = "best", worlds: int = 1
+    run: str | Path, group: str | None = None, checkpoint: str | int | None = None, worlds: int = 1
 ) -> Actor:
     """The policy of one of a run's groups. No code that the run names is imported."""
     opened = Run.open(run)
     policies = opened.read(opened.find(checkpoint), ["policies"])["policies"]
-    if group is None and len(policies) == 1:
-        (group,) = policies
-    if group not in policies:
-        raise UserError(f"Name one of the run's groups. {suggest(group, policies)}")
-    return Actor(restore_policy(policies[group]), worlds)
+    return Actor(restore_policy(policies[choose_group("group", group, policies)]), worlds)
+
+
+def choose_group(key: str, group: str | None, learned: Collection[str]) -> str:
+    """The group that was named, or else the only one."""
+    if group is None and len(learned) == 1:
+        (group,) = learned
+    if group is None or group not in learned:
+        raise UserError(f"{key}: name a group that learned. {suggest(group or '', learned)}")
+    return group

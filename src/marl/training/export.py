@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from marl.envs.registry import make_environment
-from marl.errors import UserError, import_extra, suggest
+from marl.errors import import_extra
 from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy
 from marl.runs.files import replacing
+from marl.training.actor import choose_group
 from marl.training.lineup import Lineup, check_groups
 
 if TYPE_CHECKING:
@@ -79,10 +80,7 @@ def to_onnx(policy: Policy) -> "ModelProto":
 
 
 def _policy(lineup: Lineup, group: str | None) -> Policy:
-    if group is None and len(lineup.saved) == 1:
-        (group,) = lineup.saved
-    if group is None or group not in lineup.saved:
-        raise UserError(f"--group: name a group that learned. {suggest(group, lineup.saved)}")
+    group = choose_group("--group", group, lineup.saved)
     env = make_environment(lineup.experiment.env, 1, "evaluate")
     env.close()
     check_groups("--group", [group], env)
