@@ -14,6 +14,8 @@ class EnvSettings(Settings):
     headline_metrics: ClassVar[tuple[str, ...]] = ()
     # Those with so long a tail that they are shown by their median.
     median_metrics: ClassVar[tuple[str, ...]] = ()
+    # The keys that change the reward in training only.
+    training_hints: ClassVar[tuple[str, ...]] = ()
 
     name: str
     """A name from `marl list`, or your own `package.module:Class`."""

@@ -64,6 +64,23 @@ def test_each_agent_gets_its_own_action_and_observation():
     np.testing.assert_allclose(moved, [0.05, 0, 0, -0.05], atol=1e-6)
 
 
+def test_rewards_hold_a_hint_for_training_only_if_it_is_asked_for():
+    def leaving(**hint):
+        env = parallel_env("Simple_Tag_Guided", continuous_actions=False, **hint)
+        env.reset(seed=0)
+        while env.agents:
+            rewards = env.step({"predator_0": 0, "prey_0": 1})[1]
+        return rewards["prey_0"]
+
+    def first(**hint):
+        env = gymnasium.make(TRACKING, max_start_distance=400, **hint)
+        env.reset(seed=0)
+        return sum(env.step(np.ones(1, np.float32))[1] for _ in range(20))
+
+    assert leaving() == leaving(exit_penalty=0) == pytest.approx(leaving(exit_penalty=7) + 7)
+    assert first(shaping={"precision_bonus": 1}) > first()
+
+
 def test_unseeded_worlds_differ():
     first, second = (parallel_env("simple").reset()[0]["agent_0"] for _ in range(2))
     assert not np.array_equal(first, second)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
-from pydantic import ValidationError
 
 from marl.envs.registry import ENVIRONMENTS, make_environment
 from marl.errors import UserError
+from marl.settings import explained
 from marl.spaces import Array
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
@@ -21,13 +21,12 @@ class OneWorld:
             raise UserError(f"render_mode is 'rgb_array' or None, not '{render_mode}'.")
         if "worlds" in settings:
             raise UserError("worlds: this API steps one world.")
-        try:
+        name = ENVIRONMENTS.spell(name)
+        with explained():
             checked = ENVIRONMENTS.settings(name)(name=name, **settings)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            key = ".".join(map(str, fault["loc"] or [fault.get("ctx", {}).get("key", name)]))
-            raise UserError(f"{key}: {fault['msg']}") from None
-        self.world = make_environment(checked, 1, "train")
+        # The rewards are those that `marl eval` scores, unless the caller asks for a hint.
+        hinted = any(key in settings for key in checked.training_hints)
+        self.world = make_environment(checked, 1, "train" if hinted else "evaluate")
         self.world.seed(np.random.SeedSequence().generate_state(1, np.uint64))
         self.metadata = {**METADATA, "name": name}
         self.render_mode = render_mode

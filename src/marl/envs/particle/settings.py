@@ -117,6 +117,7 @@ class TagGuidedSettings(PursuitSettings):
     """Tag with rewards for distance, which ends when anyone leaves the arena."""
 
     headline_metrics: ClassVar[tuple[str, ...]] = ("collisions", "left_arena")
+    training_hints: ClassVar[tuple[str, ...]] = ("exit_penalty",)
 
     episode_steps: int = Field(100, ge=1)
     """An episode is cut off after this many steps."""

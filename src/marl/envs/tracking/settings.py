@@ -91,6 +91,7 @@ class TrackingSettings(EnvSettings):
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("error_m", "lost", "collision")
     median_metrics: ClassVar[tuple[str, ...]] = ("error_m",)
+    training_hints: ClassVar[tuple[str, ...]] = ("shaping",)
 
     name: str = "tracking"
     """A name from `marl list`, or your own `package.module:Class`."""
