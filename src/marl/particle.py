@@ -3,7 +3,6 @@
 from marl.envs.kernel import kernel
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import (
-    distance,
     nearest,
     see,
     see_offsets,
@@ -13,6 +12,7 @@ from marl.envs.particle.senses import (
 )
 from marl.envs.particle.settings import ParticleSettings
 from marl.envs.particle.world import ParticleWorld
+from marl.envs.plane import distance
 
 __all__ = [
     "Agents",

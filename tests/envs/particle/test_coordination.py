@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from marl.envs.particle.world import positions
+from marl.envs.plane import points
 from marl.envs.registry import ENVIRONMENTS, make_environment
 
 FAR = [(0.9, 0.9), (-0.9, 0.9), (0.9, -0.9)]
@@ -91,7 +91,7 @@ def test_shuffled_landmarks_have_an_order_for_each_agent_that_holds_through_the_
     def orders():
         seen = env.views["agent"].observation
         places = seen[..., None, 2:4] + seen[..., 4:10].reshape(100, 3, 3, 2)
-        offsets = places[..., None, :] - positions(env.landmarks)[:, None, None]
+        offsets = places[..., None, :] - points(env.landmarks)[:, None, None]
         return np.linalg.norm(offsets, axis=-1).argmin(-1)
 
     first = orders()
@@ -113,7 +113,7 @@ def test_a_taut_spring_pulls_by_the_whole_separation(name, gap, force):
 
 @pytest.mark.parametrize(("name", "length", "top"), [("bounce", 0.5, 0.5), ("compromise", 0.3, 1)])
 def test_a_pair_starts_with_its_spring_slack(name, length, top):
-    places = positions(task(name, worlds=500).agents)
+    places = points(task(name, worlds=500).agents)
     assert length - 0.02 < np.linalg.norm(places[:, 0] - places[:, 1], axis=1).max() <= length
     assert top - 0.05 < places[..., 1].max() <= top
 
@@ -201,7 +201,7 @@ def test_chase_pays_for_each_touch(options, rewards):
 
 def test_a_chase_starts_with_the_predators_inside_and_clear_of_the_prey():
     env = task("chase", worlds=2000)
-    assert 0.79 < abs(positions(env.agents)).max() <= 0.8
+    assert 0.79 < abs(points(env.agents)).max() <= 0.8
     assert 0.135 <= env.gaps().min() < 0.14
 
 

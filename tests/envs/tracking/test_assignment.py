@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from tracking_worlds import make, step
 
-from marl.envs.tracking.records import points
+from marl.envs.plane import points
 
 
 @pytest.mark.parametrize(("agents", "targets"), [(6, 6), (2, 5), (3, 2)])

@@ -3,9 +3,9 @@ import pytest
 from scipy.linalg import block_diag
 from tracking_worlds import episodes, make
 
+from marl.envs.plane import points
 from marl.envs.tracking.estimators import CLASSES, kalman, make_estimator
 from marl.envs.tracking.estimators.base import PING, covariances
-from marl.envs.tracking.records import points
 from marl.envs.tracking.settings import FilterSettings
 
 TIMES = 30.0 * np.arange(150)

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import multivariate_normal
 from tracking_worlds import make, place, step
 
+from marl.envs.plane import points
 from marl.envs.tracking import world
-from marl.envs.tracking.records import points
 
 
 def test_risk_is_the_bank_density_along_the_courses_really_sailed():

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from tracking_worlds import episodes, make, place, step
 
+from marl.envs.plane import points
 from marl.envs.tracking import world
-from marl.envs.tracking.records import points
 
 TRACES = json.loads((Path(__file__).parent / "traces.json").read_text())["episodes"]
 

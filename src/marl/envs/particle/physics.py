@@ -4,7 +4,7 @@ import math
 
 from marl.envs.kernel import kernel
 from marl.envs.particle.bodies import Body
-from marl.envs.particle.senses import distance
+from marl.envs.plane import distance
 from marl.envs.random import integer, uniform
 from marl.spaces import Array
 

@@ -10,7 +10,8 @@ from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Agents, Body, Landmarks
 from marl.envs.particle.senses import see, see_offsets, see_velocities, touches
 from marl.envs.particle.settings import PursuitSettings
-from marl.envs.particle.world import ParticleWorld, positions
+from marl.envs.particle.world import ParticleWorld
+from marl.envs.plane import points
 from marl.envs.random import normal
 from marl.spaces import Array
 
@@ -45,7 +46,7 @@ class Pursuit(ParticleWorld):
         self.metrics["caught"][:] = self.metrics["collisions"] > 0
 
     def scripted_actions(self, policy: str, group: str) -> Array:
-        rows, at = self.rows[group], positions(self.agents)
+        rows, at = self.rows[group], points(self.agents)
         is_prey = rows.start >= self.predators
         if policy == "rusher" and not is_prey:
             push = scripted.rusher(at[:, rows], at[:, self.predators :])

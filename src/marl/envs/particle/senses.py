@@ -7,12 +7,8 @@ import math
 
 from marl.envs.kernel import kernel
 from marl.envs.particle.bodies import Body
+from marl.envs.plane import distance
 from marl.spaces import Array
-
-
-@kernel
-def distance(me: Body, other: Body) -> float:
-    return math.sqrt((other.x - me.x) ** 2 + (other.y - me.y) ** 2)
 
 
 @kernel

@@ -12,6 +12,7 @@ from marl.envs.particle.bodies import Agents, Landmarks, build
 from marl.envs.particle.controls import MOVES, Controls
 from marl.envs.particle.drawing import draw_world, mask_colours
 from marl.envs.particle.settings import ParticleSettings
+from marl.envs.plane import points
 from marl.spaces import Array, Group
 
 
@@ -145,8 +146,8 @@ class ParticleWorld(Environment):
 
     def scene(self) -> dict[str, Array]:
         scene = {
-            "agent_position": positions(self.agents),
-            "landmark_position": positions(self.landmarks),
+            "agent_position": points(self.agents),
+            "landmark_position": points(self.landmarks),
             "goal": np.where(self.agents["goals"] > 0, self.agents["goal"], -1),
             "message": self.said,
         }
@@ -159,8 +160,3 @@ class ParticleWorld(Environment):
                 colours[rows] = mask_colours(masks[time])
         kinds = list(self.kinds.values())
         return draw_world(kinds, self.landmark_kinds, colours, self.links, scenes, time)
-
-
-def positions(bodies: Array) -> Array:
-    """[world, body, 2]."""
-    return np.stack([bodies["x"], bodies["y"]], axis=-1)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
-from marl.envs.tracking.geometry import distance
+from marl.envs.plane import distance
 from marl.spaces import Array
 
 # Costs in metres, each beyond any sum of the ones before it.

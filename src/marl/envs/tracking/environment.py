@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from marl.envs.base import Environment, Purpose
+from marl.envs.plane import points
 from marl.envs.tracking import scripted, world
 from marl.envs.tracking.bound import Bound
 from marl.envs.tracking.estimators.base import covariances
 from marl.envs.tracking.observation import vehicle_group
 from marl.envs.tracking.onboard import Onboard
-from marl.envs.tracking.records import as_record, fields, points
+from marl.envs.tracking.records import as_record, fields
 from marl.envs.tracking.scoring import Scorer, scored_positions
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array

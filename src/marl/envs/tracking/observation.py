@@ -5,7 +5,7 @@ import math
 from gymnasium.spaces import Box
 
 from marl.envs.kernel import kernel
-from marl.envs.tracking.geometry import distance
+from marl.envs.plane import distance
 from marl.envs.tracking.records import Record
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array, Entities, Group

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
+from marl.envs.plane import planar_range
 from marl.envs.tracking import hazard, observation
 from marl.envs.tracking.assignment import assign
 from marl.envs.tracking.estimators import make_estimator
 from marl.envs.tracking.estimators.base import PING
 from marl.envs.tracking.estimators.kalman import FILTER
-from marl.envs.tracking.geometry import planar_range
 from marl.envs.tracking.records import as_record, fields, record_type
 from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.world import VEHICLE

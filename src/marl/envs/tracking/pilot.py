@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from marl.envs.plane import points
 from marl.envs.tracking import world
 from marl.envs.tracking.estimators.base import covariances
 from marl.envs.tracking.observation import vehicle_group
 from marl.envs.tracking.onboard import Onboard
-from marl.envs.tracking.records import points
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import UserError, import_extra
 from marl.settings import explained

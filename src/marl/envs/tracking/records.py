@@ -36,8 +36,3 @@ def fields(**arrays: Array) -> dict[str, Array]:
         for name, array in arrays.items()
         for field in array.dtype.names or ()
     }
-
-
-def points(records: Array) -> Array:
-    """A copy of some records' positions, [..., 2]."""
-    return np.stack([records["x"], records["y"]], axis=-1)

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
+from marl.envs.plane import distance, points
 from marl.envs.tracking.estimators.base import REGION_95
-from marl.envs.tracking.geometry import distance
 from marl.envs.tracking.hazard import RUDDERS
 from marl.envs.tracking.onboard import Onboard
-from marl.envs.tracking.records import Record, as_record, fields, points, record_type
+from marl.envs.tracking.records import Record, as_record, fields, record_type
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
 from marl.spaces import Array, View
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from marl.envs.plane import points
 from marl.envs.tracking.hazard import RUDDERS
 from marl.envs.tracking.onboard import Onboard
-from marl.envs.tracking.records import points
 from marl.envs.tracking.settings import TrackingSettings
 from marl.spaces import Array
 

@@ -8,8 +8,8 @@ import math
 from typing import get_args
 
 from marl.envs.kernel import kernel
+from marl.envs.plane import distance, planar_range
 from marl.envs.random import integer, normal, uniform
-from marl.envs.tracking.geometry import distance, planar_range
 from marl.envs.tracking.records import Record, record_type
 from marl.envs.tracking.settings import Motion
 from marl.spaces import Array

@@ -10,8 +10,8 @@ from marl.envs.particle.bodies import Agents, Body
 from marl.envs.particle.controls import Controls
 from marl.envs.particle.coordination.settings import CoordinationSettings
 from marl.envs.particle.physics import integrate, repel
-from marl.envs.particle.senses import distance
 from marl.envs.particle.world import ParticleWorld
+from marl.envs.plane import distance
 from marl.envs.random import uniform
 from marl.spaces import Array
 

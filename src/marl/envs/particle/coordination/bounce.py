@@ -11,7 +11,8 @@ from marl.envs.particle.bodies import Body, Landmarks
 from marl.envs.particle.coordination.arena import AGENT, Tethered
 from marl.envs.particle.coordination.settings import BounceSettings
 from marl.envs.particle.physics import STEP_SECONDS
-from marl.envs.particle.senses import distance, see, see_offsets
+from marl.envs.particle.senses import see, see_offsets
+from marl.envs.plane import distance
 from marl.spaces import Array
 
 BALL = Landmarks(radius=0.0375, colour="#222222")

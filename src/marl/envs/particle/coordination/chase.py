@@ -14,7 +14,7 @@ from marl.envs.particle.coordination.settings import ChaseSettings
 from marl.envs.particle.physics import repel
 from marl.envs.particle.pursuit import jitter
 from marl.envs.particle.senses import see, see_offsets, see_velocities
-from marl.envs.particle.world import positions
+from marl.envs.plane import points
 from marl.spaces import Array
 
 PREDATORS = replace(AGENT, name="predator", count=2, solid=True, spawn=0.8, colour="#d95b5b")
@@ -34,9 +34,7 @@ class Chase(Arena):
 
     def gaps(self) -> Array:
         """From each predator to the prey: [world, predator]."""
-        return np.asarray(
-            np.linalg.norm(positions(self.agents) - positions(self.landmarks), axis=-1)
-        )
+        return np.asarray(np.linalg.norm(points(self.agents) - points(self.landmarks), axis=-1))
 
     def place(self, which: Array) -> None:
         while which.any():
@@ -44,7 +42,7 @@ class Chase(Arena):
             which = which & (self.gaps().min(1) < START_GAP)
 
     def move(self) -> None:
-        push = scripted.runner(positions(self.landmarks), positions(self.agents))
+        push = scripted.runner(points(self.landmarks), points(self.agents))
         if self.settings.prey_variance:
             jitter(push, math.sqrt(self.settings.prey_variance), self.generators)
         self.landmarks["fx"], self.landmarks["fy"] = PREY_FORCE * np.moveaxis(push, -1, 0)
@@ -67,7 +65,7 @@ class Chase(Arena):
     def scripted_actions(self, policy: str, group: str) -> Array:
         if policy != "rusher":
             return super().scripted_actions(policy, group)
-        push = scripted.rusher(positions(self.agents), positions(self.landmarks))
+        push = scripted.rusher(points(self.agents), points(self.landmarks))
         return self.controls[group].write(push)
 
 

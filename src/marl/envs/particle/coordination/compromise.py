@@ -10,7 +10,7 @@ from marl.envs.particle.bodies import Landmarks
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Tethered
 from marl.envs.particle.coordination.settings import CompromiseSettings
 from marl.envs.particle.senses import see, see_offsets
-from marl.envs.particle.world import positions
+from marl.envs.plane import points
 from marl.envs.random import uniform
 from marl.spaces import Array
 
@@ -44,7 +44,7 @@ class Compromise(Tethered):
         observe(self.agents, self.landmarks, self.observations)
 
     def score(self) -> None:
-        gaps = np.linalg.norm(positions(self.landmarks) - positions(self.agents), axis=-1)
+        gaps = np.linalg.norm(points(self.landmarks) - points(self.agents), axis=-1)
         self.inside[:] = gaps < RADIUS
         self.visits += self.inside
         cost = DENSE_COST * self.settings.use_dense_rewards

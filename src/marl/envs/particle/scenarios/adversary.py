@@ -3,9 +3,10 @@
 from marl.envs.base import Purpose
 from marl.envs.kernel import kernel
 from marl.envs.particle.bodies import Agents, Landmarks
-from marl.envs.particle.senses import distance, nearest, see, see_offsets
+from marl.envs.particle.senses import nearest, see, see_offsets
 from marl.envs.particle.settings import AdversarySettings
 from marl.envs.particle.world import ParticleWorld
+from marl.envs.plane import distance
 from marl.spaces import Array
 
 

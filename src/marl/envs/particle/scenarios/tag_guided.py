@@ -8,8 +8,9 @@ from marl.envs.base import Purpose
 from marl.envs.kernel import kernel
 from marl.envs.particle.controls import MOVES
 from marl.envs.particle.pursuit import PREDATOR, PREY, Pursuit, edge_penalty
-from marl.envs.particle.senses import distance, nearest, touches
+from marl.envs.particle.senses import nearest, touches
 from marl.envs.particle.settings import TagGuidedSettings
+from marl.envs.plane import distance
 from marl.spaces import Array
 
 

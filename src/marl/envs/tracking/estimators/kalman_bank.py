@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
+from marl.envs.plane import planar_range
 from marl.envs.tracking.estimators.base import OUTLIER_SPAN, Estimator
 from marl.envs.tracking.estimators.kalman import (
     FILTER,
@@ -25,7 +26,6 @@ from marl.envs.tracking.estimators.kalman import (
     split,
     turn,
 )
-from marl.envs.tracking.geometry import planar_range
 from marl.envs.tracking.records import Record, fields
 from marl.envs.tracking.settings import FilterSettings
 from marl.spaces import Array

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
+from marl.envs.plane import planar_range
 from marl.envs.tracking.estimators.base import Estimator
-from marl.envs.tracking.geometry import planar_range
 from marl.envs.tracking.records import Record, fields, record_type
 from marl.envs.tracking.settings import FilterSettings
 from marl.spaces import Array

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from marl.envs.kernel import kernel
+from marl.envs.plane import distance, planar_range
 from marl.envs.random import integer, normal, uniform
 from marl.envs.tracking.estimators.base import OUTLIER_SPAN, Estimator
-from marl.envs.tracking.geometry import distance, planar_range
 from marl.envs.tracking.records import Record, fields, record_type
 from marl.envs.tracking.settings import FilterSettings
 from marl.spaces import Array
