@@ -70,7 +70,7 @@ class Algorithm(nn.Module):
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         """The action to take in training, from the policy's output."""
-        return self.policy.head.sample(output, valid).action
+        return self.policy.head.draw(output, valid)
 
     def restart(self, done: Tensor) -> None:
         """Called with a mask of the worlds whose episode has ended."""

@@ -22,15 +22,16 @@ def context(
         agents, rows = moment.active.shape
         if other == name and agents == 1:
             continue
-        seen = moment.observation
-        seen = torch.cat([seen, actions[other]], -1) if actions else seen
-        joint = (seen * moment.active[..., None]).transpose(0, 1).reshape(rows, -1)
-        width = seen.shape[-1]
+        # Rows come last here, as replay stores a batch, so every copy is of whole blocks.
+        seen = moment.observation.mT
+        seen = torch.cat([seen, actions[other].mT], 1) if actions else seen
+        joint, width = (seen * moment.active[:, None]).reshape(-1, rows), seen.shape[1]
         if other == name:
             # Each agent sees its teammates from the next one round, so one critic can serve all.
-            windows = joint.repeat(1, 2).unfold(1, (agents - 1) * width, width)
-            joint = windows[:, 1 : agents + 1].transpose(0, 1)
-        parts.append(joint)
+            teammates = torch.cat([joint[width:], joint[:-width]])
+            parts.append(teammates.unfold(0, (agents - 1) * width, width))
+        else:
+            parts.append(joint.T)
     return parts
 
 

@@ -50,7 +50,7 @@ def update(
     def score(name: str, action: Tensor, jointly: bool) -> Tensor:
         algorithm, actions = algorithms[name], intended | ({name: action} if jointly else {})
         current = context(name, algorithm.settings, now, actions)
-        values: Tensor = algorithm.critic(features[name].detach(), action, *current)
+        values: Tensor = algorithm.critic(features[name].detach(), action, *current, frozen=True)
         return values
 
     for name in due:

@@ -30,6 +30,6 @@ def kernel(function: F) -> F:
     # Numba picks the cache's place as it decorates, so other code keeps its own setting.
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
     try:
-        return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+        return cast(F, numba.njit(cache=True, error_model="numpy", forceinline=True)(function))
     finally:
         numba.config.CACHE_DIR = usual

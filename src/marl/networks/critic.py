@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from marl.batch import Moment
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import RecurrentEncoder, make_encoder
-from marl.networks.layers import Linear, mlp
+from marl.networks.layers import Linear
+from marl.networks.perceptron import mlp
 from marl.spaces import Group
 
 
@@ -32,6 +33,8 @@ class Critic(nn.Module):
 
     def features(self, moment: Moment) -> Tensor:
         """[twin, agent, row, feature]."""
+        if self.encoder.passes_through:
+            return moment.observation.expand(self.twins, -1, -1, -1)
         if past := moment.past:
             past = past._replace(
                 observations=self._per_twin(past.observations),
@@ -41,12 +44,12 @@ class Critic(nn.Module):
         features: Tensor = self.encoder(self._per_twin(moment.observation), past)
         return features.view(self.twins, -1, *features.shape[1:])
 
-    def forward(self, features: Tensor, *context: Tensor) -> Tensor:
-        """Values, [twin, agent, row]. Each part of the context is [agent, row, size]."""
-        leading = features.shape[:3]
-        inputs = torch.cat([features, *(x.expand(*leading, -1) for x in context)], -1)
-        values: Tensor = self.layers(inputs.flatten(0, 1))
-        return values.view(leading)
+    def forward(self, features: Tensor, *context: Tensor, frozen: bool = False) -> Tensor:
+        """Values, [twin, agent, row]. Each part of the context is [agent, row, size].
+
+        A `frozen` critic passes gradients to its inputs alone.
+        """
+        return self.layers.forward(features, *context, frozen=frozen).squeeze(-1)
 
     def _per_twin(self, x: Tensor) -> Tensor:
         return torch.cat([x] * self.twins)

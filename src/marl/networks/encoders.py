@@ -32,6 +32,7 @@ class Encoder(nn.Module):
         if architecture.attention:
             self.perceive = EntityAttention(members, group, architecture.attention)
             self.size = self.perceive.size
+        self.passes_through = type(self) is Encoder and not architecture.attention
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         features: Tensor = self.perceive(observation)

@@ -1,4 +1,7 @@
-"""From a network's output to an action: a vector in [-1, 1], or a one-hot choice."""
+"""From a network's output to an action: a vector in [-1, 1], or a one-hot choice.
+
+`best` is the noiseless action, `draw` a random one, and `sample` the same with what a loss needs.
+"""
 
 import math
 from typing import NamedTuple
@@ -26,6 +29,9 @@ class TanhHead:
     def best(self, output: Tensor, valid: Tensor) -> Tensor:
         return output.tanh()
 
+    def draw(self, output: Tensor, valid: Tensor) -> Tensor:
+        return output.tanh()
+
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
         return Choice(output.tanh(), output)
 
@@ -38,14 +44,20 @@ class GaussianHead:
     def best(self, output: Tensor, valid: Tensor) -> Tensor:
         return output.chunk(2, -1)[0].tanh()
 
+    def draw(self, output: Tensor, valid: Tensor) -> Tensor:
+        mean, log_std = _mean_and_log_std(output)
+        return torch.addcmul(mean, log_std.exp(), _noise_like(mean)).tanh()
+
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
         mean, log_std = _mean_and_log_std(output)
-        noise = torch.randn(mean.shape, device=mean.device)
+        noise = _noise_like(mean)
         raw = torch.addcmul(mean, log_std.exp(), noise)
-        gaussian = -0.5 * noise.square() - 0.5 * math.log(math.tau) - log_std
-        # log(1 - tanh²), in a form that stays finite where tanh rounds to ±1.
-        log_slope = 2 * (math.log(2) - raw - functional.softplus(-2 * raw))
-        return Choice(raw.tanh(), output, (gaussian - log_slope).sum(-1))
+        # Minus the Gaussian's log density, plus log(1 - tanh²), each without its constant. This
+        # form of the second stays finite where tanh rounds to ±1.
+        surprise = torch.addcmul(log_std, noise, noise, value=0.5)
+        surprise = surprise.add(raw, alpha=2).sub(functional.softplus(raw, beta=2), alpha=4)
+        constant = mean.shape[-1] * (0.5 * math.log(math.tau) + math.log(4))
+        return Choice(raw.tanh(), output, -constant - surprise.sum(-1))
 
     def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
         """Up to a term in the action alone, which cancels in a ratio of two policies."""
@@ -62,10 +74,12 @@ class GumbelHead:
     def best(self, output: Tensor, valid: Tensor) -> Tensor:
         return _one_hot_of_largest(mask_invalid(output, valid))
 
+    def draw(self, output: Tensor, valid: Tensor) -> Tensor:
+        return self.best(output + _gumbel_like(output), valid)
+
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
         log_shares = mask_invalid(output, valid).log_softmax(-1)
-        gumbel = -(-torch.rand_like(output).clamp(min=1e-20).log()).log()
-        soft = (log_shares + gumbel).softmax(-1)
+        soft = (log_shares + _gumbel_like(output)).softmax(-1)
         action = _one_hot_of_largest(soft) + (soft - soft.detach())
         # The expected log-probability: exact, where the sample's own would be noisy.
         return Choice(action, output, (log_shares.exp() * log_shares).sum(-1))
@@ -87,6 +101,14 @@ def divergence(logits: Tensor, other: Tensor) -> Tensor:
 def _mean_and_log_std(output: Tensor) -> tuple[Tensor, Tensor]:
     mean, log_std = output.chunk(2, -1)
     return mean, log_std.clamp(*LOG_STD_RANGE)
+
+
+def _noise_like(x: Tensor) -> Tensor:
+    return torch.randn(x.mT.shape, device=x.device).mT  # rows last, as a narrow output is stored
+
+
+def _gumbel_like(x: Tensor) -> Tensor:
+    return torch.rand_like(x).clamp_(min=1e-20).log_().neg_().log_().neg_()
 
 
 def _one_hot_of_largest(scores: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from marl.networks.architecture import Architecture
 from marl.networks.heads import GumbelHead
-from marl.networks.layers import Linear, mlp
+from marl.networks.layers import Linear
+from marl.networks.perceptron import mlp
 
 
 class MaskedLinear(nn.Module):

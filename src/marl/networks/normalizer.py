@@ -33,8 +33,8 @@ class Normalizer(nn.Module):
         self.register_buffer("shift", torch.zeros(size))
 
     def forward(self, observation: Tensor) -> Tensor:
-        shift, scale = self.shift[self.feature], self.scale[self.feature]
-        return torch.addcmul(shift, observation, scale).clamp(-LIMIT, LIMIT)
+        shift, scale = (x.index_select(0, self.feature) for x in (self.shift, self.scale))
+        return torch.addcmul(shift, observation, scale).clamp_(-LIMIT, LIMIT)
 
     def update(self, observation: Tensor, active: Tensor) -> None:
         """Take in the observations, [agent, world, entry], of agents that are active."""

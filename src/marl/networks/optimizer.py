@@ -37,7 +37,7 @@ class Adam(nn.Module):
         self.flat = flatten_parameters(module)
         self.optimized = tuple(module.parameters())
         self.rate, self.weight_decay, self.clip = rate, weight_decay, clip
-        self.register_buffer("steps", self.flat.new_zeros((), dtype=torch.float64))
+        self.register_buffer("steps", self.flat.new_zeros(()))
         self.register_buffer("mean", torch.zeros_like(self.flat))
         self.register_buffer("square", torch.zeros_like(self.flat))
 
@@ -45,14 +45,18 @@ class Adam(nn.Module):
         """The gradient is [member, value], and is used up."""
         if self.clip is not None:
             gradient *= (self.clip / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_(max=1)
-        if self.weight_decay:
-            gradient.add_(self.flat, alpha=self.weight_decay)
-        self.steps += 1
-        self.mean.lerp_(gradient, 1 - BETAS[0])
-        self.square.lerp_(gradient.square_(), 1 - BETAS[1])
-        spread = (self.square / (1 - BETAS[1] ** self.steps)).sqrt_().add_(EPSILON)
-        spread *= 1 - BETAS[0] ** self.steps
-        self.flat.addcdiv_(self.mean, spread, value=-self.rate * rate_factor)
+        self.steps.add_(1)
+        # The one operation behind `torch.optim.Adam(fused=True)`.
+        torch._fused_adam_(
+            *([self.flat], [gradient], [self.mean], [self.square], [], [self.steps]),
+            lr=self.rate * rate_factor,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            weight_decay=self.weight_decay,
+            eps=EPSILON,
+            amsgrad=False,
+            maximize=False,
+        )
 
 
 def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: float = 1.0) -> None:
@@ -61,4 +65,4 @@ def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: float = 1.0
     parts = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
     for optimizer, scale in scales.items():
         gradient = torch.cat([next(parts).flatten(1) for _ in optimizer.optimized], 1)
-        optimizer.step(gradient.mul_(scale), rate_factor)
+        optimizer.step(gradient if scale == 1 else gradient.mul_(scale), rate_factor)

@@ -8,9 +8,9 @@ from marl.batch import Moment
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import make_encoder
 from marl.networks.heads import GaussianHead, GumbelHead, TanhHead
-from marl.networks.layers import mlp
 from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
+from marl.networks.perceptron import mlp
 from marl.spaces import Group
 
 
@@ -32,9 +32,10 @@ class Policy(nn.Module):
         # An encoder with memory has spent the first hidden layer.
         hidden = architecture.hidden[1:] if self.encoder.memory_size else architecture.hidden
         outputs = group.action_size * self.head.outputs_per_action
-        self.layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture.layer_norm)
+        layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture.layer_norm)
+        self.layers: nn.Sequential = layers
         if architecture.masks:
-            self.layers.insert(0, MaskedLinear(self.layers.pop(0), architecture.masks))
+            self.layers = nn.Sequential(MaskedLinear(layers.pop(0), architecture.masks), layers)
         if isinstance(space := group.action_space, Box):
             self.register_buffer("low", torch.tensor(space.low).float(), persistent=False)
             self.register_buffer("high", torch.tensor(space.high).float(), persistent=False)

@@ -140,7 +140,7 @@ class Replay:
             if need.history:
                 now = now._replace(past=self._history(name, rows - self.ring.worlds, first["age"]))
                 after = after._replace(past=self._history(name, newest, last["age"] + 1))
-            discount = continues * need.gamma**steps
+            discount = continues * need.gamma ** (steps if self.n_step > 1 else 1)
             action = first[f"{name}/action"]
             batch[name] = Transitions(now, action, reward, discount, after, weights * active)
         return batch, steps

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -37,10 +36,10 @@ class Ring:
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
         require_memory(4 * self.size * width, f"replay.capacity: {capacity:,} transitions", free)
         self.table = torch.empty(self.size, width, device=device)
-        self._staged = np.zeros((worlds, width), np.float32)
+        self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda")
         # Fill these, each [world, ...], then call `append`.
         self.staged: dict[str, Array] = {
-            name: self._staged[:, columns].reshape(worlds, *shape)
+            name: self._staged.numpy()[:, columns].reshape(worlds, *shape)
             for name, (columns, shape) in self.fields.items()
         }
 
@@ -50,13 +49,15 @@ class Ring:
 
     def append(self) -> None:
         start = self.written % self.size
-        self.table[start : start + self.worlds] = torch.from_numpy(self._staged)
+        self.table[start : start + self.worlds] = self._staged
         self.written += self.worlds
 
     def read(self, rows: Tensor) -> "Rows":
         """Copies of rows. A number that is not held gives the nearest that is: mask it."""
         slots = rows.clamp(self.oldest, self.written - 1).flatten() % self.size
-        return Rows(self, self.table.index_select(0, slots).view(*rows.shape, -1))
+        values = self.table.index_select(0, slots)
+        # With a batch's rows last in memory, arithmetic on a narrow field is vectorised.
+        return Rows(self, values.T.contiguous().T if rows.dim() == 1 else values.view(*rows.shape, -1))
 
     def state(self) -> dict[str, Any]:
         return {"written": self.written, "table": self.table[: self.written].cpu().numpy()}
@@ -71,11 +72,14 @@ class Rows:
 
     def __init__(self, ring: Ring, values: Tensor) -> None:
         self.ring = ring
-        self.values = values
+        self.values = values  # [*the shape of the row numbers, column]
 
     def __getitem__(self, name: str) -> Tensor:
         """A field of shape (agents, ...) comes as [agent, *the shape of the row numbers, ...]."""
         columns, shape = self.ring.fields[name]
-        leading = self.values.shape[:-1]
-        field = self.values[..., columns].view(*leading, *shape)
-        return field.movedim(len(leading), 0) if shape else field
+        *leading, _ = self.values.shape
+        *strides, step = self.values.stride()
+        # One operation in place of slicing, splitting and moving a dimension.
+        sizes = (*shape[:1], *leading, *shape[1:])
+        own = [step * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+        return self.values.as_strided(sizes, (*own[:1], *strides, *own[1:]), columns.start * step)

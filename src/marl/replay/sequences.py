@@ -45,6 +45,8 @@ class SequenceTable:
     def begin(self, row: int, ages: Array, memories: Mapping[str, Tensor]) -> None:
         """Note the sequences that begin with this step, whose first world has the number `row`."""
         starts = (ages == 0) | ((ages + self.shape.burn_in) % self.shape.length == 0)
+        if not starts.any():
+            return
         worlds = torch.from_numpy(np.flatnonzero(starts)).to(self.first_rows.device)
         slots = (self.begun + torch.arange(len(worlds), device=worlds.device)) % self.size
         self.first_rows[slots] = row + worlds

@@ -1,5 +1,6 @@
 """What every learner does: act for the groups that learn, store their steps, and be saved."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
@@ -56,7 +57,7 @@ class Learner(ABC, Generic[A]):
             policy, view = algorithm.policy, views[name]
             observation, valid = self.tensor(view.observation), self.tensor(view.valid_actions)
             output, carried = policy.step(observation, self.memories[name])
-            if not output.isfinite().all():
+            if not math.isfinite(output.sum()):
                 raise RunError(f"The actor of '{name}' gave NaN or infinity at step {step:,}.")
             action = self.explore(algorithm, output, valid, step)
             self.memories[name] = policy.remember(carried, action)
