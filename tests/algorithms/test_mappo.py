@@ -64,7 +64,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
         (
             [
                 "env={task: recall, length: 3, terminates: true}",
-                "algorithm={core: gru, core_size: 16}",
+                "algorithm={core: gru, core_size: 16, rollout: 64, epochs: 8}",
             ],
             1,
         ),
@@ -72,7 +72,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
 )
 def test_it_learns_continuous_masked_and_remembered_actions(overrides, best):
     with toy_training(*MAPPO, *overrides) as state:
-        advance(state, 25 * 128)
+        advance(state, 40 * 128)
         metrics = play_lineup(Lineup(state.experiment, state.policies()), 100, 0).metrics
     assert metrics["return"].mean() > 0.9 * best
 

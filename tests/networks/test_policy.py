@@ -90,7 +90,7 @@ def test_permuting_a_batch_of_sequences_permutes_the_outputs(core):
         )
         moment = Moment(past.observations.flatten(1, 2), NONE, NONE, NONE, past)
         values = critic(critic.features(moment), past.actions.flatten(1, 2))
-        return policy.output(moment).view(2, 6, -1), values.view(4, 6, -1)
+        return policy.output(moment).reshape(2, 6, -1), values.reshape(4, 6, -1)
 
     order = torch.tensor([3, 0, 5, 1, 4, 2])
     for permuted, plain in zip(outputs(order), outputs(torch.arange(6)), strict=True):

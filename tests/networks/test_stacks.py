@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from marl.networks.layers import mlp
 from marl.networks.optimizer import Adam, descend
+from marl.networks.perceptron import mlp
 from marl.networks.recurrent import Recurrence
 
 

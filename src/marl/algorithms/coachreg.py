@@ -52,7 +52,7 @@ class Coachreg(Maddpg):
         """What the agents do when they all use one mask, sampled from the coach."""
         mask = choose_mask(self.coach(moment.observation), sample=True)
         features = self.policy.encoder(moment.observation, moment.past)
-        output = self.policy.layers[1](self.policy.masked(features, mask))
+        output = self.policy.layers[1:](self.policy.masked(features, mask))
         return self.policy.head.sample(output, moment.valid_actions).action
 
     def saved_policy(self) -> dict[str, Any]:

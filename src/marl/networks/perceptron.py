@@ -15,7 +15,7 @@ from marl.networks.layers import Layer, Linear, dense, product
 
 
 class Perceptron(nn.Sequential):
-    """Stacked layers and ReLUs, of which the first is no ReLU."""
+    """Stacked layers and ReLUs, of which the first is linear."""
 
     def forward(self, *parts: Tensor, frozen: bool = False) -> Tensor:
         """The input is `parts` side by side, each [..., size] and broadcast to the first.
@@ -79,11 +79,8 @@ class _Backpropagation(torch.autograd.Function):
             if layer is not first:
                 gradient = layer.pull_back(kept, gradient)
         wanted = ctx.needs_input_grad[2 : 2 + len(ctx.sizes)]
-        of_parts: list[Tensor | None] = [None] * len(wanted)
-        for index in (index for index, wants in enumerate(wanted) if wants):
-            if len(wanted) == 1:
-                own = first.pull_back(ctx.trail[0], gradient)
-            else:
-                own = product(gradient, first.weight.split(ctx.sizes, 1)[index].mT)
-            of_parts[index] = own.reshape(*ctx.leading, -1)  # autograd sums over any broadcast
+        of_parts = [  # autograd sums each over the dimensions along which its part was broadcast
+            product(gradient, rows.mT).reshape(*ctx.leading, -1) if wants else None
+            for rows, wants in zip(first.weight.split_with_sizes(ctx.sizes, 1), wanted, strict=True)
+        ]
         return None, None, *of_parts, *of_parameters

@@ -35,7 +35,8 @@ class Policy(nn.Module):
         layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture.layer_norm)
         self.layers: nn.Sequential = layers
         if architecture.masks:
-            self.layers = nn.Sequential(MaskedLinear(layers.pop(0), architecture.masks), layers)
+            first, *rest = layers  # a mask's gradient is left to autograd
+            self.layers = nn.Sequential(MaskedLinear(first, architecture.masks), *rest)
         if isinstance(space := group.action_space, Box):
             self.register_buffer("low", torch.tensor(space.low).float(), persistent=False)
             self.register_buffer("high", torch.tensor(space.high).float(), persistent=False)

@@ -57,7 +57,9 @@ class Ring:
         slots = rows.clamp(self.oldest, self.written - 1).flatten() % self.size
         values = self.table.index_select(0, slots)
         # With a batch's rows last in memory, arithmetic on a narrow field is vectorised.
-        return Rows(self, values.T.contiguous().T if rows.dim() == 1 else values.view(*rows.shape, -1))
+        return Rows(
+            self, values.T.contiguous().T if rows.dim() == 1 else values.view(*rows.shape, -1)
+        )
 
     def state(self) -> dict[str, Any]:
         return {"written": self.written, "table": self.table[: self.written].cpu().numpy()}

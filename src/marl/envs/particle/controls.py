@@ -28,7 +28,7 @@ class Controls:
         """The push and the message."""
         vectors = actions.clip(self.low, self.high) if self.continuous else self.vectors[actions]
         weights, message = vectors[..., : len(self.moves)], vectors[..., len(self.moves) :]
-        return weights @ self.moves, message
+        return np.tensordot(weights, self.moves, 1), message  # `@` would loop over the worlds
 
     def write(self, push: Array) -> Array:
         """The action nearest to a push. It says nothing, or the first symbol if it must speak."""

@@ -27,14 +27,23 @@ def scatter(bodies: Array, generators: Array, which: Array) -> None:
 
 
 @kernel
+def drive(agents: Array, first: int, push: Array, accel: float) -> None:
+    """Give a group, which starts at the agent `first`, the force of its push [world, agent, 2]."""
+    for world in range(len(agents)):
+        for number in range(push.shape[1]):
+            me = agents[world, first + number]
+            me.fx, me.fy = accel * push[world, number, 0], accel * push[world, number, 1]
+
+
+@kernel
 def repel(me: Body, other: Body, least_gap: float) -> None:
     """Add the force with which another body pushes this one away: a spring with a soft start."""
-    if not (me.solid and other.solid):
+    reach = me.radius + other.radius + 40 * CONTACT_MARGIN  # further off, the force is below 1e-18
+    if not (me.solid and other.solid) or (other.x - me.x) ** 2 + (other.y - me.y) ** 2 > reach**2:
         return
     apart = max(distance(me, other), least_gap)
-    overlap = (me.radius + other.radius - apart) / CONTACT_MARGIN
-    # Nothing pushes itself, or along no direction. At −40 the force is below 1e-18.
-    if apart > 0 and overlap > -40:
+    if apart > 0:  # nothing pushes itself, or along no direction
+        overlap = (me.radius + other.radius - apart) / CONTACT_MARGIN
         softplus = max(overlap, 0.0) + math.log1p(math.exp(-abs(overlap)))
         force = CONTACT_STIFFNESS * CONTACT_MARGIN * softplus
         me.fx += force * (me.x - other.x) / apart

@@ -5,6 +5,8 @@
 
 import math
 
+import numpy as np
+
 from marl.envs.kernel import kernel
 from marl.envs.particle.bodies import Body
 from marl.envs.plane import distance
@@ -42,10 +44,11 @@ def see(me: Body, row: Array, values: Array | tuple[float, ...]) -> None:
 
     Counting goes on past the end of the row, which is how the engine learns the size it needs.
     """
-    for value in values:
-        if me.seen < len(row):
-            row[me.seen] = value
-        me.seen += 1
+    start = me.seen
+    me.seen += len(values)
+    if me.seen <= len(row):
+        for offset, value in enumerate(values):
+            row[np.uint32(start + offset)] = value  # unsigned, so no check for a negative index
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from marl.envs.base import Environment
+from marl.envs.kernel import kernel
 from marl.envs.particle import physics, scripted
 from marl.envs.particle.bodies import Agents, Landmarks, build
 from marl.envs.particle.controls import MOVES, Controls
@@ -99,9 +100,9 @@ class ParticleWorld(Environment):
     def step(self, actions: Mapping[str, Array]) -> None:
         for name, rows in self.rows.items():
             push, message = self.controls[name].read(actions[name])
-            force = self.kinds[name].accel * push.astype(np.float64)
-            self.agents["fx"][:, rows], self.agents["fy"][:, rows] = force[..., 0], force[..., 1]
-            self.said[:, rows, : message.shape[-1]] = message
+            physics.drive(self.agents, rows.start, push, self.kinds[name].accel)
+            if message.size:
+                self.said[:, rows, : message.shape[-1]] = message
         self.move()
 
         for values in self.metrics.values():
@@ -112,8 +113,7 @@ class ParticleWorld(Environment):
         self.playback += 1
         self.done[:] = self.ended | (self.steps >= self.episode_steps)
         for name, view in self.views.items():
-            view.reward[:] = self.agents["reward"][:, self.rows[name]]
-            view.terminated[:] = self.ended[:, None]
+            _report(self.agents, self.rows[name].start, self.ended, view.reward, view.terminated)
         self._show()
 
     def _show(self) -> None:
@@ -160,3 +160,12 @@ class ParticleWorld(Environment):
                 colours[rows] = mask_colours(masks[time])
         kinds = list(self.kinds.values())
         return draw_world(kinds, self.landmark_kinds, colours, self.links, scenes, time)
+
+
+@kernel
+def _report(agents: Array, first: int, ended: Array, reward: Array, terminated: Array) -> None:
+    """Fill in a group's outcome. NumPy is slow on rows as short as these."""
+    for world in range(len(agents)):
+        for number in range(reward.shape[1]):
+            reward[world, number] = agents[world, first + number].reward
+            terminated[world, number] = ended[world]
