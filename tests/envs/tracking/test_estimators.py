@@ -65,6 +65,56 @@ def test_no_range_gives_no_fix(name):
     assert not track(name, TIMES[:5], circling(TIMES[:5]), 0, np.nan)["fixed"].any()
 
 
+def random_voyage(seed):
+    """Uneven times, a vehicle that circles a target off centre, and errors with lost ranges."""
+    random = np.random.default_rng(seed)
+    times = np.cumsum(random.uniform(15, 45, 120))
+    target = random.normal(0, 2000, 2) @ [1, 1j]
+    turns = random.choice([-1, 1]) * times / random.uniform(120, 300) + random.uniform(0, 7)
+    vehicle = (
+        target + random.normal(0, 40, 2) @ [1, 1j] + random.uniform(150, 400) * np.exp(1j * turns)
+    )
+    errors = np.where(random.random(120) < 0.2, np.nan, random.normal(0, 0.5, 120))
+    return times, vehicle, target, errors
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    ("name", "metres"), [("least_squares", 1), ("kalman_bank", 2), ("particle_filter", 15)]
+)
+def test_any_still_target_is_found_wherever_the_origin_lies(name, metres, seed):
+    times, vehicle, target, errors = random_voyage(seed)
+    here = track(name, times, vehicle, target, errors)
+    assert np.median(misses(here, target)[-30:]) < metres
+    shift = 4096 - 8192j
+    there = track(name, times, vehicle + shift, target + shift, errors)
+    assert misses(there, points(here) @ [1, 1j] + shift)[here["fixed"]].max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("name", CLASSES)
+def test_any_ranges_give_finite_estimates_that_depend_on_no_other_world(name, seed):
+    """The ranges fit no target: some are 0, some shorter than the depth, and some simultaneous."""
+    random, (worlds, targets, vehicles) = np.random.default_rng(seed), (3, 2, 1 + seed % 3)
+    settings = FilterSettings(particles=100)
+    together, alone = (make_estimator(name, settings, count, targets) for count in (worlds, 1))
+    for _ in range(60):
+        pings = np.zeros((worlds, targets, vehicles), PING)
+        for field in PING.names:
+            sizes = random.choice([0, 1, 100, 10_000], pings.shape)
+            pings[field] = sizes * random.random(pings.shape)
+        pings["slant"][random.random(pings.shape) < 0.3] = np.nan
+        which, seconds = random.random(worlds) < 0.8, random.choice([0.0, 1.0, 30.0, 3600.0])
+        together.update(which, pings, seconds)
+        alone.update(which[-1:], pings[-1:], seconds)
+        assert together.estimates[-1].tolist() == alone.estimates[0].tolist()
+        fixed = together.estimates[together.estimates["fixed"]]
+        assert np.isfinite(points(fixed)).all()
+        spreads = np.linalg.eigvalsh(covariances(fixed))
+        assert (spreads[:, 0] >= -1e-6 * spreads[:, 1]).all()
+    assert len(fixed)
+
+
 def test_one_filter_equals_the_textbook_matrices():
     generator = np.random.default_rng(0)
     root = generator.normal(size=(5, 5))
