@@ -42,5 +42,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise UserError(
-            f'This needs {module} ({error}). In the marl folder, run: pip install ".[{extra}]"'
+            f"This needs {module} ({error}). Install marl with the extra [{extra}]."
+            f' In a checkout, run: pip install ".[{extra}]"'
         ) from error

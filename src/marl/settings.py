@@ -44,7 +44,9 @@ class Settings(BaseModel):
             if str(value).lower() not in get_args(kind):
                 raise ValueError(f"'{value}' is not a choice. {suggest(value, get_args(kind))}")
             return str(value).lower()
-        if isinstance(value, bool) and {int, float} & {kind, *get_args(kind)}:
+        items = value if isinstance(value, list) and get_origin(kind) is tuple else [value]
+        kinds = {getattr(x, "__origin__", x) for x in (kind, *get_args(kind))}  # without bounds
+        if {int, float} & kinds and any(isinstance(item, bool) for item in items):
             raise ValueError("should be a number, not true or false")
         return value
 

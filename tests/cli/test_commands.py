@@ -1,9 +1,11 @@
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
+import yaml
 from PIL import Image
 from run_contents import files
 
@@ -63,7 +65,9 @@ def test_list_config_and_version(cli):
         ("train toy.yaml --out toy.yaml/run", "Cannot write in"),
         ("train toy.yaml --init rum", "Did you mean 'run'"),
         ("train toy.yaml replay.capacity=1e14", "GiB"),
-        ("train tracking env.worlds=1e11", "env.worlds"),
+        ("train tracking env.worlds=1e18", "env.worlds: 1,000,000,000,000,000,000 worlds need"),
+        ("train spread env.worlds=1e10", "env.worlds: 10,000,000,000 worlds need"),
+        ("train pendulum env.worlds=1e7", "env.worlds: should be less than or equal to 10000"),
         ("train toy.yaml groups.teem.policy=random", "Did you mean 'team'"),
         ("train toy.yaml groups.team.policy=random", "nothing would learn"),
         ("train toy.yaml eval.group=x", "eval.group: there is no group"),
@@ -108,18 +112,35 @@ def test_a_mistake_gets_a_short_message_and_status_2_and_writes_nothing(
 def test_a_strangers_run_imports_nothing_without_trust(cli, run, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     Path("stranger.py").write_text("open('imported', 'w').close()")
-    config = (run / "config.yaml").read_text().replace("groups: {}\n", "")
-    config = config[: config.index("env:")] + "env: {name: tracking}\n"
     for named in (
         "algorithm: {name: 'stranger:A'}",
         "groups: {g: {algorithm: {name: 'stranger:A'}}}",
+        "env: {name: 'stranger:A'}",
+        "env: {name: gymnasium, id: 'stranger:A-v0'}",
+        "env: {name: pettingzoo, id: stranger}",
     ):
-        (run / "config.yaml").write_text(config + named)
-        for command in ("eval", "render", "resume"):
+        config = {"name": "a", "env": {"name": "tracking"}} | yaml.safe_load(named)
+        (run / "config.yaml").write_text(yaml.dump(config))
+        for command in ("eval", "render", "resume", "play", "export", "report"):
             assert "add --trust" in cli(command, run).err
+        assert cli("train", "toy.yaml", "--resume", "--out", run).status == 2
+        assert cli("eval", "toy.yaml", "--policy", run).status == 0
     assert not Path("imported").exists()
 
 
 def test_a_run_from_a_newer_format_is_refused_as_such(cli, run):
     (run / "run.json").write_text('{"format": 2}')
-    assert "has format 2, and this marl reads up to 1" in cli("eval", run).err
+    for path in [run / "config.yaml", *run.glob("checkpoints/*")]:
+        path.write_text("something: new")
+    shutil.copytree(run, "study/seed=1")
+    Path("study/sweep.json").write_text('{"runs": {}}')
+    for command in (
+        *(f"{verb} run" for verb in ("eval", "render", "resume", "export", "report")),
+        "eval toy.yaml --policy run",
+        "train toy.yaml --init run",
+        "train toy.yaml --resume --out run",
+        "sweep toy.yaml --out study",
+    ):
+        done = cli(*command.split())
+        assert done.status == 2
+        assert "has format 2, and this marl reads up to 1" in done.err

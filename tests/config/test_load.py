@@ -102,6 +102,9 @@ def test_a_group_inherits_the_algorithm_and_changes_what_it_names(load):
         ("env=3", "env: should be a section"),
         ("train.steps=1.5", r"train\.steps: should be a valid integer"),
         ("train.steps=yes", r"train\.steps: should be a number"),
+        ("algorithm.hidden=[64, yes]", r"algorithm\.hidden: should be a number"),
+        ("algorithm=", "algorithm: should be a section"),
+        ("seed=!!bool maybe", "seed: a value does not fit its !!tag"),
         ("device=gpu", "device: 'gpu' is not a choice"),
         ("name=../up", "name: should be a folder's name"),
         ("groups.a.algorithm.tau=7", r"groups\.a\.algorithm\.tau: should be less"),
@@ -126,6 +129,8 @@ ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n
         ("{extends: tracking, sweep: {}}", "marl sweep"),
         ("seed: 1", r"env\.name is missing"),
         ("extends: mi ensayo é.yaml", "extends itself"),
+        ("Extends: tracking", "as `extends`, in lower case"),
+        ("{extends: tracking, train.steps: 5}", "put a key under its section"),
         ("extends: trackin", "Did you mean 'tracking'"),
         ("seed: !!python/object/apply:os.getpid []", "could not determine a constructor"),
         ("# é".encode("utf-16"), "not UTF-8"),
@@ -143,8 +148,10 @@ def test_a_bad_file_is_refused_with_its_cause(load, text, message):
 
 
 def test_extends_has_a_depth_limit(load, tmp_path):
-    for n in range(12):
+    for n in range(9):
         (tmp_path / f"{n}.yaml").write_text(f"extends: {n + 1}.yaml")
+    (tmp_path / "9.yaml").write_text("extends: tracking")
+    assert load("extends: 1.yaml").env.name == "tracking"
     with pytest.raises(UserError, match="more than 10 deep"):
         load("extends: 0.yaml")
 

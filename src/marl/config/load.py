@@ -67,9 +67,15 @@ def validate(values: Layer) -> Experiment:
     if "sweep" in values:
         raise UserError("sweep: this file describes many runs. Start them with `marl sweep`.")
     for key in values.keys() - Experiment.model_fields.keys():
+        if "." in str(key):
+            raise UserError(
+                f"{key}: dots are for overrides. In a file, put a key under its section."
+            )
+        if str(key).lower() == "extends":
+            raise UserError(f"{key}: this belongs in a config file, as `extends`, in lower case.")
         if section := _section_with(key):
             raise UserError(f"{key}: unknown key. Did you mean '{section}.{key}'?")
-    algorithm = values.get("algorithm") or {}
+    algorithm = values.get("algorithm", {})
     if isinstance(algorithm, dict):
         values = {**values, "algorithm": {"name": "masac", **algorithm}}
     with explained():

@@ -64,6 +64,8 @@ def parse_yaml(text: str, source: str) -> Any:
         raise UserError(f"{source}{line}: {error.problem}.") from error
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{source}: {str(error).splitlines()[0]}.") from error
+    except (KeyError, AttributeError, TypeError) as error:  # PyYAML's, for `!!bool maybe`
+        raise UserError(f"{source}: a value does not fit its !!tag.") from error
     except RecursionError as error:
         raise UserError(f"{source} is nested more than {MAX_DEPTH} deep.") from error
 

@@ -1,5 +1,6 @@
 """The built-in environments."""
 
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
@@ -14,6 +15,7 @@ from marl.registry import Registry
 if TYPE_CHECKING:
     from marl.envs.base import Environment, Purpose
 
+MANY_WORLDS = 10_000
 SCENARIOS = "marl.envs.particle.scenarios"
 TASKS = "marl.envs.particle.coordination"
 
@@ -49,10 +51,21 @@ def make_environment(settings: EnvSettings, worlds: int, purpose: "Purpose") -> 
     what = f"env.worlds: {worlds:,} worlds"
     build = ENVIRONMENTS.implementation(settings.name)
     try:
+        if worlds > MANY_WORLDS:  # building them may itself fill the memory
+            with (
+                closing(build(settings, 1, purpose)) as one,
+                closing(build(settings, 2, purpose)) as two,
+            ):
+                require_memory(worlds * (_size(two) - _size(one)), what)
         environment: Environment = build(settings, worlds, purpose)
     except MemoryError as error:
-        raise UserError(f"{what} do not fit in memory. {error}.") from error
+        size = str(error).partition(" for an array")[0]
+        raise UserError(f"{what} do not fit in memory. {size}.") from error
     # Zeroed arrays take no memory until they are used, so this is still in time.
-    views = [array for view in environment.views.values() for array in vars(view).values()]
-    require_memory(sum(x.nbytes for x in [*views, *(environment.state() or {}).values()]), what)
+    require_memory(_size(environment), what)
     return environment
+
+
+def _size(environment: "Environment") -> int:
+    views = [array for view in environment.views.values() for array in vars(view).values()]
+    return sum(array.nbytes for array in [*views, *(environment.state() or {}).values()])

@@ -94,8 +94,8 @@ def open_lineup(
     experiment = validate(overlay(values, layer))
     chosen, step = (*_typed_policies(layer, experiment), *policies), tree["step"]
     for choice in filter(_drives_all, chosen):
-        other = Run(Path(choice).expanduser())
-        step = other.read(other.find(None), ["step"])["step"] if other.exists else 0
+        other = Run.open(choice) if Run(Path(choice).expanduser()).exists else None
+        step = other.read(other.find(None), ["step"])["step"] if other else 0
     return Lineup(experiment, tree["policies"], step, run, chosen)
 
 

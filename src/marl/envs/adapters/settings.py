@@ -8,7 +8,7 @@ from marl.envs.settings import EnvSettings
 
 
 class ForeignSettings(EnvSettings):
-    worlds: int = Field(16, ge=1)
+    worlds: int = Field(16, ge=1, le=10_000)
     """How many copies of the environment step together in training."""
     id: str = Field(min_length=1)
     """Which environment."""

@@ -83,7 +83,7 @@ def _check_folders(folder: Path, runs: Mapping[Run, Experiment]) -> None:
     for run, experiment in runs.items():
         if not run.exists:
             check_vacant(run.path)
-        elif run.config_path.exists():
+        elif Run.open(run.path).config_path.exists():
             try:
                 check_adjustable(run, experiment)
             except UserError as error:
