@@ -55,7 +55,8 @@ def as_text(title: str, rows: dict[str, Row], seconds: float) -> str:
         if row["least"] < row["most"]:
             line += f" ({_number(row['least'])} to {_number(row['most'])})"
         if "goal" in row:
-            line = f"{line:100} goal {row['goal']}: {'met' if row['met'] else 'NOT MET'}"
+            verdict = "met" if row["met"] else "not shown" if row["bound"] else "NOT MET"
+            line = f"{line:100} goal {row['goal']}: {verdict}"
         lines.append(line.rstrip())
     return "\n".join(lines) + "\n"
 

@@ -226,7 +226,7 @@ def _tenfold(options: Options) -> tuple[list[tuple[str, dict[str, Any]]], ...]:
         worlds.append((f"{count:,} worlds", options.common(*keys)))
         count = options.rows // 10 * factor
         rows.append((f"{count:,} rows", options.common("env.worlds=1000", *_filled(count))))
-        count = (6000 if options.brief else 20_000) * factor
+        count = (6000 if options.brief else 10_000) * factor
         keys = (f"train.steps={count}", *_filled(work.WARMUP), "train.steps_per_update=1000")
         steps.append((f"{count:,} steps", options.common(*keys)))
     return worlds, rows, steps

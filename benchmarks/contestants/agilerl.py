@@ -24,6 +24,7 @@ class UnsharedMaddpg(MADDPG):  # type: ignore[misc]
 def training() -> Trial:
     env = AsyncPettingZooVecEnv([partial(make_world, "simple_spread")] * WORLDS)
     first, second = work.HIDDEN
+    # The critics have just these two layers. An actor's encoder cannot do without a third.
     plain = {"layer_norm": False}
     agent = UnsharedMaddpg(
         [env.single_observation_space(name) for name in env.agents],

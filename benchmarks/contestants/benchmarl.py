@@ -23,12 +23,16 @@ FOLDER = tempfile.TemporaryDirectory()  # an experiment always writes its config
 ALGORITHMS = {"maddpg": MaddpgConfig, "masac": MasacConfig}
 ITERATION = work.TRAINING_WORLDS * work.EPISODE_STEPS  # steps collected between rounds of updates
 
-# The spread preset's settings, as far as BenchMARL has them.
+# The spread preset's sizes and update ratio, with gentler learning and more exploration: at the
+# preset's own rates, BenchMARL's policy comes and goes. Its defaults make ten times the updates.
 RACE = {
-    "lr": 1e-3,
-    "polyak_tau": 0.02,
-    "exploration_eps_init": 0.3,
-    "exploration_eps_end": 0.3,
+    "gamma": 0.95,
+    "lr": 2e-4,
+    "polyak_tau": 0.01,
+    "clip_grad_val": 5,
+    "exploration_eps_init": 0.8,
+    "exploration_eps_end": 0.1,
+    "exploration_anneal_frames": 500_000,
     "off_policy_n_envs_per_worker": 128,
     "off_policy_collected_frames_per_batch": CHECK_EVERY,
     "off_policy_n_optimizer_steps": CHECK_EVERY // 64,
