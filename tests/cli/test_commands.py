@@ -97,6 +97,7 @@ def test_list_config_and_version(cli):
         ("eval toy.yaml", "Nothing drives 'team'"),
         ("render run --trust --out nowhere/a.gif", "no folder nowhere"),
         ("render run --trust --episodes 400", "up to 2,000 frames"),
+        ("render run --trust env.length=1e9", "up to 2,000 frames"),
     ],
 )
 def test_a_mistake_gets_a_short_message_and_status_2_and_writes_nothing(

@@ -6,7 +6,8 @@ from scipy import stats
 
 import marl
 from marl.errors import UserError
-from marl.training.evaluation import summarize
+from marl.training.evaluation import play_lineup, summarize
+from marl.training.lineup import open_lineup
 
 RAGGED = ["env={task: match, ragged: true, rivals: 1}"]
 
@@ -60,6 +61,17 @@ def test_trajectories_add_up_to_the_metrics_and_a_loaded_policy_repeats_them(run
         np.testing.assert_allclose(actions, played["action/team"][episode, :length], atol=1e-5)
     with pytest.raises(UserError, match="Choose from: team, rivals"):
         marl.load_policy(run)
+
+
+@pytest.mark.parametrize("first", [1, 8, 11])
+def test_recording_the_first_episodes_keeps_those_and_scores_them_all(first, run, record):
+    whole = record(run, episodes=21)
+    played = play_lineup(open_lineup(run, trust=True), 21, 0, record=True, most_recorded=first)
+    np.testing.assert_equal(played.metrics["return"], whole["return"])
+    longest = int(whole["length"][:first].max())
+    np.testing.assert_equal(
+        played.trajectories["reward/team"], whole["reward/team"][:first, :longest]
+    )
 
 
 def test_the_step_is_that_of_the_policy_that_played(run, toy):

@@ -29,11 +29,10 @@ class Episodes(NamedTuple):
 
 
 def play_episodes(
-    env: Environment, drivers: Mapping[str, Driver], seeds: Array, record: bool = False
+    env: Environment, drivers: Mapping[str, Driver], seeds: Array, recorder: Recorder | None = None
 ) -> Episodes:
     """One episode for each seed."""
     metrics: dict[str, Array] = defaultdict(lambda: np.full(len(seeds), np.nan))
-    recorder = Recorder(env, len(seeds)) if record else None
     for first in range(0, len(seeds), env.worlds):
         env.reset(np.resize(seeds[first:], env.worlds))
         for driver in drivers.values():
@@ -66,13 +65,15 @@ def play_lineup(
     noise: float = 0.0,
     record: bool = False,
     stream: Stream = "evaluate",
+    most_recorded: int = MAX_EPISODES,
 ) -> Episodes:
     """No run trains on the default stream of seeds, or chooses `best` by it."""
     check_choices(episodes, seed, noise)
     settings = lineup.experiment.env
     with closing(make_environment(settings, min(episodes, settings.worlds), "evaluate")) as env:
         drivers = lineup.drivers(env, seed, noise)
-        return play_episodes(env, drivers, stream_seeds(seed, stream, episodes), record)
+        recorder = Recorder(env, min(most_recorded, episodes)) if record else None
+        return play_episodes(env, drivers, stream_seeds(seed, stream, episodes), recorder)
 
 
 def check_choices(episodes: int, seed: int, noise: float) -> None:

@@ -16,19 +16,24 @@ SCENE = "scene/"
 
 
 class Recorder:
-    """Observations and scenes have one more time than the rest: the start."""
+    """It keeps the first episodes played. Observations and scenes have one more time: the start."""
 
     def __init__(self, env: Environment, episodes: int) -> None:
         self.env = env
         self.episodes = episodes
         self.rounds: list[dict[str, list[Array]]] = []  # one for each reset of all the worlds
         self.size = 0
+        self.kept = 0  # this round's worlds are recorded up to this one
 
     def begin(self) -> None:
-        self.rounds.append({})
-        self._add(self._seen())
+        self.kept = max(0, self.episodes - len(self.rounds) * self.env.worlds)
+        if self.kept:
+            self.rounds.append({})
+            self._add(self._seen())
 
     def add_step(self, actions: Mapping[str, Array], drivers: Mapping[str, Driver]) -> None:
+        if not self.kept:
+            return
         arrays = self._seen()
         for group, view in self.env.views.items():
             own = {"action": actions[group], "reward": view.reward, **drivers[group].notes()}
@@ -37,6 +42,7 @@ class Recorder:
 
     def trajectories(self, lengths: Array) -> dict[str, Array]:
         """Name -> [episode, time, ...], with zeros after each episode's end."""
+        lengths = lengths[: self.episodes]
         longest, worlds = int(lengths.max()), self.env.worlds
         trajectories = {}
         for name, frames in self.rounds[0].items():
@@ -45,7 +51,7 @@ class Recorder:
                 (self.episodes, longest + extra, *frames[0].shape[1:]), frames[0].dtype
             )
             for index, played in enumerate(self.rounds):
-                part = np.stack(played[name], 1)[: self.episodes - index * worlds]
+                part = np.stack(played[name], 1)[:, : longest + extra]
                 whole[index * worlds : (index + 1) * worlds, : part.shape[1]] = part
             whole[np.arange(longest + extra) >= lengths[:, None] + extra] = 0
             trajectories[name] = whole
@@ -57,8 +63,8 @@ class Recorder:
 
     def _add(self, arrays: Mapping[str, Array]) -> None:
         for name, array in arrays.items():
-            self.rounds[-1].setdefault(name, []).append(array.copy())
-            self.size += array.nbytes
+            self.rounds[-1].setdefault(name, []).append(kept := array[: self.kept].copy())
+            self.size += kept.nbytes
         rounds = -(-self.episodes // self.env.worlds)
         needed = 2 * self.size * rounds // len(self.rounds)  # they are copied once, at the end
         require_memory(needed, f"--episodes: {self.episodes:,} recorded episodes")

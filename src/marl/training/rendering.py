@@ -14,8 +14,24 @@ from marl.runs.files import unused
 from marl.spaces import Array
 from marl.training.evaluation import check_choices, play_episodes
 from marl.training.lineup import Lineup
-from marl.training.recording import SCENE
+from marl.training.recording import SCENE, Recorder
 from marl.training.seeds import stream_seeds
+
+
+class Camera(Recorder):
+    """Records one episode, and stops it at the first frame for which the GIF has no room."""
+
+    def __init__(self, env: Environment, room: int) -> None:
+        super().__init__(env, 1)
+        self.room = room
+
+    def _seen(self) -> dict[str, Array]:
+        self.room -= 1
+        if self.room < 0:
+            raise UserError(
+                f"A GIF holds up to {MAX_FRAMES:,} frames. Ask for fewer or shorter episodes."
+            )
+        return super()._seen()
 
 
 def render(
@@ -33,12 +49,11 @@ def render(
         played: list[dict[str, Array]] = []
         frames: list[tuple[dict[str, Array], int]] = []
         for episode_seed in stream_seeds(seed, "evaluate", episodes)[:, None]:
-            metrics, trajectories = play_episodes(env, drivers, episode_seed, record=True)
+            camera = Camera(env, room=MAX_FRAMES - len(frames))
+            metrics, trajectories = play_episodes(env, drivers, episode_seed, camera)
             played.append({name: array[0] for name, array in trajectories.items()})
             scenes = _scenes(played[-1])
             frames += [(scenes, time) for time in range(int(metrics["length"][0]) + 1)]
-            if len(frames) > MAX_FRAMES:
-                raise UserError(f"A GIF holds up to {MAX_FRAMES:,} frames, and this needs more.")
         write_gif(path, (env.draw(*frame) for frame in frames), fps)
     if not (rows := _mask_rows(env, played)):
         return [path]

@@ -94,16 +94,17 @@ def _find_runs(sources: Iterable[Path]) -> dict[Run, str]:
 def _score(run: Run, lineup: Lineup, episodes: int | None) -> ScoredRun:
     experiment = lineup.experiment
     episodes = episodes or experiment.eval.episodes
+    tracking = isinstance(experiment.env, TrackingSettings)
+    played = play_lineup(lineup, episodes, SEED, record=tracking, most_recorded=RECORDED_EPISODES)
     scores = {}
-    for name, metric in summarize(play_lineup(lineup, episodes, SEED).metrics).items():
+    for name, metric in summarize(played.metrics).items():
         if metric["count"]:
             scores[name] = metric["mean"]
             if name in experiment.env.median_metrics:
                 scores[f"{name}/median"] = metric["median"]
     scenes, errors = {}, None
-    if isinstance(experiment.env, TrackingSettings):
-        recorded = play_lineup(lineup, min(episodes, RECORDED_EPISODES), SEED, record=True)
-        scenes, errors = _first_episode(recorded), errors_against_time(recorded)
+    if tracking:
+        scenes, errors = _first_episode(played), errors_against_time(played)
     rows = read_metrics(run.path)
     return ScoredRun(run.path, experiment.seed, lineup.step, episodes, scores, rows, scenes, errors)
 
@@ -116,7 +117,7 @@ def _first_episode(played: Episodes) -> dict[str, Array]:
 
 def errors_against_time(played: Episodes) -> Array:
     """Seconds, and the median error over the episodes still under way then: [2, time]."""
-    scenes, lengths = played.trajectories, played.metrics["length"]
+    scenes, lengths = played.trajectories, played.metrics["length"][:RECORDED_EPISODES]
     misses = scenes[f"{SCENE}estimate"] - scenes[f"{SCENE}target_position"]
     errors = np.linalg.norm(misses, axis=-1).mean(-1)  # [episode, time]
     errors[np.arange(errors.shape[1]) > lengths[:, None]] = np.nan
