@@ -29,6 +29,7 @@ class ToySettings(marl.EnvSettings):
     agents: int = 1
     rivals: int = 0
     nan_at: int | None = None  # the environment's own step count
+    nan_in: Literal["reward", "observation", "privileged", "start"] = "reward"
     draws: bool = True
 
 
@@ -74,6 +75,8 @@ class Toy(marl.Environment):
         length = self.settings.length
         self.limit[which] = 1 + draws // 2 % length if self.settings.ragged else length
         self._observe()
+        if self.settings.nan_in == "start":
+            self._spoil("observation")
 
     def step(self, actions):
         self.age += 1
@@ -91,9 +94,13 @@ class Toy(marl.Environment):
             rewards = {"count": 1, "match": score, "recall": score * self.done[:, None]}
             view.reward[:] = rewards[self.settings.task]
             view.terminated[:] = self.done[:, None] & self.settings.terminates
-            if self.clock == self.settings.nan_at:
-                view.reward[0] = np.nan
         self._observe()
+        if self.settings.nan_in != "start":
+            self._spoil(self.settings.nan_in)
+
+    def _spoil(self, field):
+        if self.clock == self.settings.nan_at:
+            getattr(self.views["team"], field)[0] = np.inf if field == "observation" else np.nan
 
     def _observe(self):
         shown = self.cue * ((self.age == 0) | (self.settings.task != "recall"))

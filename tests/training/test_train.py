@@ -104,6 +104,10 @@ def test_a_drawing_error_warns_and_training_goes_on(toy, tmp_path, capsys):
     ("override", "source"),
     [
         ("env.nan_at=30", "environment gave 'team' a NaN"),
+        ("env={nan_at: 30, nan_in: observation}", "environment gave .* observation"),
+        ("env={nan_at: 30, nan_in: privileged}", "environment gave .* privileged state"),
+        ("env={nan_at: 40, nan_in: start}", "environment gave .* observation"),  # as a save is due
+        ("algorithm.reward_scale=1e22", "of 'team' holds NaN or infinity in critic_optimizer"),
         ("algorithm.reward_scale=1e38", "of 'team'"),
     ],
 )

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from marl.envs.base import Environment
-from marl.errors import RunError
 from marl.spaces import Array
+from marl.training.finite import check_views
 
 
 class Tally:
@@ -22,10 +22,8 @@ class Tally:
         """Call it after each step. It gives the metrics of the episodes that ended, in order."""
         env = self.env
         self.lengths += 1
+        check_views(env)
         for name, view in env.views.items():
-            for what, array in (("reward", view.reward), ("observation", view.observation)):
-                if not np.isfinite(array).all():
-                    raise RunError(f"The environment gave '{name}' a NaN or infinite {what}.")
             self.returns[name] += view.reward
         if not env.done.any():
             return {}

@@ -15,6 +15,7 @@ from marl.runs.folder import Run
 from marl.runs.metrics import MetricsLog, Row
 from marl.training.episodes import AGENT
 from marl.training.evaluation import play_lineup
+from marl.training.finite import check_learner
 from marl.training.lineup import Lineup
 from marl.training.progress import Progress
 from marl.training.rendering import render
@@ -90,7 +91,9 @@ class Loop:
 
     def _snapshot(self) -> Tree:
         settings = fixed_settings(to_values(self.experiment))
-        return self.state.snapshot() | {"seconds": self.seconds, "settings": settings}
+        snapshot = self.state.snapshot()
+        check_learner(snapshot)
+        return snapshot | {"seconds": self.seconds, "settings": settings}
 
     def _due(self, every: int) -> bool:
         return self.state.step % every < self.state.env.worlds

@@ -14,6 +14,7 @@ from marl.runs.folder import Run
 from marl.spaces import Array
 from marl.training.device import generator_states, load_generator_states
 from marl.training.episodes import Tally, Windows
+from marl.training.finite import check_views
 from marl.training.lineup import PolicySource, check_groups, find_policy, make_driver
 from marl.training.seeds import action_generator, stream_seeds
 
@@ -59,6 +60,7 @@ class TrainingState:
         self.windows = Windows(experiment.log.window, experiment.log.windows)
         self.step = 0
         env.reset(stream_seeds(experiment.seed, "train", env.worlds))
+        check_views(env)
         if tree:
             self._load(tree)
         elif experiment.train.init:
@@ -77,6 +79,7 @@ class TrainingState:
             for driver in self.drivers.values():
                 driver.restart(env.done)
             env.restart(env.done)
+            check_views(env)
         self.step += env.worlds
         learner.learn(self.step)
 
