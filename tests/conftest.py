@@ -1,7 +1,15 @@
 import sys
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
+
+
+def pytest_runtest_setup(item):
+    """Without Flatland the rail tests skip, unless `-m` asks for them: then they fail."""
+    asked = "rail" in item.config.option.markexpr
+    if item.get_closest_marker("rail") and not (asked or find_spec("flatland")):
+        pytest.skip("needs the rail extra")
 
 
 @pytest.fixture

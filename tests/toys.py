@@ -1,7 +1,7 @@
 """Tiny environments with known answers, and short cuts for training on them."""
 
 from contextlib import contextmanager
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -123,6 +123,17 @@ class Toy(marl.Environment):
         if not self.settings.draws:
             raise ValueError("no ink")
         return np.full((8, 8, 3), 40 * scenes["age"][time], np.uint8)
+
+
+class TaughtSettings(ToySettings):
+    scripted_policies: ClassVar = {"contrary": "Give the discrete action that the cue does not."}
+
+
+class Taught(Toy):
+    Settings = TaughtSettings
+
+    def scripted_actions(self, policy, group):
+        return np.repeat(1 - self.cue[:, None].astype(int), self.groups[group].size, 1)
 
 
 TOY = {

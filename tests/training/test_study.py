@@ -119,5 +119,5 @@ def test_an_episode_that_has_ended_leaves_the_error_curve():
         "scene/target_position": np.zeros((3, 3, 1, 2)),
         "scene/seconds": np.array([[0, 30, 0], [0, 30, 60], [0, 30, 60]]),
     }
-    errors = errors_against_time(Episodes({"length": np.array([1, 2, 2])}, scenes))
+    errors = errors_against_time(Episodes({}, scenes, steps=np.array([1, 2, 2])))
     np.testing.assert_allclose(errors, [[0, 30, 60], [3, 4, 6]])

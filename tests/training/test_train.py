@@ -64,7 +64,7 @@ def test_the_best_checkpoint_alone_reproduces_the_highest_logged_score(group, to
         Run(result.path).checkpoint_path(which).unlink()
     name = f"return/{group}" if group else "return"
     scores = {row["step"]: row[f"eval/{name}"] for row in read_metrics(result.path)}
-    metrics, _ = play_lineup(open_lineup(result.path, trust=True), 8, seed=1, stream="select")
+    metrics = play_lineup(open_lineup(result.path, trust=True), 8, seed=1, stream="select").metrics
     assert metrics[name].mean() == scores[result.best_step] == max(scores.values())
     assert len(set(scores.values())) > 1
 

@@ -12,6 +12,7 @@ ALGORITHMS = Registry[settings.AlgorithmSettings](
         "masac": (settings.MasacSettings, "marl.algorithms.masac:Masac"),
         "mahrsac": (settings.MahrsacSettings, "marl.algorithms.mahrsac:Mahrsac"),
         "mappo": (settings.MappoSettings, "marl.algorithms.mappo:Mappo"),
+        "a3c": (settings.A3cSettings, "marl.algorithms.a3c:A3c"),
         "teamreg": (settings.TeamregSettings, "marl.algorithms.teamreg:Teamreg"),
         "coachreg": (settings.CoachregSettings, "marl.algorithms.coachreg:Coachreg"),
     },

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from marl.settings import Settings
 
 Width = Annotated[int, Field(ge=1, le=4096)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class AlgorithmSettings(Settings):
@@ -199,4 +200,55 @@ class MappoSettings(CoreSettings, WindowSettings):
     def _has_one_memory(self) -> Self:
         if self.history and self.core != "none":
             raise ValueError("choose one of history and core")
+        return self
+
+
+class A3cSettings(AlgorithmSettings):
+    """Asynchronous actor-critic for discrete actions, which can imitate an expert."""
+
+    critic: Literal["central", "local"] = "local"
+    """A3C's critic must be `local`."""
+    shared: bool = True
+    """A3C's agents must share their parameters."""
+    workers: int = Field(2, ge=1, le=256)
+    """Processes that each play one world and update the shared parameters. With one, a run is
+    repeatable."""
+    round: int = Field(20, ge=1, le=100_000)
+    """Episodes after which the workers pause, so that the run can be logged, saved or stopped."""
+    rollout: int = Field(64, ge=2, le=100_000)
+    """Steps between a worker's updates. It also makes one when an episode ends."""
+    entropy_bonus: float = Field(0.003, ge=0)
+    """The weight of the policy's entropy."""
+    validity: float = Field(0.5, ge=0)
+    """The weight of predicting which actions are valid."""
+    sample: bool = True
+    """Draw from the valid actions in training. Otherwise take the likeliest, and explore by
+    overrides alone."""
+    consistent: bool = False
+    """An agent that sees the same thing twice in an episode repeats its action, as it will without
+    noise. Otherwise training never finds out that a wait can last for ever."""
+    pruning_step: Share = 0.0
+    """Where the likeliest action is invalid, a valid one is taken with a probability that starts
+    at 1. It falls by this after each round in which over 90% of those actions were valid."""
+    override_decay: float = Field(0.00085, ge=0)
+    """In episode n, exploration overrides a choice with probability exp(−n × this)."""
+    guide: str | None = None
+    """A scripted policy that overrides can follow. Otherwise they take any valid action."""
+    guidance: dict[str, Share] = Field(default_factory=dict)
+    """The share of overrides that follow the guide, by kind of decision, as in `{fork: 0.75}`."""
+    expert: str | None = None
+    """The scripted policy that plays demonstrations."""
+    priming: int = Field(0, ge=0)
+    """How many episodes at the start are demonstrations."""
+    demonstrations: Share = 0.0
+    """The probability that a later episode is one."""
+    imitation: float = Field(0.2, gt=0)
+    """The weight of the cross-entropy against the expert's actions."""
+
+    @model_validator(mode="after")
+    def _has_its_teachers(self) -> Self:
+        if self.guidance and not self.guide:
+            raise ValueError("guidance needs a guide, which is the name of a scripted policy")
+        if (self.priming or self.demonstrations) and not self.expert:
+            raise ValueError("demonstrations need an expert, which is a scripted policy's name")
         return self

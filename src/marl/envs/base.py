@@ -58,6 +58,13 @@ class Environment(ABC):
         """
         return None
 
+    def decisions(self, group: str) -> dict[str, Array]:
+        """Who has to decide now, by kind of decision. Each is a mask, [world, agent].
+
+        Every other agent has one valid action, and a learner may pass over its step.
+        """
+        return {"step": self.views[group].active}
+
     def scripted_actions(self, policy: str, group: str) -> Array:
         """What one of the settings' `scripted_policies` would do now for a group."""
         raise UserError(f"The policy '{policy}' cannot drive the group '{group}'.")

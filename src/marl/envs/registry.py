@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
 from marl.envs.particle.coordination import settings as coordination
+from marl.envs.rail.settings import RailSettings
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import UserError
@@ -41,6 +42,7 @@ ENVIRONMENTS = Registry[EnvSettings](
         "coord_bounce": (coordination.BounceSettings, f"{TASKS}.bounce:Bounce"),
         "coord_compromise": (coordination.CompromiseSettings, f"{TASKS}.compromise:Compromise"),
         "coord_chase": (coordination.ChaseSettings, f"{TASKS}.chase:Chase"),
+        "rail": (RailSettings, "marl.envs.rail.environment:Rail"),
         "gymnasium": (GymnasiumSettings, "marl.envs.adapters.incoming:adapt"),
         "pettingzoo": (PettingZooSettings, "marl.envs.adapters.incoming:adapt"),
     },

@@ -1,5 +1,6 @@
 """The settings that every environment has."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from pydantic import Field
@@ -25,6 +26,10 @@ class EnvSettings(Settings):
     def headline_figures(self) -> list[str]:
         """The headline metrics by their names in logs and reports."""
         return [f"{x}/median" if x in self.median_metrics else x for x in self.headline_metrics]
+
+    def fixed_episodes(self) -> Sequence[int]:
+        """The seeds of a benchmark's episodes, which evaluation then plays in place of new ones."""
+        return ()
 
     def outside_code(self) -> str | None:
         """The module that these settings would import, if it is not part of marl."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from marl.envs.base import Environment
 from marl.envs.registry import make_environment
+from marl.envs.settings import EnvSettings
 from marl.errors import UserError
 from marl.runs.files import new_file
 from marl.spaces import Array
@@ -26,6 +27,7 @@ MAX_EPISODES = 1_000_000
 class Episodes(NamedTuple):
     metrics: dict[str, Array]  # name -> [episode]; NaN leaves an episode out
     trajectories: dict[str, Array]  # name -> [episode, time, ...], if they were recorded
+    steps: Array  # [episode]; an environment may define its `length` otherwise
 
 
 def play_episodes(
@@ -33,6 +35,7 @@ def play_episodes(
 ) -> Episodes:
     """One episode for each seed."""
     metrics: dict[str, Array] = defaultdict(lambda: np.full(len(seeds), np.nan))
+    steps = np.zeros(len(seeds), np.int64)
     for first in range(0, len(seeds), env.worlds):
         env.reset(np.resize(seeds[first:], env.worlds))
         for driver in drivers.values():
@@ -46,6 +49,7 @@ def play_episodes(
             env.step(actions)
             if recorder:
                 recorder.add_step(actions, drivers)
+            steps[first + np.flatnonzero(playing)] += 1
             ended = first + np.flatnonzero(env.done & playing)
             finished = tally.count_step()
             for group, driver in drivers.items() if finished else ():
@@ -54,8 +58,9 @@ def play_episodes(
             for name, values in finished.items():
                 metrics[name][ended] = values[playing[env.done]]
             playing &= ~env.done
-            env.restart(env.done)
-    return Episodes(dict(metrics), recorder.trajectories(metrics["length"]) if recorder else {})
+            if playing.any():
+                env.restart(env.done)
+    return Episodes(dict(metrics), recorder.trajectories(steps) if recorder else {}, steps)
 
 
 def play_lineup(
@@ -70,10 +75,20 @@ def play_lineup(
     """No run trains on the default stream of seeds, or chooses `best` by it."""
     check_choices(episodes, seed, noise)
     settings = lineup.experiment.env
+    seeds = episode_seeds(settings, seed, stream, episodes)
     with closing(make_environment(settings, min(episodes, settings.worlds), "evaluate")) as env:
         drivers = lineup.drivers(env, seed, noise)
         recorder = Recorder(env, min(most_recorded, episodes)) if record else None
-        return play_episodes(env, drivers, stream_seeds(seed, stream, episodes), recorder)
+        return play_episodes(env, drivers, seeds, recorder)
+
+
+def episode_seeds(settings: EnvSettings, seed: int, stream: Stream, episodes: int) -> Array:
+    """On a benchmark, the seed only says which of its episodes comes first."""
+    if not (fixed := settings.fixed_episodes()):
+        return stream_seeds(seed, stream, episodes)
+    if episodes > len(fixed):
+        raise UserError(f"--episodes: this benchmark has {len(fixed)}, not {episodes:,}.")
+    return np.array([fixed[(seed + i) % len(fixed)] for i in range(episodes)], np.uint64)
 
 
 def check_choices(episodes: int, seed: int, noise: float) -> None:
@@ -118,7 +133,8 @@ def evaluate(
     """Score a run's policy, or named policies in a config. It returns what `eval --json` prints."""
     path = None if record is None else new_file(record, "--record", ".csv", ".npz")
     lineup = open_lineup(source, overrides, checkpoint, policies, env, trust)
-    episodes = lineup.experiment.eval.episodes if episodes is None else episodes
+    if episodes is None:
+        episodes = len(lineup.experiment.env.fixed_episodes()) or lineup.experiment.eval.episodes
     whole = path is not None and path.suffix.lower() == ".npz"
     played = play_lineup(lineup, episodes, seed, noise, whole)
     if path is not None:

@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from marl.algorithms.settings import OffPolicySettings
+from marl.algorithms.settings import A3cSettings, OffPolicySettings
 from marl.config.layers import overlay, parse_overrides
 from marl.config.load import read_config, validate
 from marl.config.settings import Experiment
 from marl.envs.registry import make_environment
-from marl.errors import notice
+from marl.errors import UserError, notice
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
 from marl.runs.places import check_vacant, claim, latest_in_logs, locked, new_in_logs
@@ -81,18 +81,24 @@ def _train_in(
     """Train from a run's checkpoint, or from nothing. A `numbered` run takes a free name."""
     deadline = time.monotonic() + 60 * (experiment.train.minutes or math.inf)
     # Torch takes seconds to load, so it waits until the config and the paths have been checked.
+    from marl.training.asynchronous.state import AsynchronousState
     from marl.training.device import choose_device, seeded_torch
     from marl.training.loop import Loop
     from marl.training.state import TrainingState
 
-    device = choose_device(experiment.device)
+    asynchronous = isinstance(experiment.algorithm, A3cSettings)
+    if asynchronous and experiment.device == "cuda":
+        raise UserError("device: A3C's workers share their parameters on the CPU. Use device=cpu.")
+    device = choose_device("cpu" if asynchronous else experiment.device)
     with ExitStack() as stack:
         if continuing := start is not None and start[0] == run:
             stack.enter_context(locked(run.path))
         tree = read_start(*start, experiment) if start else None
         stack.enter_context(seeded_torch(experiment.seed, experiment.threads, device))
         env = make_environment(experiment.env, experiment.env.worlds, "train")
-        state = TrainingState(experiment, stack.enter_context(closing(env)), device, tree)
+        stack.enter_context(closing(env))
+        kind = AsynchronousState if asynchronous else TrainingState
+        state = stack.enter_context(closing(kind(experiment, env, device, tree)))
         seconds = tree["seconds"] if tree else 0.0
         del tree  # it holds a copy of the replay
         rows = [x for x in read_metrics(start[0].path) if x["step"] <= state.step] if start else []

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from marl.config.load import to_values
-from marl.errors import Interrupted, notice
+from marl.errors import Interrupted, RunError, notice
 from marl.runs.checkpoint import Tree
 from marl.runs.folder import Run
 from marl.runs.metrics import MetricsLog, Row
+from marl.training.base import SetbackError, Training
 from marl.training.episodes import AGENT
 from marl.training.evaluation import play_lineup
 from marl.training.finite import check_learner
@@ -21,7 +22,6 @@ from marl.training.progress import Progress
 from marl.training.rendering import render
 from marl.training.resuming import fixed_settings
 from marl.training.signals import caught_signals
-from marl.training.state import TrainingState
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Result:
 
 class Loop:
     def __init__(
-        self, state: TrainingState, run: Run, rows: list[Row], seconds: float, best: Tree | None
+        self, state: Training, run: Run, rows: list[Row], seconds: float, best: Tree | None
     ) -> None:
         """`rows` are the metrics up to the state's step, and `seconds` the time that they took."""
         self.state = state
@@ -46,6 +46,7 @@ class Loop:
         self.run = run
         self.rows = rows
         self.started = time.monotonic() - seconds
+        self.previous_step = state.step  # before the latest advance
         self.mark = (state.step, seconds)  # where the last speed was measured
         # `best` may be newer than `last` after a crash. The steps between then repeat exactly.
         self.best = {key: best[key] for key in ("step", "score")} if best else {}
@@ -66,7 +67,7 @@ class Loop:
                 self._save(with_snapshot=False)
             stopping = False
             while state.step < steps and not stopping:
-                state.advance()
+                self._advance()
                 finished = state.step >= steps
                 row: Row = {}
                 if finished or self._due(experiment.eval.every):
@@ -89,6 +90,15 @@ class Loop:
         step, best = self.state.step, (self.best.get("step"), self.best.get("score"))
         return Result(self.run.path, step, step >= self.experiment.train.steps, self.seconds, *best)
 
+    def _advance(self) -> None:
+        self.previous_step = self.state.step
+        try:
+            self.state.advance()
+        except SetbackError as error:
+            self._save(with_snapshot=False)
+            advice = f"Saved at step {self.state.step:,}. To go on: {self.run.command('resume')}"
+            raise RunError(f"{error}\n{advice}") from error
+
     def _snapshot(self) -> Tree:
         settings = fixed_settings(to_values(self.experiment))
         snapshot = self.state.snapshot()
@@ -96,7 +106,7 @@ class Loop:
         return snapshot | {"seconds": self.seconds, "settings": settings}
 
     def _due(self, every: int) -> bool:
-        return self.state.step % every < self.state.env.worlds
+        return self.state.step // every > self.previous_step // every
 
     def _training_figures(self) -> Row:
         state, seconds = self.state, self.seconds
@@ -116,7 +126,8 @@ class Loop:
         """Score the policies on the run's own fixed seeds, and keep them if they are the best."""
         experiment, snapshot = self.experiment, self._snapshot()
         lineup = Lineup(experiment, self.state.policies())
-        metrics, _ = play_lineup(lineup, experiment.eval.episodes, experiment.seed, stream="select")
+        played = play_lineup(lineup, experiment.eval.episodes, experiment.seed, stream="select")
+        metrics = played.metrics
         row = {}
         for name, values in metrics.items():
             if np.isfinite(values).any() and not name.startswith(AGENT):

@@ -12,10 +12,9 @@ from marl.errors import UserError
 from marl.reporting.gif import MAX_FRAMES, write_gif
 from marl.runs.files import unused
 from marl.spaces import Array
-from marl.training.evaluation import check_choices, play_episodes
+from marl.training.evaluation import check_choices, episode_seeds, play_episodes
 from marl.training.lineup import Lineup
 from marl.training.recording import SCENE, Recorder
-from marl.training.seeds import stream_seeds
 
 
 class Camera(Recorder):
@@ -44,16 +43,17 @@ def render(
 ) -> list[Path]:
     """Draw the first episodes that `eval` plays with this seed, in turn. Returns what it wrote."""
     check_choices(episodes, seed, noise)
+    seeds = episode_seeds(lineup.experiment.env, seed, "evaluate", episodes)
     with closing(make_environment(lineup.experiment.env, 1, "draw")) as env:
         drivers = lineup.drivers(env, seed, noise)
         played: list[dict[str, Array]] = []
         frames: list[tuple[dict[str, Array], int]] = []
-        for episode_seed in stream_seeds(seed, "evaluate", episodes)[:, None]:
+        for episode_seed in seeds[:, None]:
             camera = Camera(env, room=MAX_FRAMES - len(frames))
-            metrics, trajectories = play_episodes(env, drivers, episode_seed, camera)
+            _, trajectories, steps = play_episodes(env, drivers, episode_seed, camera)
             played.append({name: array[0] for name, array in trajectories.items()})
             scenes = _scenes(played[-1])
-            frames += [(scenes, time) for time in range(int(metrics["length"][0]) + 1)]
+            frames += [(scenes, time) for time in range(steps[0] + 1)]
         write_gif(path, (env.draw(*frame) for frame in frames), fps)
     if not (rows := _mask_rows(env, played)):
         return [path]

@@ -17,3 +17,9 @@ def stream_seeds(seed: int, stream: Stream, count: int) -> Array:
 
 def action_generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(stream_seeds(seed, "act", 1))
+
+
+def episode_seed(seed: int, stream: Stream, episode: int) -> Array:
+    """One uint64 for a numbered episode, whichever process plays it."""
+    sequence = np.random.SeedSequence(seed, spawn_key=[get_args(Stream).index(stream), episode])
+    return sequence.generate_state(1, np.uint64)

@@ -1,26 +1,29 @@
 """Everything that changes as a run trains: the worlds, the learner and the scores so far."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
 
-from marl.algorithms.learners import Pace, make_learner
+from marl.algorithms.learners import Learner, Pace, make_learner
 from marl.config.settings import Experiment
 from marl.envs.base import Environment
-from marl.errors import UserError, notice, suggest
+from marl.errors import UserError, notice
 from marl.runs.checkpoint import Tree
-from marl.runs.folder import Run
 from marl.spaces import Array
+from marl.training.base import Training
 from marl.training.device import generator_states, load_generator_states
-from marl.training.episodes import Tally, Windows
+from marl.training.episodes import Tally
 from marl.training.finite import check_views
-from marl.training.lineup import PolicySource, check_groups, find_policy, make_driver
+from marl.training.lineup import find_policy, make_driver
 from marl.training.seeds import action_generator, stream_seeds
 
 
-class TrainingState:
-    """It starts at step 0, or where a checkpoint's tree left off. It writes no file."""
+class TrainingState(Training):
+    """Worlds that step together in this process."""
+
+    learner: Learner[Any]
 
     def __init__(
         self,
@@ -29,17 +32,11 @@ class TrainingState:
         device: torch.device,
         tree: Tree | None = None,
     ) -> None:
-        self.experiment = experiment
-        self.env = env
+        super().__init__(experiment, env)
         self.device = device
-        check_groups("groups", experiment.groups, env)
-        check_groups("eval.group", filter(None, [experiment.eval.group]), env)
-        metrics = ["return", "length", *env.metrics]
-        for name in experiment.log.windows.keys() - metrics:
-            raise UserError(f"log.windows: there is no metric '{name}'. {suggest(name, metrics)}")
         # A frozen policy is copied into checkpoints, so the run it came from may go.
         saved = tree["policies"] if tree else {}
-        self.fixed: dict[str, PolicySource] = {
+        self.fixed = {
             name: saved.get(name) or find_policy(group.policy, name, env, experiment.env)
             for name, group in experiment.groups.items()
             if group.policy
@@ -57,16 +54,12 @@ class TrainingState:
         pace = Pace(train.warmup, train.steps_per_update, random_warmup=not train.init)
         self.learner = make_learner(learning, settings, experiment.replay, pace, env.worlds, device)
         self.tally = Tally(env)
-        self.windows = Windows(experiment.log.window, experiment.log.windows)
-        self.step = 0
         env.reset(stream_seeds(experiment.seed, "train", env.worlds))
         check_views(env)
         if tree:
             self._load(tree)
-        elif experiment.train.init:
-            source = Run.open(experiment.train.init)
-            tree = source.read(source.find(None), ["policies", "learner"])
-            self.learner.adopt(tree["policies"], tree["learner"])
+        else:
+            self._adopt_initial_weights()
 
     def advance(self) -> None:
         """Step every world once, then make the updates that have fallen due."""
@@ -83,23 +76,9 @@ class TrainingState:
         self.step += env.worlds
         learner.learn(self.step)
 
-    def policies(self) -> dict[str, PolicySource]:
-        """Every group's policy as it is now."""
-        learned = {name: own.saved_policy() for name, own in self.learner.algorithms.items()}
-        return {**self.fixed, **learned}
-
-    def snapshot(self) -> Tree:
-        """The small part of a checkpoint."""
-        self.learner.check_finite(self.step)
-        saved = {name: x for name, x in self.policies().items() if not isinstance(x, str)}
-        return {"step": self.step, "policies": saved, "learner": self.learner.state()}
-
     def experience(self) -> Tree:
-        """The rest, which only `last` holds."""
-        return {
-            "learner": self.learner.experience(),
+        return super().experience() | {
             "worlds": self._world_arrays(),
-            "windows": self.windows.state(),
             "torch": generator_states(self.device),
             "generator": self.generator.bit_generator.state,
         }
@@ -114,12 +93,9 @@ class TrainingState:
         return {f"{part}/{name}": x for part, arrays in parts.items() for name, x in arrays.items()}
 
     def _load(self, tree: Tree) -> None:
-        self.step = tree["step"]
-        self.learner.load_state(tree["learner"])
+        super()._load(tree)
         experience = tree.get("experience")
         if experience:
-            self.learner.load_experience(experience["learner"])
-            self.windows.values = experience["windows"]
             load_generator_states(experience["torch"], self.device)
             self.generator.bit_generator.state = experience["generator"]
         if experience and (arrays := self._world_arrays()):

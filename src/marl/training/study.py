@@ -110,14 +110,14 @@ def _score(run: Run, lineup: Lineup, episodes: int | None) -> ScoredRun:
 
 
 def _first_episode(played: Episodes) -> dict[str, Array]:
-    times = int(played.metrics["length"][0]) + 1
+    times = played.steps[0] + 1
     scenes = {name: x for name, x in played.trajectories.items() if name.startswith(SCENE)}
     return {name.removeprefix(SCENE): x[0, :times].copy() for name, x in scenes.items()}
 
 
 def errors_against_time(played: Episodes) -> Array:
     """Seconds, and the median error over the episodes still under way then: [2, time]."""
-    scenes, lengths = played.trajectories, played.metrics["length"][:RECORDED_EPISODES]
+    scenes, lengths = played.trajectories, played.steps[:RECORDED_EPISODES]
     misses = scenes[f"{SCENE}estimate"] - scenes[f"{SCENE}target_position"]
     errors = np.linalg.norm(misses, axis=-1).mean(-1)  # [episode, time]
     errors[np.arange(errors.shape[1]) > lengths[:, None]] = np.nan

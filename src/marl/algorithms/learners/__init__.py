@@ -10,12 +10,12 @@ from marl.algorithms.learners.base import Learner
 from marl.algorithms.learners.off_policy import OffPolicyLearner, Pace
 from marl.algorithms.learners.on_policy import OnPolicyLearner
 from marl.algorithms.registry import ALGORITHMS
-from marl.algorithms.settings import AlgorithmSettings, OffPolicySettings
+from marl.algorithms.settings import A3cSettings, AlgorithmSettings, OffPolicySettings
 from marl.errors import UserError
 from marl.replay.settings import ReplaySettings
 from marl.spaces import Group
 
-__all__ = ["Pace", "make_learner"]
+__all__ = ["Learner", "Pace", "make_learner"]
 
 
 def make_learner(
@@ -26,6 +26,8 @@ def make_learner(
     worlds: int,
     device: torch.device,
 ) -> Learner[Any]:
+    if any(isinstance(own, A3cSettings) for own in settings.values()):
+        raise UserError("groups: A3C trains a whole run. Choose it with algorithm.name.")
     off_policy = {isinstance(own, OffPolicySettings) for own in settings.values()}
     if len(off_policy) > 1:
         raise UserError("groups: on-policy and off-policy algorithms cannot learn in one run.")

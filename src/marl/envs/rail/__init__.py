@@ -1,0 +1,1 @@
+"""Dispatching trains on Flatland's railways. Only `simulator` imports Flatland itself."""
