@@ -164,6 +164,10 @@ def toy_training(*overrides, device=CPU):
         yield TrainingState(experiment, env, device)
 
 
+def random_batch(replay, rows):
+    return replay.batch(*replay.draw(rows, 0))
+
+
 def advance(state, steps):
     while state.step < steps:
         state.advance()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from run_contents import checkpoint
-from toys import advance, toy_training
+from toys import advance, random_batch, toy_training
 
 import marl
 from marl.algorithms.update import update
@@ -29,9 +29,9 @@ def gradients(monkeypatch):
             algorithm, taken = state.learner.algorithms["team"], []
             names = {x: name.removesuffix("_optimizer") for name, x in algorithm.named_children()}
             monkeypatch.setattr(Adam, "step", lambda adam, x, _: taken.append((names[adam], x)))
-            part = state.learner.replay.sample(32, 0)[1]["team"]
+            part = random_batch(state.learner.replay, 32)["team"]
             part = part._replace(weight=part.weight * torch.tensor(weight))
-            update({"team": algorithm}, {"team": part}, 0, 0)
+            update({"team": algorithm}, {"team": part}, ["team"])
         assert [name for name, _ in taken[:2]] == ["critic", "actor"]
         return taken[2:]
 
@@ -129,8 +129,8 @@ def test_coachregs_losses_by_hand():
     assert actions == pytest.approx([math.tanh(0.3), math.tanh(0.6)])
     with toy_training(*TEAM) as state:
         advance(state, 8)
-        part = state.learner.replay.sample(1, 0)[1]["team"]._replace(now=moment)
-    losses = coachreg.regularize(part, lambda actions: 10 * actions[None, ..., 0], 0)
+        part = random_batch(state.learner.replay, 1)["team"]._replace(now=moment)
+    losses = coachreg.regularize(part, lambda actions: 10 * actions[None, ..., 0])
     assert losses["coached"].item() == pytest.approx(-5 * sum(actions), abs=0.1)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from toys import ALGORITHMS, CPU, advance, toy_training
+from toys import ALGORITHMS, CPU, advance, random_batch, toy_training
 
 from marl.training.evaluation import play_lineup
 from marl.training.lineup import Lineup
@@ -34,7 +34,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, valu
         advance(state, 1600)
         algorithm, part = (
             state.learner.algorithms["team"],
-            state.learner.replay.sample(64, 0)[1]["team"],
+            random_batch(state.learner.replay, 64)["team"],
         )
         values = algorithm.critic(algorithm.critic.features(part.now), part.action)
     ending = (part.weight > 0) & ((part.discount == 0) == terminates)
@@ -89,7 +89,8 @@ def test_replay_gives_networks_the_same_past_that_they_had_when_acting(overrides
             observation = torch.tensor(state.env.views["team"].observation).transpose(0, 1)
             outputs.append(policy.step(observation, learner.memories["team"])[0])
             state.advance()
-        items, batch = learner.replay.sample(400, 0)
+        items, weights = learner.replay.draw(400, 0)
+        batch = learner.replay.batch(items, weights)
     part, rows = batch["team"], items
     if sequences := learner.replay.sequences:
         rows = (sequences.first_rows[items][:, None] + 8 * part.now.past.times).flatten()

@@ -1,7 +1,7 @@
 import pytest
 import torch
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
-from toys import advance, toy_training
+from toys import advance, random_batch, toy_training
 
 from marl.algorithms import mappo
 from marl.errors import UserError
@@ -53,7 +53,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
     with toy_training(*MAPPO, *overrides, "algorithm.rollout=2") as state:
         advance(state, 1600)
         algorithm = state.learner.algorithms["team"]
-        part = state.learner.replay.sample(8, 0)[1]["team"]
+        part = random_batch(state.learner.replay, 8)["team"]
     assert algorithm.appraise(part, [], [])[1].mean().item() == pytest.approx(value, abs=0.1)
 
 

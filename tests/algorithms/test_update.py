@@ -4,7 +4,7 @@ import math
 
 import pytest
 import torch
-from toys import ALGORITHMS, advance, toy_training
+from toys import ALGORITHMS, advance, random_batch, toy_training
 
 from marl.algorithms.context import context
 from marl.algorithms.learners import Pace, make_learner
@@ -16,7 +16,7 @@ from marl.networks.heads import Choice
 
 def sample(state, rows=32):
     advance(state, 160)  # to the end of the warm-up
-    return state.learner.replay.sample(rows, 0)[1]
+    return random_batch(state.learner.replay, rows)
 
 
 def test_each_critic_sees_its_teammates_from_the_next_one_round_then_the_other_groups():
@@ -40,7 +40,7 @@ def test_weights_of_one_and_zero_give_the_first_rows_gradient_alone(name):
         with toy_training(f"algorithm.name={name}", "algorithm.actor_every=1") as state:
             part = sample(state)["team"]
             part = change(part._replace(weight=torch.eye(32)[:1]))
-            update(state.learner.algorithms, {"team": part}, 0, 0)
+            update(state.learner.algorithms, {"team": part}, ["team"])
             algorithm = state.learner.algorithms["team"]
             return torch.cat(
                 [algorithm.critic_optimizer.mean[0], algorithm.actor_optimizer.mean[0]]
@@ -66,8 +66,8 @@ def test_with_local_critics_one_agents_data_never_reaches_another(name):
         with toy_training(f"algorithm.name={name}", *overrides) as state:
             part = sample(state)["team"]
             part = part._replace(reward=part.reward + torch.tensor([[0], [shift]]))
-            for number in range(4):
-                update(state.learner.algorithms, {"team": part}, number, 0)
+            for _ in range(4):
+                update(state.learner.algorithms, {"team": part}, ["team"])
             return state.learner.algorithms["team"].actor_optimizer.flat
 
     calm, shaken = weights(0.0), weights(-50.0)
@@ -108,15 +108,16 @@ def test_losses_by_hand(overrides, next_value, actor_loss):
 
 def test_the_actor_and_targets_move_only_on_every_second_update_of_matd3():
     with toy_training("algorithm.name=matd3", "algorithm.tau=0.25") as state:
-        algorithm, batch = state.learner.algorithms["team"], sample(state)
+        advance(state, 160)
+        algorithm = state.learner.algorithms["team"]
         learned, target = (
             algorithm.policy.layers[0].weight,
             algorithm.target_policy.layers[0].weight,
         )
         first = learned.detach().clone()
-        update(state.learner.algorithms, batch, 0, 0)
+        state.learner.update(0)
         assert torch.equal(learned, first)
-        update(state.learner.algorithms, batch, 1, 0)
+        state.learner.update(0)
     assert not torch.equal(learned, first)
     torch.testing.assert_close(target, 0.75 * first + 0.25 * learned.detach())
 
@@ -125,7 +126,7 @@ def test_the_actor_and_targets_move_only_on_every_second_update_of_matd3():
 def test_the_temperature_moves_entropy_towards_its_target(setting, rises):
     with toy_training(f"algorithm.{setting}") as state:
         algorithm, batch = state.learner.algorithms["team"], sample(state)
-        update(state.learner.algorithms, batch, 0, 0)
+        update(state.learner.algorithms, batch, ["team"])
     assert algorithm.target_entropy(batch["team"].now) == (5 if rises else -1)
     assert math.log(algorithm.temperature / 0.05) == pytest.approx(1e-3 if rises else -1e-3, 0.01)
 

@@ -76,7 +76,8 @@ def test_n_step_returns_and_history_windows_equal_a_plain_loop(seed):
     needs = {"g": Needs(GROUP, GAMMA, history=history)}
     replay = Replay(ReplaySettings(capacity=20 * WORLDS + 1), needs, WORLDS, CPU, n_step)
     steps = fill(replay, times, seed)
-    rows, batch = replay.sample(600, 0)
+    rows, weights = replay.draw(600, 0)
+    batch = replay.batch(rows, weights)
     oldest = times - 20 + history if times > 20 else 0
     assert set(rows.tolist()) == set(range(oldest * WORLDS, len(steps)))
 

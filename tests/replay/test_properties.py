@@ -59,7 +59,8 @@ class Case:
         """A batch, whose errors are then reported."""
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
-            items, batch = replay.sample(24, seed)
+            items, weights = replay.draw(24, seed)
+            batch = replay.batch(items, weights)
             if self.settings.prioritized:
                 replay.report(items, 10 * torch.rand(batch["g"].weight.shape), batch["g"].weight)
         return batch["g"]

@@ -97,7 +97,8 @@ class A3c(Algorithm):
             total = total + settings.validity * losses["validity"]
         # Sums, so that a decision counts the same in a short batch as in a long one.
         scales = dict.fromkeys([self.actor_optimizer, self.critic_optimizer], float(len(total)))
-        self.minimize(total, torch.ones(()), step, scales)
+        self.decay_rates(step)
+        self.minimize(total, torch.ones(()), scales)
         self._observe(decisions)
         return {name: loss.mean().item() for name, loss in losses.items()}
 
@@ -109,7 +110,8 @@ class A3c(Algorithm):
         labels = torch.tensor([x.action for x in decisions])
         losses = functional.cross_entropy(logits, labels, reduction="none")
         scales = {self.actor_optimizer: self.settings.imitation * len(losses)}
-        loss = self.minimize(losses, torch.ones(()), step, scales)
+        self.decay_rates(step)
+        loss = self.minimize(losses, torch.ones(()), scales)
         self._observe(decisions)
         return {"imitation": loss.item()}
 

@@ -40,6 +40,7 @@ class Algorithm(nn.Module):
         self.critic = Critic(group, architecture, self.twins, context_size).to(device)
         self.actor_optimizer = self.make_optimizer(self.policy, settings.actor_lr)
         self.critic_optimizer = self.make_optimizer(self.critic, settings.critic_lr)
+        self.rate_factor = torch.ones((), dtype=torch.float64)  # on the CPU, where Adam reads it
         self.build(worlds, device)
 
     def build(self, worlds: int, device: torch.device) -> None:
@@ -85,15 +86,16 @@ class Algorithm(nn.Module):
         now, after = (x.with_observations(self.policy.normalizer) for x in (batch.now, batch.next))
         return batch._replace(now=now, next=after)
 
-    def minimize(
-        self, losses: Tensor, weight: Tensor, step: int, scales: Mapping[Adam, float]
-    ) -> Tensor:
+    def decay_rates(self, step: int) -> None:
+        if half_life := self.settings.lr_half_life:
+            self.rate_factor.fill_(0.5 ** (step / half_life))
+
+    def minimize(self, losses: Tensor, weight: Tensor, scales: Mapping[Adam, float]) -> Tensor:
         """Step each network on its scale times the weighted mean loss of its own rows."""
-        half_life = self.settings.lr_half_life
         loss = (losses * weight).mean()
         # The mean is also over a stack's members, and each should feel its own loss in full.
         scales = {optimizer: scale * len(optimizer.flat) for optimizer, scale in scales.items()}
-        descend(loss, scales, 0.5 ** (step / half_life) if half_life else 1.0)
+        descend(loss, scales, self.rate_factor)
         return loss.detach()
 
     def saved_policy(self) -> dict[str, Any]:

@@ -32,15 +32,15 @@ class Coachreg(Maddpg):
     def architecture(self) -> Architecture:
         return replace(super().architecture(), masks=self.settings.masks)
 
-    def regularize(self, batch: Transitions, score: Score, step: int) -> dict[str, Tensor]:
+    def regularize(self, batch: Transitions, score: Score) -> dict[str, Tensor]:
         settings, actor, coach = self.settings, self.actor_optimizer, self.coach_optimizer
         scales = {actor: settings.follow_coach, coach: settings.follow_agents}
-        agreement = self.minimize(self.disagreement(batch.now), batch.weight, step, scales)
+        agreement = self.minimize(self.disagreement(batch.now), batch.weight, scales)
         scales = {actor: settings.coached_value, coach: 1}
         values = score(self.coached_actions(batch.now))[0]
         return {
             "agreement": agreement,
-            "coached": self.minimize(-values, batch.weight, step, scales),
+            "coached": self.minimize(-values, batch.weight, scales),
         }
 
     def disagreement(self, moment: Moment) -> Tensor:

@@ -77,11 +77,11 @@ class Mappo(Algorithm):
         )
 
     def update(
-        self, batch: Transitions, context: Sequence[Tensor], estimates: Tensor, step: int
+        self, batch: Transitions, context: Sequence[Tensor], estimates: Tensor
     ) -> dict[str, Tensor]:
         old_likelihood, advantage, target = estimates
         errors = (self.value(batch.now, context) - target).square()
-        critic_loss = self.minimize(errors, batch.weight, step, {self.critic_optimizer: 1})
+        critic_loss = self.minimize(errors, batch.weight, {self.critic_optimizer: 1})
 
         output = self.policy.output(batch.now)
         change = self.log_likelihood(output, batch) - old_likelihood
@@ -91,7 +91,7 @@ class Mappo(Algorithm):
         log_probability = self.policy.head.sample(output, batch.now.valid_actions).log_probability
         assert log_probability is not None
         losses = self.settings.entropy_bonus * log_probability - gain
-        actor_loss = self.minimize(losses, batch.weight, step, {self.actor_optimizer: 1})
+        actor_loss = self.minimize(losses, batch.weight, {self.actor_optimizer: 1})
         return {"critic": critic_loss, "actor": actor_loss}
 
 

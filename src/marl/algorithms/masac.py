@@ -46,13 +46,13 @@ class Masac(OffPolicyAlgorithm):
         assert choice.log_probability is not None
         return self.temperature * choice.log_probability - values.amin(0)
 
-    def update_actor(self, values: Tensor, choice: Choice, batch: Transitions, step: int) -> Tensor:
-        loss = super().update_actor(values, choice, batch, step)
+    def update_actor(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
+        loss = super().update_actor(values, choice, batch)
         if self.settings.learn_temperature:
             assert choice.log_probability is not None
             surplus = -choice.log_probability.detach() - self.target_entropy(batch.now)
             losses = self.log_temperature[0] * surplus
-            self.minimize(losses, batch.weight, step, {self.temperature_optimizer: 1})
+            self.minimize(losses, batch.weight, {self.temperature_optimizer: 1})
         return loss
 
     def target_entropy(self, moment: Moment) -> Tensor | float:

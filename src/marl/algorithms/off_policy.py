@@ -53,19 +53,19 @@ class OffPolicyAlgorithm(Algorithm, ABC):
         )
         return torch.addcmul(batch.reward, batch.discount, self.next_value(values, choice))
 
-    def update_critic(self, values: Tensor, target: Tensor, weight: Tensor, step: int) -> Tensor:
+    def update_critic(self, values: Tensor, target: Tensor, weight: Tensor) -> Tensor:
         target = target.expand_as(values)
         if (huber := self.settings.huber) is None:
             losses = functional.mse_loss(values, target, reduction="none")
         else:
             losses = functional.huber_loss(values, target, reduction="none", delta=huber)
-        return self.minimize(losses, weight, step, {self.critic_optimizer: 1})
+        return self.minimize(losses, weight, {self.critic_optimizer: 1})
 
-    def update_actor(self, values: Tensor, choice: Choice, batch: Transitions, step: int) -> Tensor:
+    def update_actor(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
         losses = self.actor_loss(values, choice, batch)
-        return self.minimize(losses, batch.weight, step, {self.actor_optimizer: 1})
+        return self.minimize(losses, batch.weight, {self.actor_optimizer: 1})
 
-    def regularize(self, batch: Transitions, score: Score, step: int) -> dict[str, Tensor]:
+    def regularize(self, batch: Transitions, score: Score) -> dict[str, Tensor]:
         """Take any further steps that follow an actor update, and return their losses by name."""
         return {}
 

@@ -26,7 +26,7 @@ class Teamreg(Maddpg):
             )
         self.heads_optimizer = self.make_optimizer(self.heads, settings.actor_lr)
 
-    def regularize(self, batch: Transitions, score: Score, step: int) -> dict[str, Tensor]:
+    def regularize(self, batch: Transitions, score: Score) -> dict[str, Tensor]:
         """One loss, in two steps: for the agents that predict, then for those that they predict."""
         losses, settings = {}, self.settings
         if self.group.size > 1 and settings.predicting:
@@ -35,12 +35,12 @@ class Teamreg(Maddpg):
             scales = dict.fromkeys(
                 [self.actor_optimizer, self.heads_optimizer], settings.predicting
             )
-            losses["prediction"] = self.minimize(errors, batch.weight, step, scales)
+            losses["prediction"] = self.minimize(errors, batch.weight, scales)
         if self.group.size > 1 and settings.predictable:
             predicted, actual = self.outputs(batch.now)
             errors = self.prediction_errors(predicted.detach(), actual, batch.now)
             scales = {self.actor_optimizer: settings.predictable}
-            losses["prediction"] = self.minimize(errors, batch.weight, step, scales)
+            losses["prediction"] = self.minimize(errors, batch.weight, scales)
         return losses
 
     def outputs(self, moment: Moment) -> tuple[Tensor, Tensor]:

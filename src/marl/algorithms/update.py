@@ -1,6 +1,6 @@
 """One off-policy update of every group, on one batch. It reads nothing back from the device."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -21,10 +21,9 @@ class Outcome(NamedTuple):
 def update(
     algorithms: Mapping[str, OffPolicyAlgorithm],
     batch: Mapping[str, Transitions],
-    number: int,
-    step: int,
+    due: Collection[str],
 ) -> dict[str, Outcome]:
-    """Fit each critic to its targets, then improve the actors that are due at update `number`."""
+    """Fit each critic to its targets, then improve the actors of the groups that are `due`."""
     batch = {name: algorithms[name].normalized(part) for name, part in batch.items()}
     now = {name: part.now for name, part in batch.items()}
     after = {name: part.next for name, part in batch.items()}
@@ -40,10 +39,9 @@ def update(
         features[name] = algorithm.critic.features(now[name])
         replayed = context(name, algorithm.settings, now, taken)
         values = algorithm.critic(features[name], taken[name], *replayed)
-        loss = algorithm.update_critic(values, target, batch[name].weight, step)
+        loss = algorithm.update_critic(values, target, batch[name].weight)
         outcomes[name] = Outcome({"critic": loss}, values.detach(), target)
 
-    due = [name for name in batch if (number + 1) % algorithms[name].settings.actor_every == 0]
     choices = {name: algorithms[name].choose(now[name]) for name in batch} if due else {}
     intended = {name: choice.action.detach() for name, choice in choices.items()}
 
@@ -56,7 +54,7 @@ def update(
     for name in due:
         algorithm, choice, losses = algorithms[name], choices[name], outcomes[name].losses
         values = score(name, choice.action, jointly=False)
-        losses["actor"] = algorithm.update_actor(values, choice, batch[name], step)
-        losses |= algorithm.regularize(batch[name], partial(score, name, jointly=True), step)
+        losses["actor"] = algorithm.update_actor(values, choice, batch[name])
+        losses |= algorithm.regularize(batch[name], partial(score, name, jointly=True))
         algorithm.move_targets(algorithm.settings.tau)
     return outcomes

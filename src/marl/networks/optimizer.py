@@ -41,7 +41,7 @@ class Adam(nn.Module):
         self.register_buffer("mean", torch.zeros_like(self.flat))
         self.register_buffer("square", torch.zeros_like(self.flat))
 
-    def step(self, gradient: Tensor, rate_factor: float) -> None:
+    def step(self, gradient: Tensor, rate_factor: Tensor | float) -> None:
         """The gradient is [member, value], and is used up."""
         if self.clip is not None:
             gradient *= (self.clip / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_(max=1)
@@ -59,7 +59,7 @@ class Adam(nn.Module):
         )
 
 
-def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: float = 1.0) -> None:
+def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: Tensor | float = 1.0) -> None:
     """Step each optimiser on its own multiple of one loss. No other gradient is computed."""
     parameters = [parameter for optimizer in scales for parameter in optimizer.optimized]
     parts = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))

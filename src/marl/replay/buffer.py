@@ -105,13 +105,14 @@ class Replay:
             if (staged := self.ring.staged[prefix + field]).size:
                 staged[:] = getattr(view, field)
 
-    def sample(self, size: int, step: int) -> tuple[Tensor, dict[str, Transitions]]:
-        """About `size` rows for each group, and the items to name when reporting their errors."""
-        if self.sequences is None:
-            items, weights = self.sampler.draw(size, step)
-            return items, self.transitions(items, weights)[0]
-        items, weights = self.sampler.draw(max(1, size // self.sequences.shape.length), step)
-        return items, self.sequence_transitions(items, weights)[0]
+    def draw(self, size: int, step: int) -> tuple[Tensor, Tensor]:
+        """Items, which are rows or sequences, that make about `size` rows, and their weights."""
+        length = self.sequences.shape.length if self.sequences else 1
+        return self.sampler.draw(max(1, size // length), step)
+
+    def batch(self, items: Tensor, weights: Tensor) -> dict[str, Transitions]:
+        build = self.sequence_transitions if self.sequences else self.transitions
+        return build(items, weights)[0]
 
     def report(self, items: Tensor, errors: Tensor, weights: Tensor) -> None:
         """Set priorities from absolute TD errors, [agent, row], averaged where rows count."""
@@ -157,7 +158,7 @@ class Replay:
         offsets = torch.arange(count, device=self.device)
         numbers = rows[:, None] + offsets * self.ring.worlds
         window = self.ring.read(numbers)
-        return window, (numbers < self.ring.written) & (window["age"] == ages[:, None] + offsets)
+        return window, (numbers <= self.ring.held[1]) & (window["age"] == ages[:, None] + offsets)
 
     def _history(self, name: str, newest: Tensor, available: Tensor) -> Past:
         """The window that ends at the rows `newest`, zero before its `available` steps."""

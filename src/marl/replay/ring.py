@@ -28,6 +28,8 @@ class Ring:
         self.worlds = worlds
         self.size = capacity // worlds * worlds
         self.written = 0
+        # The first and last row numbers again, as tensors, so that a taped read follows them.
+        self.held = torch.zeros(2, dtype=torch.long, device=device).unbind()
         self.fields: dict[str, tuple[slice, tuple[int, ...]]] = {}
         width = 0
         for name, shape in fields.items():
@@ -50,11 +52,16 @@ class Ring:
     def append(self) -> None:
         start = self.written % self.size
         self.table[start : start + self.worlds] = self._staged
-        self.written += self.worlds
+        self._move_to(self.written + self.worlds)
+
+    def _move_to(self, written: int) -> None:
+        self.written = written
+        self.held[0].fill_(self.oldest)
+        self.held[1].fill_(written - 1)
 
     def read(self, rows: Tensor) -> "Rows":
         """Copies of rows. A number that is not held gives the nearest that is: mask it."""
-        slots = rows.clamp(self.oldest, self.written - 1).flatten() % self.size
+        slots = rows.clamp(*self.held).flatten() % self.size
         values = self.table.index_select(0, slots)
         # With a batch's rows last in memory, arithmetic on a narrow field is vectorised.
         return Rows(
@@ -65,7 +72,7 @@ class Ring:
         return {"written": self.written, "table": self.table[: self.written].cpu().numpy()}
 
     def load_state(self, state: dict[str, Any]) -> None:
-        self.written = state["written"]
+        self._move_to(state["written"])
         self.table[: self.written] = torch.from_numpy(state["table"])
 
 

@@ -98,7 +98,7 @@ class PrioritizedSampler(UniformSampler):
         errors = errors.nan_to_num().double()
         priorities = (errors + self.settings.epsilon) ** self.settings.alpha
         self.tree.set(items % self.size, priorities)
-        self.largest = torch.maximum(self.largest, priorities.max())
+        self.largest.clamp_(min=priorities.amax())
 
     def state(self) -> dict[str, Any]:
         levels = {str(depth): level.cpu().numpy() for depth, level in enumerate(self.tree.levels)}

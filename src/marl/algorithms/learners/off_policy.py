@@ -1,6 +1,7 @@
 """Learning from replay, at a steady number of steps for each update."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -8,7 +9,9 @@ from torch import Tensor
 
 from marl.algorithms.learners.base import Learner
 from marl.algorithms.off_policy import OffPolicyAlgorithm
+from marl.algorithms.registry import ALGORITHMS
 from marl.algorithms.update import update
+from marl.networks.tape import Tape, Work
 from marl.replay.buffer import Replay
 from marl.replay.settings import ReplaySettings
 from marl.spaces import Array, View
@@ -36,6 +39,10 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         self.pace = pace
         self.common = next(iter(algorithms.values())).settings  # groups agree on the batch
         self.replay = Replay(replay, self.needs, worlds, device, self.common.n_step, self.sequence)
+        # A user's own algorithm may keep state in Python, which a tape would not see.
+        built_in = all(own.settings.name in ALGORITHMS.entries for own in algorithms.values())
+        self.taped = built_in and device.type == "cpu"
+        self._work: dict[tuple[int, tuple[str, ...]], Work] = {}  # by batch size and actors due
 
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         for name, policy in self.policies.items():
@@ -57,14 +64,29 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
             self.update(step)
 
     def update(self, step: int) -> None:
-        items, batch = self.replay.sample(self.batch_size(step), step)
-        outcomes = update(self.algorithms, batch, self.updates, step)
         self.updates += 1
+        for algorithm in self.algorithms.values():
+            algorithm.decay_rates(step)
+        every = {name: own.settings.actor_every for name, own in self.algorithms.items()}
+        due = tuple(name for name in every if self.updates % every[name] == 0)
+        items, weights = self.replay.draw(self.batch_size(step), step)
+        if (key := (len(items), due)) not in self._work:
+            work: Work = partial(self._update, due)
+            self._work = {old: x for old, x in self._work.items() if old[0] == len(items)}
+            self._work[key] = Tape(work) if self.taped else work
+        for (name, kind), loss in self._work[key](items, weights).items():
+            self.note_losses(name, {kind: loss})
+
+    def _update(
+        self, due: tuple[str, ...], items: Tensor, weights: Tensor
+    ) -> dict[tuple[str, str], Tensor]:
+        """It may be taped: nothing but the values of tensors may differ between its calls."""
+        batch = self.replay.batch(items, weights)
+        outcomes = update(self.algorithms, batch, due)
         if self.replay.prioritized:
             errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
             self.replay.report(items, errors, torch.cat([batch[name].weight for name in outcomes]))
-        for name, outcome in outcomes.items():
-            self.note_losses(name, outcome.losses)
+        return {(name, kind): x for name in outcomes for kind, x in outcomes[name].losses.items()}
 
     def batch_size(self, step: int) -> int:
         size, every = self.common.batch_size, self.common.batch_doubles_every

@@ -34,6 +34,8 @@ class OnPolicyLearner(Learner[Mappo]):
             first = sequences.starting_before(ring.written - self.rows - self.lead * ring.worlds)
             items = torch.arange(first, sequences.begun, device=self.device)
         estimates = self._estimates(items, rows)
+        for algorithm in self.algorithms.values():
+            algorithm.decay_rates(step)
         for _ in range(self.common.epochs):
             shuffled = items[torch.randperm(len(items), device=self.device)]
             for part in shuffled.chunk(self.common.minibatches):
@@ -42,7 +44,7 @@ class OnPolicyLearner(Learner[Mappo]):
                 for name, algorithm in self.algorithms.items():
                     seen = context(name, algorithm.settings, now)
                     own = estimates[name][:, :, places]
-                    self.note_losses(name, algorithm.update(batch[name], seen, own, step))
+                    self.note_losses(name, algorithm.update(batch[name], seen, own))
                 self.updates += 1
         # Only now, so that one policy both took a rollout's actions and first scored them.
         taken = ring.read(rows)
