@@ -17,6 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 Work: TypeAlias = Callable[..., Mapping[Any, Tensor]]
 Operation: TypeAlias = Any  # one overload of an operator, such as `torch.ops.aten.add.Tensor`
+COPIES = (torch.ops.aten.clone.default, torch.ops.aten._to_copy.default)
 LAYOUT_OPTIONS = {"dtype", "layout", "device", "pin_memory"}  # an `out` tensor has its own
 
 
@@ -59,7 +60,7 @@ class _Recorder(TorchDispatchMode):
     """Each new tensor gets a buffer, and gives it back on dying, so few buffers stay in cache."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.steps: list[Callable[[], object]] = []
         self.buffers: dict[int, UntypedStorage] = {}  # by the id of the storage they stand for
         self.spare: dict[int, list[UntypedStorage]] = defaultdict(list)  # by size
@@ -113,6 +114,8 @@ def _is_view(result: Any, args: Any) -> bool:
 def _writing_to(
     outs: list[Any], operation: Operation, given: list[Any], named: dict[str, Any]
 ) -> Callable[[], object]:
+    if operation in COPIES:
+        return partial(outs[0].copy_, given[0])
     variant = _out_variant(operation)
     if variant is not None and len(outs) == 1:
         *taken, out = (argument.name for argument in variant._schema.arguments)
