@@ -49,7 +49,8 @@ class Adam(nn.Module):
         # The one operation behind `torch.optim.Adam(fused=True)`.
         torch._fused_adam_(
             *([self.flat], [gradient], [self.mean], [self.square], [], [self.steps]),
-            lr=self.rate * rate_factor,
+            # A tape follows a tensor. No other device has a tape, or need read a CPU tensor.
+            lr=self.rate * (rate_factor if self.flat.is_cpu else float(rate_factor)),
             beta1=BETAS[0],
             beta2=BETAS[1],
             weight_decay=self.weight_decay,
