@@ -5,7 +5,23 @@ that `import marl` is instant and a vehicle never imports torch.
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors and type checkers
+    from marl.algorithms.off_policy import OffPolicyAlgorithm as OffPolicyAlgorithm
+    from marl.algorithms.settings import OffPolicySettings as OffPolicySettings
+    from marl.envs.adapters.parallel import parallel_env as parallel_env
+    from marl.envs.base import Environment as Environment
+    from marl.envs.settings import EnvSettings as EnvSettings
+    from marl.envs.tracking.pilot import Pilot as Pilot
+    from marl.errors import RunError as RunError
+    from marl.errors import UserError as UserError
+    from marl.spaces import Entities as Entities
+    from marl.spaces import Group as Group
+    from marl.training.actor import load_policy as load_policy
+    from marl.training.evaluation import evaluate as evaluate
+    from marl.training.launch import resume as resume
+    from marl.training.launch import train as train
 
 _MODULES = {
     "train": "marl.training.launch",

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
@@ -80,4 +82,11 @@ def test_it_learns_continuous_masked_and_remembered_actions(overrides, best):
 def test_it_cannot_share_a_run_with_an_off_policy_group():
     overrides = [*MAPPO, "env.rivals=1", "groups.rivals.algorithm.name=masac"]
     with pytest.raises(UserError, match="cannot learn in one run"), toy_training(*overrides):
+        pass
+
+
+def test_a_rollout_too_large_for_memory_is_refused_by_its_own_name(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**6))
+    rollout = toy_training("algorithm={name: mappo, rollout: 1e5}")
+    with pytest.raises(UserError, match=r"algorithm\.rollout: 800,000 transitions"), rollout:
         pass

@@ -65,6 +65,7 @@ def test_list_config_and_version(cli):
         ("train toy.yaml --out toy.yaml/run", "Cannot write in"),
         ("train toy.yaml --init rum", "Did you mean 'run'"),
         ("train toy.yaml replay.capacity=1e14", "GiB"),
+        ("train ~nobody-of-that-name/a.yaml", "is neither a config file nor a preset"),
         ("train tracking env.worlds=1e18", "env.worlds: 1,000,000,000,000,000,000 worlds need"),
         ("train spread env.worlds=1e10", "env.worlds: 10,000,000,000 worlds need"),
         ("train pendulum env.worlds=1e7", "env.worlds: should be less than or equal to 10000"),

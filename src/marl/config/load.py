@@ -10,6 +10,7 @@ from marl.config.settings import Experiment
 from marl.config.yaml_text import dump_yaml, parse_yaml, read_text
 from marl.envs.registry import ENVIRONMENTS
 from marl.errors import UserError, suggest
+from marl.paths import typed_path
 from marl.settings import explained
 
 MAX_EXTENDS = 10
@@ -35,7 +36,7 @@ def read_config(source: str | Path) -> Layer:
 
 def locate(source: str, folder: Path) -> Path:
     """A file, looked for from `folder`, or else a preset."""
-    if (path := folder / Path(source).expanduser()).is_file():
+    if (path := folder / typed_path(source)).is_file():
         return path
     if preset := presets().get(source.lower()):
         return preset

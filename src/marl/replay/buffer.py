@@ -37,8 +37,9 @@ class Replay:
         device: torch.device,
         n_step: int = 1,
         sequence: SequenceShape | None = None,
-        whole: bool = False,  # keep every sequence, however short the episodes are
+        whole: bool = False,  # it holds a rollout: keep every sequence, however short
     ) -> None:
+        key = "algorithm.rollout" if whole else "replay.capacity"  # what sets the size
         self.needs = needs
         self.prioritized = settings.prioritized
         self.n_step = n_step
@@ -49,7 +50,7 @@ class Replay:
         self.ahead = sum(sequence) + n_step - 2 if sequence else 0
         if settings.capacity < (least := (self.behind + self.ahead + 1) * worlds):
             raise UserError(f"replay.capacity: {worlds:,} worlds need at least {least:,}.")
-        self.ring = Ring(_fields(needs), settings.capacity, worlds, device)
+        self.ring = Ring(_fields(needs), settings.capacity, worlds, device, key)
         size = self.ring.size
         self.sequences = None
         if sequence:
@@ -57,7 +58,7 @@ class Replay:
             size = size if whole else 2 * size // sequence.length + (self.ahead + 1) * worlds
             memories = {name: (n.group.size, n.recurrent_memory) for name, n in needs.items()}
             memories = {name: shape for name, shape in memories.items() if shape[1]}
-            self.sequences = SequenceTable(sequence, memories, size, device)
+            self.sequences = SequenceTable(sequence, memories, size, device, key)
         self.sampler = (
             PrioritizedSampler(size, device, settings)
             if settings.prioritized

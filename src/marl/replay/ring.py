@@ -24,6 +24,7 @@ class Ring:
         capacity: int,
         worlds: int,
         device: torch.device,
+        key: str,  # the setting to name if it does not fit
     ) -> None:
         self.worlds = worlds
         self.size = capacity // worlds * worlds
@@ -36,7 +37,7 @@ class Ring:
             self.fields[name] = slice(width, width + math.prod(shape)), shape
             width += math.prod(shape)
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
-        require_memory(4 * self.size * width, f"replay.capacity: {capacity:,} transitions", free)
+        require_memory(4 * self.size * width, f"{key}: {capacity:,} transitions", free)
         self.table = torch.empty(self.size, width, device=device)
         self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda")
         # Fill these, each [world, ...], then call `append`.

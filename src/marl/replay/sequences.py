@@ -31,13 +31,14 @@ class SequenceTable:
         memories: Mapping[str, tuple[int, int]],  # group -> agents, memory size
         size: int,
         device: torch.device,
+        key: str,  # the setting to name if it does not fit
     ) -> None:
         self.shape = shape
         self.size = size
         self.begun = 0
         self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
         width = sum(agents * memory for agents, memory in memories.values())
-        require_memory(4 * size * width, f"replay.capacity: {size:,} recurrent states")
+        require_memory(4 * size * width, f"{key}: {size:,} recurrent states")
         self.memories = {
             name: torch.empty(size, *memory, device=device) for name, memory in memories.items()
         }

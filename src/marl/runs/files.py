@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from marl.errors import RunError, UserError
+from marl.paths import typed_path
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def quoted(path: Path) -> str:
 
 def new_file(name: str | Path, flag: str, *suffixes: str) -> Path:
     """Check a path for a command's output, before the work is done. Nothing is overwritten."""
-    path = Path(name).expanduser()
+    path = typed_path(name)
     if path.suffix.lower() not in suffixes:
         raise UserError(f"{flag}: '{name}' should end in {' or '.join(suffixes)}.")
     if path.exists():

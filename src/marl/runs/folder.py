@@ -17,6 +17,7 @@ from marl.config.load import outside_class, to_yaml, validate
 from marl.config.settings import Experiment
 from marl.config.yaml_text import parse_yaml, read_text
 from marl.errors import UserError, notice, suggest
+from marl.paths import typed_path
 from marl.runs.checkpoint import DamagedCheckpointError, Tree, read_checkpoint, write_checkpoint
 from marl.runs.files import quoted, write_text
 
@@ -30,7 +31,7 @@ class Run:
 
     @classmethod
     def open(cls, path: str | Path) -> "Run":
-        run = cls(Path(path).expanduser())
+        run = cls(typed_path(path))
         if not run.exists:
             hint = suggest(path, nearby) if (nearby := run.neighbours()) else ""
             raise UserError(f"There is no run in {path}. {hint}".strip())

@@ -44,7 +44,11 @@ class Actor:
 
 
 def load_policy(
-    run: str | Path, group: str | None = None, checkpoint: str | int | None = None, worlds: int = 1
+    run: str | Path,
+    group: str | None = None,
+    *,
+    checkpoint: str | int | None = None,
+    worlds: int = 1,
 ) -> Actor:
     """The policy of one of a run's groups. No code that the run names is imported."""
     opened = Run.open(run)

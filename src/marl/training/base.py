@@ -45,7 +45,6 @@ class Training(ABC):
 
     def snapshot(self) -> Tree:
         """The small part of a checkpoint."""
-        self.learner.check_finite(self.step)
         saved = {name: x for name, x in self.policies().items() if not isinstance(x, str)}
         return {"step": self.step, "policies": saved, "learner": self.learner.state()}
 

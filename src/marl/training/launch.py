@@ -13,6 +13,7 @@ from marl.config.load import read_config, validate
 from marl.config.settings import Experiment
 from marl.envs.registry import make_environment
 from marl.errors import UserError, notice
+from marl.paths import typed_path
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
 from marl.runs.places import check_vacant, claim, latest_in_logs, locked, new_in_logs
@@ -42,7 +43,7 @@ def train(
 
 def train_experiment(experiment: Experiment, out: str | Path | None, resume: bool) -> "Result":
     resume = resume or experiment.train.resume
-    run = None if out is None else Run(Path(out).expanduser())
+    run = None if out is None else Run(typed_path(out))
     if resume and (run := run or latest_in_logs(experiment)) and run.exists:
         Run.open(run.path)
         if run.config_path.exists():  # it is not, if the start was killed half-way

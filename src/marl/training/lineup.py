@@ -13,6 +13,7 @@ from marl.config.settings import Experiment
 from marl.envs.base import Environment
 from marl.envs.settings import EnvSettings
 from marl.errors import UserError, notice, suggest
+from marl.paths import typed_path
 from marl.runs.folder import Run
 from marl.training.drivers import Driver, NoisyDriver, PolicyDriver, RandomDriver, ScriptedDriver
 from marl.training.seeds import action_generator
@@ -71,7 +72,7 @@ def open_lineup(
     trust: bool = False,
 ) -> Lineup:
     """`source` is a run or a config, and `env` a config whose environment takes its place."""
-    path = Path(source).expanduser()
+    path = typed_path(source)
     if path.suffix == ".safetensors":
         which = path.stem.removeprefix("step-")
         raise UserError(f"Name the run and its checkpoint: {path.parent.parent} --from {which}")
@@ -94,7 +95,7 @@ def open_lineup(
     experiment = validate(overlay(values, layer))
     chosen, step = (*_typed_policies(layer, experiment), *policies), tree["step"]
     for choice in filter(_drives_all, chosen):
-        other = Run.open(choice) if Run(Path(choice).expanduser()).exists else None
+        other = Run.open(choice) if Run(typed_path(choice)).exists else None
         step = other.read(other.find(None), ["step"])["step"] if other else 0
     return Lineup(experiment, tree["policies"], step, run, chosen)
 
@@ -141,7 +142,7 @@ def find_policy(name: str, group: str, env: Environment, settings: EnvSettings) 
     """A scripted policy by its name, or else the best policy of the run in that folder."""
     if name.lower() in scripted_policies(settings):
         return name.lower()
-    if not Path(name).expanduser().is_dir():
+    if not typed_path(name).is_dir():
         hint = suggest(name, scripted_policies(settings))
         raise UserError(f"'{name}' is neither a scripted policy nor a run. {hint}")
     run = Run.open(name)

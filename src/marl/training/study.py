@@ -16,6 +16,7 @@ from marl.config.settings import Experiment
 from marl.config.yaml_text import show
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import RunError, UserError
+from marl.paths import typed_path
 from marl.reporting.study import ScoredRun, Study, Variant
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
@@ -77,7 +78,7 @@ def score_study(
 def _find_runs(sources: Iterable[Path]) -> dict[Run, str]:
     """Each run once, with its label. A sweep's runs are in its order, even if never started."""
     found: dict[Path, tuple[Run, str]] = {}
-    for source in map(Path.expanduser, sources):
+    for source in map(typed_path, sources):
         below = sorted(record.parent for record in source.rglob("run.json"))
         labels = {source / name: label for name, label in read_labels(source).items()}
         for parent in dict.fromkeys(path.parent for path in below):

@@ -1,4 +1,4 @@
-"""The algorithms of the groups that learn, as they are logged, checked and saved."""
+"""The algorithms of the groups that learn, as they are logged and saved."""
 
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.base import Algorithm
-from marl.errors import RunError, UserError, notice
+from marl.errors import UserError, notice
 from marl.networks.saving import arrays_of, load_arrays, restore_policy
 from marl.spaces import Array
 
@@ -36,14 +36,6 @@ class Roster(Generic[A]):
         if clear:
             self._losses.clear()
         return {**figures, "updates": self.updates}
-
-    def check_finite(self, step: int) -> None:
-        for name, algorithm in self.algorithms.items():
-            for part, network in (("critic", algorithm.critic), ("actor", algorithm.policy)):
-                if not all(parameter.isfinite().all() for parameter in network.parameters()):
-                    raise RunError(
-                        f"The {part} of '{name}' holds NaN or infinity at step {step:,}."
-                    )
 
     def state(self) -> dict[str, Any]:
         """Networks, optimisers and temperatures: what is small enough for every checkpoint."""

@@ -14,6 +14,7 @@ from marl.envs.tracking.observation import vehicle_group
 from marl.envs.tracking.onboard import Onboard
 from marl.envs.tracking.settings import TrackingSettings
 from marl.errors import UserError, import_extra
+from marl.paths import typed_path
 from marl.settings import explained
 from marl.spaces import Array
 
@@ -36,7 +37,7 @@ class Pilot:
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
         try:
-            self._network = runtime.InferenceSession(Path(policy).expanduser(), options)
+            self._network = runtime.InferenceSession(typed_path(policy), options)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise UserError(f"Cannot load {policy}, from `marl export`: {error}") from error
         env = json.loads(self._network.get_modelmeta().custom_metadata_map.get("env", "{}"))

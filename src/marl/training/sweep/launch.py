@@ -12,6 +12,7 @@ from marl.config.settings import Experiment
 from marl.config.sweep import Sweep
 from marl.config.yaml_text import show
 from marl.errors import RunError, UserError, notice
+from marl.paths import typed_path
 from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
 from marl.runs.files import quoted
 from marl.runs.folder import Run
@@ -46,7 +47,7 @@ def run_sweep(
     """Train what is left of each run, `jobs` at a time, here or on the Ray cluster at `ray`."""
     if gpus is not None and ray is None:
         raise UserError("--gpus needs --ray. On one machine, use device=cuda and --jobs.")
-    folder = out.expanduser() if out else default_folder(sweep)
+    folder = typed_path(out) if out else default_folder(sweep)
     runs = {Run(folder / trial.name): trial.experiment for trial in sweep.trials}
     _check_folders(folder, runs)
     left = {run: experiment for run, experiment in runs.items() if not _finished(run, experiment)}
