@@ -1,5 +1,6 @@
 """Choosing what to replay. Items are numbered as they arrive, and the live ones form a range."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -25,19 +26,32 @@ class SumTree:
         self.leaves = self.levels[0].view(-1)
 
     def set(self, nodes: Tensor, values: Tensor) -> None:
-        for level in self.levels:
-            level.view(-1)[nodes] = values
-            nodes = nodes // FAN_OUT
-            values = level.index_select(0, nodes).sum(1)
+        self.leaves[nodes] = values
+        for level, above in pairwise(self.levels):
+            if len(level) <= len(nodes):  # summing every node is then the lesser work
+                torch.sum(level, 1, out=above.view(-1)[: len(level)])
+            else:
+                nodes = nodes // FAN_OUT
+                above.view(-1)[nodes] = level.index_select(0, nodes).sum(1)
+
+    def fill(self, start: int, stop: int, value: Tensor | float) -> None:
+        """The same for a run of leaves, whose parents are a run too."""
+        self.leaves[start:stop] = value
+        for level, above in pairwise(self.levels):
+            start, stop = start // FAN_OUT, -(-stop // FAN_OUT)
+            torch.sum(level[start:stop], 1, out=above.view(-1)[start:stop])
 
     def draw(self, count: int) -> Tensor:
         device = self.leaves.device
         nodes = torch.zeros(count, dtype=torch.long, device=device)
         fractions = torch.rand(len(self.levels), count, 1, dtype=torch.float64, device=device)
         for level, fraction in zip(reversed(self.levels), fractions, strict=True):
-            edges = level.index_select(0, nodes).cumsum(1)
+            if len(level) <= count:
+                edges = level.cumsum(1).index_select(0, nodes)
+            else:
+                edges = level.index_select(0, nodes).cumsum_(1)
             child = torch.searchsorted(edges, fraction * edges[:, -1:], right=True)
-            nodes = nodes * FAN_OUT + child[:, 0]
+            nodes = torch.add(child.view(-1), nodes, alpha=FAN_OUT)
         return nodes
 
 
@@ -76,14 +90,16 @@ class PrioritizedSampler(UniformSampler):
         self.largest = torch.ones((), dtype=torch.float64, device=device)
 
     def set_live(self, live: range) -> None:
-        self._fill(range(self.live.start, min(live.start, self.live.stop)), 0 * self.largest)
+        if len(live) < self.size:  # or else new items take the slots of all that leave
+            self._fill(range(self.live.start, min(live.start, self.live.stop)), 0.0)
         self._fill(range(max(self.live.stop, live.start), live.stop), self.largest)
         self.live = live
 
-    def _fill(self, items: range, value: Tensor) -> None:
+    def _fill(self, items: range, value: Tensor | float) -> None:
         if items:
-            slots = torch.arange(items.start, items.stop, device=self.device) % self.size
-            self.tree.set(slots, value.expand(len(items)))
+            start = items.start % self.size
+            self.tree.fill(start, min(start + len(items), self.size), value)
+            self._fill(items[self.size - start :], value)  # what wraps round
 
     def draw(self, count: int, step: int) -> tuple[Tensor, Tensor]:
         slots = self.tree.draw(count)
