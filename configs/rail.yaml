@@ -3,20 +3,24 @@ env:
   name: rail
 algorithm:
   name: a3c
-  gamma: 0.95
-  hidden: [64, 64]
+  gamma: 0.97
+  actor_lr: 5e-4
+  lr_half_life: 500_000
+  normalize: true
+  reward_floor: -30
   reward_scale: 0.05
+  rollout: 384
   validity: 0.002
   consistent: true
-  entropy_bonus: 0.0025
+  override_decay: 0.02
   guide: rules
   guidance: {fork: 0.75}
-  override_decay: 0.005
   expert: expert
+  priming: 200
 train:
-  steps: 1_000_000
+  steps: 500_000
 eval:
-  every: 200_000
+  every: 250_000
   episodes: 100
 checkpoint:
   every: 100_000

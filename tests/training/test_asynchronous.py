@@ -10,11 +10,15 @@ from pathlib import Path
 import psutil
 import pytest
 from run_contents import outcome
+from toys import CPU, Taught, TaughtSettings
 
 import marl
+from marl.algorithms.a3c import A3c
+from marl.algorithms.settings import A3cSettings
 from marl.errors import RunError, UserError
 from marl.runs.metrics import read_metrics
 from marl.training.asynchronous.state import AsynchronousState
+from marl.training.asynchronous.worker import Player
 
 A3C = [
     "env={name: 'toys:Taught', task: match, discrete: true, terminates: true, agents: 2}",
@@ -24,6 +28,28 @@ A3C = [
 
 def workers(process):
     return [x for x in process.children() if "--multiprocessing-fork" in x.cmdline()]
+
+
+def play(episode=0, **settings):
+    """An episode of 40 steps that all look alike. A right answer earns 1, and a wrong one −1."""
+    task = TaughtSettings(name="toy", task="match", discrete=True, length=40, clock_shown=False)
+    env = Taught(task, 1, "train")
+    algorithm = A3c(A3cSettings(name="a3c", **settings), env.groups["team"], 0, 1, CPU)
+    return Player(algorithm, env, seed=1, episode=episode).play(step=0)
+
+
+def test_a_consistent_agent_decides_once_in_each_situation():
+    report = play(consistent=True)
+    assert (report.decisions.total(), abs(report.metrics["return"])) == (1, 40)
+    report = play(consistent=False)
+    assert report.decisions.total() == 40
+    assert abs(report.metrics["return"]) < 40
+
+
+def test_overrides_follow_the_guide_until_they_fade():
+    guided = {"guide": "contrary", "guidance": {"step": 1}}
+    assert play(episode=0, **guided).metrics["return"] == -40
+    assert play(episode=100_000, **guided).metrics["return"] > -40
 
 
 def test_two_workers_teach_the_trainers_own_policy(toy, tmp_path):

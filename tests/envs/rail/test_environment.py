@@ -1,4 +1,4 @@
-"""The railway on the real Flatland, against published reference figures."""
+"""The railway on the real Flatland, against reference figures."""
 
 import gc
 import hashlib
@@ -105,6 +105,8 @@ def test_a_train_pays_for_each_step_until_it_is_paid_for_arriving():
     steps = (~played["scene/arrived"]).sum(0)
     np.testing.assert_allclose(played["reward/trains"].sum(0), 20 - 0.3 * steps, atol=1e-4)
     assert played["length"] == played["steps"] == steps.max()
+    actions = played["action/trains"][played["observation/trains"][:-1, :, 26] == 1]
+    assert played["turned"] == (actions[actions != STOP] != FORWARD).mean()
 
 
 @rail

@@ -6,6 +6,7 @@ from railways import EAST, NORTH, SOUTH, WEST, double_junction, lay, passing_loo
 from marl.envs.rail.blame import Blame
 from marl.envs.rail.departures import Departures
 from marl.envs.rail.expert import plan
+from marl.envs.rail.observation import ABSENT, Branch, Outlook
 from marl.envs.rail.routes import Routes
 from marl.envs.rail.signals import Signals
 from marl.envs.rail.track import FORWARD, LEFT, STOP, Journey
@@ -42,31 +43,47 @@ def journeys(*rows):
     return [Journey(((row, 5), EAST), (0, 0)) for row in rows]
 
 
-def released(departures, time=0, traffic=(), contested=()):
-    departures.release(time, dict.fromkeys(traffic, EAST), set(), set(contested))
+def released(departures, time=0, traffic=(), arrived=(), **features):
+    """Train 0 sees the features on its way forward."""
+    ahead = [Branch(**features), *[ABSENT] * 9]
+    outlooks = {x: Outlook([ABSENT, ahead[x], ABSENT], [], False) for x in departures.held}
+    departures.release(time, dict.fromkeys(traffic, EAST), set(arrived), outlooks)
     return departures.pending
 
 
 def test_the_largest_groups_leave_first_and_one_train_at_a_time():
     # U is 24 // 12 = 2, so the group of two does not yet exceed it, and one more group is taken.
-    assert released(Departures(journeys(1, 2, 3, 3), 12, 12)) == {2, 0}
-    assert released(Departures(journeys(1, 2, 3, 4), 12, 12)) == {0, 1, 2}
+    assert released(Departures(journeys(1, 2, 3, 3), 24, False)) == {2, 0}
+    assert released(Departures(journeys(1, 2, 3, 4), 24, False)) == {0, 1, 2}
 
 
 @pytest.mark.parametrize(
-    "obstacle", [{"traffic": [(1, 5)]}, {"traffic": [(1, 4)]}, {"contested": [0]}]
+    "obstacle", [{"traffic": [(1, 5)]}, {"traffic": [(1, 4)]}, {"contested": 1}]
 )
 def test_a_train_is_held_while_its_way_is_not_clear(obstacle):
-    assert released(Departures(journeys(1, 2), 12, 12), **obstacle) == {1}
+    assert released(Departures(journeys(1, 2), 24, False), **obstacle) == {1}
+
+
+def test_a_large_group_keeps_the_others_waiting_until_it_has_arrived():
+    departures = Departures(journeys(1, 1, 1, 2), 24, False)
+    departures.held = {3}
+    assert released(departures, arrived=[0, 1]) == set()
+    assert released(departures, arrived=[0, 1, 2]) == {3}
+
+
+def test_caution_releases_fewer_and_none_towards_a_distant_conflict():
+    four = journeys(1, 2, 3, 4)
+    assert released(Departures(four, 24, False), conflicts=0.25) == {0, 1, 2}
+    assert released(Departures(four, 24, True), conflicts=0.25) == {1}
 
 
 def test_a_start_serves_one_release_at_a_time():
     same_start = [Journey(((1, 5), EAST), (0, 0)), Journey(((1, 5), WEST), (9, 9))]
-    assert released(Departures(same_start, 12, 12)) == {0}
+    assert released(Departures(same_start, 24, False)) == {0}
 
 
 def test_a_full_railway_lets_one_train_go_after_a_long_wait():
-    departures, crowd = Departures(journeys(1, 2, 3, 4), 12, 12), [(9, 1), (9, 2), (9, 3)]
+    departures, crowd = Departures(journeys(1, 2, 3, 4), 24, False), [(9, 1), (9, 2), (9, 3)]
     assert released(departures, 47, crowd) == set()
     assert released(departures, 8 * 24 // 4, crowd) == {0}
 

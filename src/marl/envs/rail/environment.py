@@ -15,6 +15,7 @@ from marl.errors import RunError, UserError
 from marl.spaces import Array, Group
 
 GROUP = "trains"
+METRICS = ("arrived", "all_arrived", "length", "steps", "turned")
 MAP_ATTEMPTS = 100
 
 
@@ -33,7 +34,7 @@ class Rail(Environment):
         super().__init__({GROUP: group}, worlds)
         self.settings = settings
         self.view = self.views[GROUP]
-        self.metrics = {x: np.zeros(worlds) for x in ("arrived", "all_arrived", "length", "steps")}
+        self.metrics = {name: np.zeros(worlds) for name in METRICS}
         self.simulators = Simulators(settings.agents, settings.episode_steps)
         self.episodes: dict[int, Episode] = {}
         self.at_fork, self.on_approach = np.zeros((2, worlds, settings.agents), np.bool_)
@@ -94,6 +95,7 @@ class Rail(Environment):
         self.metrics["all_arrived"][world] = share == 1
         self.metrics["length"][world] = episode.time if share == 1 else episode.steps
         self.metrics["steps"][world] = episode.time
+        self.metrics["turned"][world] = np.mean(episode.turns or np.nan)
 
     def decisions(self, group: str) -> dict[str, Array]:
         return {"fork": self.at_fork, "approach": self.on_approach}

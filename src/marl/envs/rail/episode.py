@@ -36,17 +36,21 @@ class Episode:
         routes = {target: Routes(self.track, target) for target in targets}
         self.routes = [routes[journey.target] for journey in self.journeys]
         self.signals = Signals(self.track, len(self.trains))
-        self.departures = Departures(self.journeys, *simulator.grid.shape)
+        self.departures = Departures(self.journeys, sum(simulator.grid.shape), settings.cautious)
         self.blame = Blame(self.track, len(self.trains))
         self.time = 0
         self.poses: list[Pose | None] = [None for _ in self.trains]
         self.arrived: set[int] = set()
         self.finished: set[int] = set()  # arrived or stuck
+        self.turns: list[bool] = []  # for each move from a fork
         self._apply_rules()
 
     @property
     def feasible(self) -> bool:
-        return all(self.journeys[x].start in self.routes[x].distance for x in self.trains)
+        """No rail ends in the open, and every train can reach its target."""
+        closed = self.track.sources.keys() <= self.track.exits.keys()
+        trips = zip(self.journeys, self.routes, strict=True)
+        return closed and all(journey.start in routes.distance for journey, routes in trips)
 
     @property
     def over(self) -> bool:
@@ -62,6 +66,8 @@ class Episode:
         """Returns each train's reward."""
         actions = [STOP if train in self.finished else actions[train] for train in self.trains]
         rewards = [0.0 if train in self.finished else STEP_REWARD for train in self.trains]
+        at_forks = [actions[train] for train, outlook in self.deciding.items() if outlook.at_fork]
+        self.turns += [action != FORWARD for action in at_forks if action != STOP]
         before, self.poses = self.poses, self.simulator.step(actions)
         self.time += 1
         for train in self.simulator.arrived() - self.arrived:
@@ -89,8 +95,7 @@ class Episode:
             self.departures.note_departure(train)
             self._guide(train, running[train])
         held = {x: self._look(x, self.journeys[x].start) for x in self.departures.held}
-        contested = {train for train, x in held.items() if x.branches[FORWARD].contested}
-        self.departures.release(self.time, self.traffic, self.arrived, contested)
+        self.departures.release(self.time, self.traffic, self.arrived, held)
         self.observations |= {train: held[train].features(0) for train in self.departures.held}
         for train in self.departures.pending:
             self.valid[train] = [FORWARD]
@@ -108,7 +113,7 @@ class Episode:
                 self.valid[train] = outlook.valid_actions()
         elif exits[FORWARD][0] not in self.traffic:
             self.valid[train] = [FORWARD]
-        for action in self.valid[train] if self.settings.claims else ():
+        for action in self.valid[train] if self.settings.cautious else ():
             if action != STOP:
                 self.claims.add(exits[action], self.journeys[train].target)
 

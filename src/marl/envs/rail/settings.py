@@ -31,8 +31,9 @@ class RailSettings(EnvSettings):
     tracks: int | None = Field(200, ge=1, le=10_000)
     """Training draws new journeys on this many track layouts, which are slow to generate. Unset,
     every episode has a new one, as it always does in evaluation."""
-    claims: bool = True
-    """Each train claims the track up to its next decision, and others count that as a conflict."""
+    cautious: bool = True
+    """Trains claim the track ahead, fewer run at once, and none departs towards a conflict.
+    Without this, the rules are those of MARMot Lab's entry in the 2020 Flatland competition."""
     strict: bool = False
     """Halt stuck trains in evaluation too. Training always does."""
 
