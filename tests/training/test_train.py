@@ -1,3 +1,4 @@
+import gc
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ from toys import advance, toy_training
 
 import marl
 from marl.errors import RunError, UserError
+from marl.replay.ring import Ring
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
 from marl.runs.places import claim, locked
@@ -125,3 +127,14 @@ def test_a_second_writer_is_refused_but_a_reader_is_not(toy, tmp_path):
         with pytest.raises(UserError, match="Another process"):
             marl.resume(run, trust=True)
         assert marl.evaluate(run, trust=True)["step"] == 8
+
+
+def test_the_replay_is_freed_as_soon_as_a_run_ends(toy, tmp_path):
+    gc.collect()
+    gc.disable()  # a script may train many runs before the next full collection
+    try:
+        before = sum(type(x) is Ring for x in gc.get_objects())
+        marl.train(toy, ["train.steps=200"], out=tmp_path / "run")
+        assert sum(type(x) is Ring for x in gc.get_objects()) == before
+    finally:
+        gc.enable()

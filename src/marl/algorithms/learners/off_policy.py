@@ -71,22 +71,12 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         due = tuple(name for name in every if self.updates % every[name] == 0)
         items, weights = self.replay.draw(self.batch_size(step), step)
         if (key := (len(items), due)) not in self._work:
-            work: Work = partial(self._update, due)
+            # Not a method, as that cycle would keep the replay in memory after the run.
+            work: Work = partial(_update_on, self.algorithms, self.replay, due)
             self._work = {old: x for old, x in self._work.items() if old[0] == len(items)}
             self._work[key] = Tape(work) if self.taped else work
         for (name, kind), loss in self._work[key](items, weights).items():
             self.note_losses(name, {kind: loss})
-
-    def _update(
-        self, due: tuple[str, ...], items: Tensor, weights: Tensor
-    ) -> dict[tuple[str, str], Tensor]:
-        """It may be taped: nothing but the values of tensors may differ between its calls."""
-        batch = self.replay.batch(items, weights)
-        outcomes = update(self.algorithms, batch, due)
-        if self.replay.prioritized:
-            errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
-            self.replay.report(items, errors, torch.cat([batch[name].weight for name in outcomes]))
-        return {(name, kind): x for name in outcomes for kind, x in outcomes[name].losses.items()}
 
     def batch_size(self, step: int) -> int:
         size, every = self.common.batch_size, self.common.batch_doubles_every
@@ -95,3 +85,19 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
 
     def statistics(self, step: int, clear: bool) -> dict[str, float]:
         return super().statistics(step, clear) | {"batch_size": self.batch_size(step)}
+
+
+def _update_on(
+    algorithms: Mapping[str, OffPolicyAlgorithm],
+    replay: Replay,
+    due: tuple[str, ...],
+    items: Tensor,
+    weights: Tensor,
+) -> dict[tuple[str, str], Tensor]:
+    """It may be taped: nothing but the values of tensors may differ between its calls."""
+    batch = replay.batch(items, weights)
+    outcomes = update(algorithms, batch, due)
+    if replay.prioritized:
+        errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
+        replay.report(items, errors, torch.cat([batch[name].weight for name in outcomes]))
+    return {(name, kind): x for name in outcomes for kind, x in outcomes[name].losses.items()}
