@@ -3,6 +3,7 @@ import torch
 
 from marl.replay.samplers import PrioritizedSampler, SumTree, UniformSampler
 from marl.replay.settings import ReplaySettings
+from marl.training.device import torch_threads
 
 CPU = torch.device("cpu")
 
@@ -54,3 +55,13 @@ def test_boundary_draws_stay_on_filled_leaves_after_millions_of_updates(fraction
     tree.set(filled, torch.full((5000,), 1e-8, dtype=torch.float64))
     monkeypatch.setattr(torch, "rand", lambda *shape, **kind: torch.full(shape, fraction, **kind))
     assert tree.draw(1).item() == (5036 if fraction else 37)
+
+
+def test_an_item_drawn_twice_keeps_its_last_priority_on_several_threads():
+    tree, values = SumTree(4096, CPU), torch.arange(8192, dtype=torch.float64)
+    # Threads that took a half each would reach the middle items' two places in the wrong order.
+    nodes = torch.cat([torch.arange(4096), torch.arange(4096).flip(0)])
+    with torch_threads(2):
+        for _ in range(50):
+            tree.set(nodes, values)
+            assert torch.equal(tree.leaves, values[4096:].flip(0))

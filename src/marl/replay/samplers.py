@@ -9,6 +9,7 @@ from torch import Tensor
 from marl.replay.settings import ReplaySettings
 
 FAN_OUT = 32  # a wide tree is shallow, and each level costs a few batched operations
+SERIAL_WRITES = 2048  # torch shares out over 3,000 among its threads, and repeated nodes then race
 
 
 class SumTree:
@@ -26,7 +27,8 @@ class SumTree:
         self.leaves = self.levels[0].view(-1)
 
     def set(self, nodes: Tensor, values: Tensor) -> None:
-        self.leaves[nodes] = values
+        for some, own in zip(nodes.split(SERIAL_WRITES), values.split(SERIAL_WRITES), strict=True):
+            self.leaves[some] = own
         for level, above in pairwise(self.levels):
             if len(level) <= len(nodes):  # summing every node is then the lesser work
                 torch.sum(level, 1, out=above.view(-1)[: len(level)])
