@@ -175,3 +175,10 @@ def test_mappo_trains_here_too(tmp_path):
     overrides = [*BRIEF, "algorithm={name: mappo, rollout: 16}", "train.steps=64"]
     run = marl.train("rail", overrides, out=tmp_path / "run").path
     assert outcome(run)["rows"][-1]["learner/updates"] == 64
+
+
+def test_too_many_worlds_are_refused_before_any_map_is_made(cli):
+    result = cli("train", "rail", "env.worlds=1001")
+    assert result.status == 2
+    assert "env.worlds" in result.err
+    assert "1000" in result.err.replace(",", "")

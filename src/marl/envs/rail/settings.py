@@ -20,7 +20,7 @@ class RailSettings(EnvSettings):
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("arrived", "all_arrived", "length")
 
-    worlds: int = Field(1, ge=1)
+    worlds: int = Field(1, ge=1, le=1000)
     """How many worlds step together. Flatland moves them one by one, so more are no faster."""
     agents: int = Field(8, ge=1, le=1000)
     """How many trains there are."""
