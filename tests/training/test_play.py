@@ -62,6 +62,14 @@ def test_with_no_agent_it_shows_the_episodes_of_eval_and_their_scores(watch):
     assert reports[1].startswith(f"episode 2: return/agent {second:.1f}, length 4, covered")
 
 
+def test_on_a_benchmark_it_shows_the_fixed_episodes_once(watch, monkeypatch):
+    lineup = open_lineup("spread", ["env.episode_steps=1"], policies=["pendulum"])
+    monkeypatch.setattr(type(lineup.experiment.env), "fixed_episodes", lambda _: range(2))
+    reports, _, _ = watch(lineup, episodes=1000)
+    returns = play_lineup(lineup, 2, seed=3).metrics["return"]
+    assert [line.split()[3] for line in reports] == [f"{x:.1f}," for x in returns]
+
+
 def test_the_arrows_steer_one_agent_and_its_teammates_carry_on(watch):
     lineup = open_lineup("tag", ["env.episode_steps=3"], policies=["adversary=rusher"])
     _, _, alone = watch(lineup)

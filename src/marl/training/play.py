@@ -12,9 +12,8 @@ from marl.errors import UserError, suggest
 from marl.reporting.window import Window
 from marl.spaces import Array
 from marl.training.drivers import Driver
-from marl.training.evaluation import check_choices
+from marl.training.evaluation import check_choices, episode_seeds
 from marl.training.lineup import Lineup
-from marl.training.seeds import stream_seeds
 
 HISTORY_BYTES = 2**23  # of past scenes, which draw trails. A foreign scene is a whole picture.
 
@@ -94,6 +93,7 @@ def play(
     """Play the episodes that `eval` plays with this seed, and `report` how each one ended."""
     check_choices(episodes, seed, noise=0)
     settings = lineup.experiment.env
+    episodes = min(episodes, len(settings.fixed_episodes()) or episodes)
     with (
         closing(Window(f"marl: {lineup.experiment.name}", fps)) as window,
         closing(make_environment(settings, 1, "draw")) as env,
@@ -108,7 +108,7 @@ def play(
             drivers[keyboard.group] = keyboard
 
         board = Scoreboard(env, settings.headline_metrics, agent)
-        for episode_seed in stream_seeds(seed, "evaluate", episodes)[:, None]:
+        for episode_seed in episode_seeds(settings, seed, "evaluate", episodes)[:, None]:
             env.reset(episode_seed)
             for picture in _pictures(env, drivers, board, report):
                 window.show(picture, board.lines())
