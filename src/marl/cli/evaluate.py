@@ -12,7 +12,10 @@ def command(
     overrides: Overrides = None,
     checkpoint: Checkpoint = None,
     episodes: Annotated[
-        int | None, typer.Option(metavar="N", help="How many to play.  [default: eval.episodes]")
+        int | None,
+        typer.Option(
+            metavar="N", help="How many to play.  [default: eval.episodes, or a whole benchmark]"
+        ),
     ] = None,
     seed: Seed = 0,
     policies: Policies = None,

@@ -18,6 +18,7 @@ from marl.envs.rail.track import FORWARD, STOP
 from marl.envs.registry import make_environment
 from marl.training.drivers import ScriptedDriver
 from marl.training.evaluation import play_episodes
+from marl.training.lineup import open_lineup
 from marl.training.recording import Recorder
 
 rail = pytest.mark.rail
@@ -182,3 +183,9 @@ def test_too_many_worlds_are_refused_before_any_map_is_made(cli):
     assert result.status == 2
     assert "env.worlds" in result.err
     assert "1000" in result.err.replace(",", "")
+
+
+@pytest.mark.parametrize(("config", "idle"), [("rail", False), ("rail-benchmark", True)])
+def test_the_benchmark_says_that_it_ignores_eval_episodes(config, idle, capsys):
+    open_lineup(config, ["eval.episodes=2"])
+    assert ("change nothing here: eval.episodes" in capsys.readouterr().err) == idle
