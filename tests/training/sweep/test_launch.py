@@ -8,11 +8,13 @@ import pytest
 from run_contents import outcome
 from sweeps import HELD, finish, saved_steps, start, wait_until
 
+from marl.config.load import load_experiment
 from marl.config.sweep import load_sweep
 from marl.errors import UserError
 from marl.runs.folder import Run
 from marl.runs.places import locked
 from marl.training.sweep import launch
+from marl.training.sweep.local import cores_of
 from marl.training.sweep.progress import logged_step
 
 
@@ -79,6 +81,11 @@ def test_runs_fill_the_cores_and_no_more(threads, together, monkeypatch, capsys)
     sweep("seed=1,2,3,4,5,6", f"threads={threads}", jobs=None)
     assert len(workers) == together
     assert f"up to {together} at a time" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("config", "key"), [("rail", "algorithm"), ("pendulum", "env")])
+def test_each_worker_counts_as_a_core(config, key):
+    assert cores_of(load_experiment(config, [f"{key}.workers=3"])) == 3
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,9 @@ def usable_cores() -> int:
 
 
 def cores_of(experiment: Experiment) -> int:
-    """The trainer waits while an environment's workers step, so the two share their cores."""
-    return max(experiment.threads, getattr(experiment.env, "workers", 0))
+    """The trainer waits while A3C's or an environment's workers step, so they share its cores."""
+    workers = (getattr(section, "workers", 0) for section in (experiment.env, experiment.algorithm))
+    return max(experiment.threads, *workers)
 
 
 def train_here(experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
