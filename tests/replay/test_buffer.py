@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 
 from marl.errors import UserError
 from marl.replay.buffer import Needs, Replay
-from marl.replay.sequences import SequenceShape
+from marl.replay.sequences import SequenceShape, SequenceTable
 from marl.replay.settings import ReplaySettings
 from marl.spaces import Group, View
 
@@ -150,3 +150,9 @@ def test_a_capacity_that_cannot_work_is_refused(capacity, problem):
         Replay(
             ReplaySettings(capacity=capacity), {"g": Needs(GROUP, GAMMA, history=2)}, WORLDS, CPU
         )
+
+
+def test_recurrent_states_must_fit_the_gpu_that_holds_them(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (1000, 2**40))
+    with pytest.raises(UserError, match="100 recurrent states"):
+        SequenceTable(SequenceShape(8, 4), {"team": (1, 64)}, 100, torch.device("cuda"), "key")

@@ -11,6 +11,11 @@ from marl.memory import require_memory
 from marl.spaces import Array
 
 
+def require_room(floats: int, what: str, device: torch.device) -> None:
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
+    require_memory(4 * floats, what, free)
+
+
 class Ring:
     """Rows of named float32 fields, packed side by side so that a batch is one gather.
 
@@ -36,8 +41,7 @@ class Ring:
         for name, shape in fields.items():
             self.fields[name] = slice(width, width + math.prod(shape)), shape
             width += math.prod(shape)
-        free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
-        require_memory(4 * self.size * width, f"{key}: {capacity:,} transitions", free)
+        require_room(self.size * width, f"{key}: {capacity:,} transitions", device)
         self.table = torch.empty(self.size, width, device=device)
         self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda")
         # Fill these, each [world, ...], then call `append`.

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl.memory import require_memory
+from marl.replay.ring import require_room
 from marl.spaces import Array
 
 
@@ -36,9 +36,9 @@ class SequenceTable:
         self.shape = shape
         self.size = size
         self.begun = 0
-        self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
         width = sum(agents * memory for agents, memory in memories.values())
-        require_memory(4 * size * width, f"{key}: {size:,} recurrent states")
+        require_room(size * width, f"{key}: {size:,} recurrent states", device)
+        self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
         self.memories = {
             name: torch.empty(size, *memory, device=device) for name, memory in memories.items()
         }
