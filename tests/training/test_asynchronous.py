@@ -52,6 +52,20 @@ def test_overrides_follow_the_guide_until_they_fade():
     assert play(episode=100_000, **guided).metrics["return"] > -40
 
 
+def test_an_agent_that_is_cut_off_before_the_others_is_not_taken_as_terminated():
+    class Staggered(Taught):
+        def step(self, actions):
+            super().step(actions)
+            view = self.views["team"]
+            view.terminated[:] = ~view.active  # as the adapters mark those who are out
+            view.active[0, 0] = self.age[0] < 2
+
+    env = Staggered(TaughtSettings(name="toy", discrete=True, agents=2), 1, "train")
+    player = Player(A3c(A3cSettings(name="a3c"), env.groups["team"], 0, 1, CPU), env, 1, 0)
+    player.play(step=0)
+    assert not player.trajectories[0].terminated
+
+
 def test_two_workers_teach_the_trainers_own_policy(toy, tmp_path):
     overrides = ["algorithm={workers: 2, override_decay: 0.1}", "train.steps=1200"]
     result = marl.train(toy, [*A3C, *overrides], out=tmp_path / "run")

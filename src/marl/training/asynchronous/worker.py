@@ -59,10 +59,11 @@ class Player:
         learn = self.algorithm.imitate if self.expert else self.algorithm.update
         while True:
             actions = self._demonstrate(self.expert) if self.expert else self._act()
+            acted = self.view.active[0].tolist()
             env.step({self.group: actions[None]})
             report.steps += 1
             metrics = tally.count_step()
-            self._take_rewards()
+            self._take_rewards(acted)
             due = env.done[0] or report.steps % self.settings.rollout == 0
             if due and (losses := learn(self.trajectories, step)):
                 report.losses.append(losses)
@@ -128,12 +129,14 @@ class Player:
         self.trajectories[agent].decisions.append(decision)
         return decision
 
-    def _take_rewards(self) -> None:
+    def _take_rewards(self, acted: list[bool]) -> None:
+        """An agent that was cut off earlier shows as terminated, and must still bootstrap."""
         floor, scale = self.settings.reward_floor, self.settings.reward_scale
         rewards, ends = self.view.reward[0].tolist(), self.view.terminated[0].tolist()
-        for trajectory, reward, terminated in zip(self.trajectories, rewards, ends, strict=True):
+        for agent, (trajectory, reward) in enumerate(zip(self.trajectories, rewards, strict=True)):
             trajectory.earn(scale * (reward if floor is None else max(reward, floor)))
-            trajectory.terminated = terminated
+            if acted[agent]:
+                trajectory.terminated = ends[agent]
 
 
 def serve(pipe: Connection, algorithm: A3c, settings: EnvSettings, seed: int) -> None:
