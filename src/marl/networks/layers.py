@@ -22,7 +22,13 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     _, inner, columns = right.shape
     if inner == 1:
         return left * right
-    return torch.bmm(right.mT, left.mT).mT if columns < THIN else torch.bmm(left, right)
+    if columns >= THIN:
+        return torch.bmm(left, right)
+    thin = right.mT
+    if left.stride(-1) == right.stride(-1) == 1:
+        # On Intel's processors, MKL is up to twenty times slower if both factors are transposed.
+        thin = thin.clone(memory_format=torch.contiguous_format)
+    return torch.bmm(thin, left.mT).mT
 
 
 class Layer(nn.Module):
