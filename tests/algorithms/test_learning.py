@@ -43,6 +43,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, valu
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 @pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.slow
 def test_unlike_groups_learn_continuous_and_masked_discrete_actions_together(name, device):
     overrides = [f"algorithm.name={name}", "env.task=match", "env.agents=2", "env.rivals=1"]
     metrics = score(*overrides, "env.length=8", device=torch.device(device))
@@ -71,6 +72,7 @@ def test_options_still_learn(overrides):
         (["algorithm.name=masac", "algorithm.history=4"], True),
     ],
 )
+@pytest.mark.slow
 def test_only_a_policy_with_memory_recalls_a_cue(overrides, recalls):
     metrics = score(
         "env.task=recall", "env.length=4", "env.terminates=true", *overrides, updates=400

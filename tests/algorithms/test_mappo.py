@@ -50,6 +50,7 @@ def test_each_step_is_learned_from_once_an_epoch_and_first_at_a_ratio_of_one(mem
 
 
 @pytest.mark.parametrize(("terminates", "value"), [(False, 2), (True, 1)])
+@pytest.mark.slow
 def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
     overrides = [f"env={{length: 1, clock_shown: false, terminates: {terminates}}}"]
     with toy_training(*MAPPO, *overrides, "algorithm.rollout=2") as state:
@@ -72,6 +73,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
         ),
     ],
 )
+@pytest.mark.slow
 def test_it_learns_continuous_masked_and_remembered_actions(overrides, best):
     with toy_training(*MAPPO, *overrides) as state:
         advance(state, 40 * 128)

@@ -66,6 +66,7 @@ def test_an_agent_that_is_cut_off_before_the_others_is_not_taken_as_terminated()
     assert not player.trajectories[0].terminated
 
 
+@pytest.mark.slow
 def test_two_workers_teach_the_trainers_own_policy(toy, tmp_path):
     overrides = ["algorithm={workers: 2, override_decay: 0.1}", "train.steps=1200"]
     result = marl.train(toy, [*A3C, *overrides], out=tmp_path / "run")
@@ -84,6 +85,7 @@ def test_priming_alone_teaches_the_experts_actions(toy, tmp_path):
     assert "train/return" not in last
 
 
+@pytest.mark.slow
 def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, monkeypatch):
     overrides = [
         *A3C,
