@@ -47,11 +47,15 @@ def command(
         print(json.dumps(result))
         return
     step = f", from the checkpoint at step {result['step']:,}" if result["step"] else ""
-    print(f"{result['episodes']:,} episodes{step}\n")
+    print(f"{_episodes(result['episodes'])}{step}\n")
     width = max(map(len, result["metrics"]))
     print(f"{'':{width}}  {'median':>9}  {'mean':>9}  95% interval of the mean")
     for name, metric in result["metrics"].items():
         figures = (metric["median"], metric["mean"], *metric["ci95"])
         median, mean, low, high = ("-" if x is None else f"{x:.4g}" for x in figures)
-        some = f"  ({metric['count']:,} episodes)" if metric["count"] < result["episodes"] else ""
+        some = f"  ({_episodes(metric['count'])})" if metric["count"] < result["episodes"] else ""
         print(f"{name:{width}}  {median:>9}  {mean:>9}  {low} to {high}{some}")
+
+
+def _episodes(count: int) -> str:
+    return f"{count:,} episode{'' if count == 1 else 's'}"
