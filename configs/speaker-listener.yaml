@@ -8,6 +8,8 @@ algorithm:
   batch_size: 128
   hidden: [128, 128]
   normalize: true
+  # Otherwise all of the speaker's units can die for two goals, which then share one message.
+  layer_norm: true
   actor_every: 2
   tau: 0.04
   temperature: 0.01
