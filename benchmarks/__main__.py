@@ -10,7 +10,7 @@ from benchmarks import peers, report
 from benchmarks.contest import Contest, confine
 from benchmarks.sections import SECTIONS, Options
 from benchmarks.worker import BenchmarkError
-from marl.errors import UserError
+from marl.core.errors import UserError
 
 
 def parse() -> argparse.Namespace:

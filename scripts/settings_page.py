@@ -10,11 +10,11 @@ from typing import Literal, get_args, get_origin
 from pydantic_core import to_jsonable_python
 
 from marl.algorithms.registry import ALGORITHMS
-from marl.config.settings import Experiment, GroupSettings
+from marl.config.experiment import Experiment, GroupSettings
 from marl.config.yaml_text import dump_yaml
+from marl.core.registry import Registry
+from marl.core.schema import Settings
 from marl.envs.registry import ENVIRONMENTS
-from marl.registry import Registry
-from marl.settings import Settings
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 INTRODUCTION = """\

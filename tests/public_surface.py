@@ -11,15 +11,15 @@ from gymnasium.spaces import Discrete
 import marl
 import marl.particle
 from marl.algorithms.registry import ALGORITHMS
-from marl.batch import Moment, Transitions
 from marl.cli import app
+from marl.config.experiment import Experiment
 from marl.config.load import presets
-from marl.config.settings import Experiment
+from marl.core.batch import Moment, Transitions
+from marl.core.schema import Settings
+from marl.core.spaces import View
+from marl.deploy.actor import Actor
 from marl.envs.registry import ENVIRONMENTS
 from marl.networks.heads import Choice
-from marl.settings import Settings
-from marl.spaces import View
-from marl.training.actor import Actor
 from marl.training.loop import Result
 
 # Public calls return these, or pass them to a user's subclass.

@@ -11,9 +11,9 @@ import marl
 from marl.config.layers import overlay, parse_overrides
 from marl.config.load import validate
 from marl.config.yaml_text import dump_yaml
+from marl.core.device import seeded_torch
 from marl.envs.registry import make_environment
-from marl.training.device import seeded_torch
-from marl.training.state import TrainingState
+from marl.training.synchronous import SynchronousTrainer
 
 CPU = torch.device("cpu")
 ALGORITHMS = ["maddpg", "matd3", "masac", "mahrsac", "teamreg", "coachreg"]
@@ -161,7 +161,7 @@ def toy_training(*overrides, device=CPU):
     experiment = validate(overlay(TOY, parse_overrides(overrides)))
     with seeded_torch(experiment.seed, 1, device):
         env = make_environment(experiment.env, experiment.env.worlds, "train")
-        yield TrainingState(experiment, env, device)
+        yield SynchronousTrainer(experiment, env, device)
 
 
 def random_batch(replay, rows):

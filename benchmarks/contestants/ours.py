@@ -18,13 +18,13 @@ from benchmarks.race import CHECK_EVERY, EPISODES, gap, time_to_cover
 from benchmarks.timing import Trial, Work, duration, milliseconds, rate
 from benchmarks.work import EPISODE_STEPS, WORLDS
 from marl.config.load import load_experiment
+from marl.core.device import choose_device, seeded_torch
+from marl.core.seeds import action_generator, stream_seeds
 from marl.envs.registry import make_environment
-from marl.training.device import choose_device, seeded_torch
-from marl.training.drivers import RandomDriver
-from marl.training.evaluation import play_lineup
-from marl.training.lineup import Lineup, PolicySource
-from marl.training.seeds import action_generator, stream_seeds
-from marl.training.state import TrainingState
+from marl.evaluation.drivers import RandomDriver
+from marl.evaluation.players import Players, PolicySource
+from marl.evaluation.score import play_with
+from marl.training.synchronous import SynchronousTrainer
 
 PEAK_SIZE = 1024  # of the square matrices
 TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
@@ -99,7 +99,7 @@ def race(config: str, overrides: list[str], cap: float) -> Trial:
             _wait(state.device)()
 
         def gap_of(policies: dict[str, PolicySource]) -> float:
-            played = play_lineup(Lineup(state.experiment, policies), EPISODES, seed=0, record=True)
+            played = play_with(Players(state.experiment, policies), EPISODES, seed=0, record=True)
             last = {name: values[:, -1] for name, values in played.trajectories.items()}
             return gap(last["scene/agent_position"], last["scene/landmark_position"])
 
@@ -111,13 +111,13 @@ def race(config: str, overrides: list[str], cap: float) -> Trial:
 
 def first_step(config: str, overrides: list[str]) -> None:
     """Run `marl train`, and end the process as soon as every world has stepped once."""
-    advance = TrainingState.advance
+    advance = SynchronousTrainer.advance
 
-    def advance_and_exit(self: TrainingState) -> None:
+    def advance_and_exit(self: SynchronousTrainer) -> None:
         advance(self)
         os._exit(0)
 
-    TrainingState.advance = advance_and_exit  # type: ignore[method-assign]
+    SynchronousTrainer.advance = advance_and_exit  # type: ignore[method-assign]
     sys.argv = ["marl", "train", config, *overrides]
     runpy.run_module("marl", run_name="__main__")
 
@@ -127,22 +127,22 @@ def train_once(config: str, overrides: list[str]) -> None:
         marl.train(config, overrides, out=folder)
 
 
-def warmed_up(config: str, overrides: list[str]) -> TrainingState:
+def warmed_up(config: str, overrides: list[str]) -> SynchronousTrainer:
     state = _start(config, overrides)
     while state.step < state.experiment.train.warmup:
         state.advance()
     return state
 
 
-def _start(config: str, overrides: list[str]) -> TrainingState:
+def _start(config: str, overrides: list[str]) -> SynchronousTrainer:
     experiment = load_experiment(config, overrides)
     device = choose_device(experiment.device)
     TORCH_SETTINGS.enter_context(seeded_torch(experiment.seed, 1, device))
     env = make_environment(experiment.env, experiment.env.worlds, "train")
-    return TrainingState(experiment, env, device)
+    return SynchronousTrainer(experiment, env, device)
 
 
-def _updater(state: TrainingState) -> Work:
+def _updater(state: SynchronousTrainer) -> Work:
     learner: Any = state.learner  # only an off-policy one has `update`
     return partial(learner.update, state.step)
 

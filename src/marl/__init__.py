@@ -8,36 +8,36 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers
-    from marl.algorithms.off_policy import OffPolicyAlgorithm as OffPolicyAlgorithm
+    from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm as OffPolicyAlgorithm
     from marl.algorithms.settings import OffPolicySettings as OffPolicySettings
+    from marl.core.errors import RunError as RunError
+    from marl.core.errors import UserError as UserError
+    from marl.core.spaces import Entities as Entities
+    from marl.core.spaces import Group as Group
+    from marl.deploy.actor import load_policy as load_policy
+    from marl.deploy.pilot import Pilot as Pilot
     from marl.envs.adapters.parallel import parallel_env as parallel_env
-    from marl.envs.base import Environment as Environment
+    from marl.envs.contract import Environment as Environment
     from marl.envs.settings import EnvSettings as EnvSettings
-    from marl.envs.tracking.pilot import Pilot as Pilot
-    from marl.errors import RunError as RunError
-    from marl.errors import UserError as UserError
-    from marl.spaces import Entities as Entities
-    from marl.spaces import Group as Group
-    from marl.training.actor import load_policy as load_policy
-    from marl.training.evaluation import evaluate as evaluate
+    from marl.evaluation.score import evaluate as evaluate
     from marl.training.launch import resume as resume
     from marl.training.launch import train as train
 
 _MODULES = {
     "train": "marl.training.launch",
     "resume": "marl.training.launch",
-    "evaluate": "marl.training.evaluation",
-    "load_policy": "marl.training.actor",
+    "evaluate": "marl.evaluation.score",
+    "load_policy": "marl.deploy.actor",
     "parallel_env": "marl.envs.adapters.parallel",
-    "Pilot": "marl.envs.tracking.pilot",
-    "UserError": "marl.errors",
-    "RunError": "marl.errors",
+    "Pilot": "marl.deploy.pilot",
+    "UserError": "marl.core.errors",
+    "RunError": "marl.core.errors",
     # What your own environment or algorithm builds on.
-    "Environment": "marl.envs.base",
+    "Environment": "marl.envs.contract",
     "EnvSettings": "marl.envs.settings",
-    "Group": "marl.spaces",
-    "Entities": "marl.spaces",
-    "OffPolicyAlgorithm": "marl.algorithms.off_policy",
+    "Group": "marl.core.spaces",
+    "Entities": "marl.core.spaces",
+    "OffPolicyAlgorithm": "marl.algorithms.off_policy.algorithm",
     "OffPolicySettings": "marl.algorithms.settings",
 }
 __all__ = list(_MODULES)

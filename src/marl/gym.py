@@ -4,9 +4,9 @@ from typing import Any
 
 import gymnasium
 
+from marl.core.errors import UserError
+from marl.core.spaces import Array
 from marl.envs.adapters.one_world import METADATA, OneWorld
-from marl.errors import UserError
-from marl.spaces import Array
 
 
 class TrackingEnv(gymnasium.Env[Array, Any]):

@@ -1,6 +1,7 @@
 """What a particle scenario of your own is written with. docs/extending.md has an example."""
 
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import (
     nearest,
@@ -12,7 +13,6 @@ from marl.envs.particle.senses import (
 )
 from marl.envs.particle.settings import ParticleSettings
 from marl.envs.particle.world import ParticleWorld
-from marl.envs.plane import distance
 
 __all__ = [
     "Agents",

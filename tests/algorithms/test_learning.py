@@ -5,8 +5,8 @@ import pytest
 import torch
 from toys import ALGORITHMS, CPU, advance, random_batch, toy_training
 
-from marl.training.evaluation import play_lineup
-from marl.training.lineup import Lineup
+from marl.evaluation.players import Players
+from marl.evaluation.score import play_with
 
 QUICK = ["algorithm.actor_lr=0.003", "algorithm.critic_lr=0.01", "algorithm.tau=0.2"]
 QUICK += ["algorithm.hidden=[32, 32]"]
@@ -17,7 +17,7 @@ GPU = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(
 def score(*overrides, updates=200, device=CPU):
     with toy_training(*QUICK, *overrides, device=device) as state:
         advance(state, 160 + 8 * updates)
-        return play_lineup(Lineup(state.experiment, state.policies()), 200, 0).metrics
+        return play_with(Players(state.experiment, state.policies()), 200, 0).metrics
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)

@@ -7,7 +7,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from marl.cli import app
-from marl.errors import UserError
+from marl.core.errors import UserError
 
 
 def write_log(path, noise=0.5):

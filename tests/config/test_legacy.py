@@ -2,7 +2,7 @@ import pytest
 
 import marl
 from marl.config.load import load_experiment, to_yaml
-from marl.errors import UserError
+from marl.core.errors import UserError
 from marl.runs.metrics import read_metrics
 
 FULL = """\

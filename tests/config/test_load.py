@@ -6,7 +6,7 @@ import pytest
 from marl.algorithms.registry import ALGORITHMS
 from marl.config.load import load_experiment, presets, to_yaml
 from marl.config.yaml_text import dump_yaml, parse_yaml
-from marl.errors import UserError
+from marl.core.errors import UserError
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from marl.algorithms.registry import ALGORITHMS
 from marl.config.layers import dotted, nested
 from marl.config.load import load_experiment, to_values, to_yaml, validate
 from marl.config.yaml_text import dump_yaml, parse_yaml
+from marl.core.errors import UserError
+from marl.core.schema import Settings
 from marl.envs.registry import ENVIRONMENTS
-from marl.errors import UserError
-from marl.settings import Settings
 
 # Text that YAML would take for something else, if it were written carelessly.
 PIECES = [

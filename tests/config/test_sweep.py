@@ -5,7 +5,7 @@ import pytest
 from marl.config.load import load_experiment
 from marl.config.sweep import load_sweep
 from marl.config.sweep_settings import Range
-from marl.errors import UserError
+from marl.core.errors import UserError
 
 SWEEPS = Path(__file__).parents[2] / "configs" / "sweeps"
 SEARCH = """

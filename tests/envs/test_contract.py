@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing, suppress
 import numpy as np
 import pytest
 
+from marl.core.errors import UserError
 from marl.envs.registry import ENVIRONMENTS, make_environment
-from marl.errors import UserError
 
 STEPS = 30
 # What an environment needs beside its name, if not merely a short episode.

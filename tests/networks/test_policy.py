@@ -3,14 +3,14 @@ import pytest
 import torch
 from gymnasium.spaces import Box, Discrete
 
-from marl.batch import Moment, Past
-from marl.errors import UserError
+from marl.core.batch import Moment, Past
+from marl.core.errors import UserError
+from marl.core.spaces import Entities, Group
 from marl.networks.architecture import Architecture
 from marl.networks.critic import Critic
 from marl.networks.normalizer import Normalizer
 from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy, save_policy
-from marl.spaces import Entities, Group
 
 NONE = torch.zeros(0)
 BOUNDS = Box(np.float32([-1, 2]), np.float32([0, 8]))

@@ -7,19 +7,14 @@ release gave for it.
 
 import json
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
+from released import held_and_stored
 
 import marl
-from marl.envs.registry import make_environment
-from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
-from marl.training.device import seeded_torch
-from marl.training.state import TrainingState
 
 STEP = 240
 ACTIONS = [[-0.030208, 0.032292], [-0.028513, 0.031965]]
@@ -31,24 +26,8 @@ def run(tmp_path):
     return Path(shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "run"))
 
 
-def leaves(node, path=""):
-    if not isinstance(node, dict):
-        return {path: np.asarray(node).tolist()}
-    return {k: x for key in node for k, x in leaves(node[key], f"{path}/{key}").items()}
-
-
 def test_all_that_it_stores_is_taken_up(run):
-    opened, cpu = Run.open(run), torch.device("cpu")
-    experiment, stored = opened.experiment(), opened.read("last")
-    with (
-        seeded_torch(0, 1, cpu),
-        closing(make_environment(experiment.env, experiment.env.worlds, "train")) as env,
-    ):
-        state = TrainingState(experiment, env, cpu, opened.read("last"))
-        held = leaves(state.snapshot() | {"experience": state.experience()})
-    del stored["seconds"], stored["settings"]
-    expected = leaves(stored)
-    np.testing.assert_equal({key: held[key] for key in expected}, expected)
+    np.testing.assert_equal(*held_and_stored(run))
 
 
 def test_its_policy_acts_and_scores_as_it_did(run, cli):

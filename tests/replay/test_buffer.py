@@ -8,11 +8,11 @@ import pytest
 import torch
 from gymnasium.spaces import Box
 
-from marl.errors import UserError
-from marl.replay.buffer import Needs, Replay
+from marl.core.errors import UserError
+from marl.core.spaces import Group, View
+from marl.replay.buffer import BatchLayout, Replay
 from marl.replay.sequences import SequenceShape, SequenceTable
 from marl.replay.settings import ReplaySettings
-from marl.spaces import Group, View
 
 CPU = torch.device("cpu")
 GROUP = Group(("a", "b"), 1, Box(-1, 1, (1,)))
@@ -73,8 +73,8 @@ def close(actual, expected):
 @pytest.mark.parametrize("seed", range(12))
 def test_n_step_returns_and_history_windows_equal_a_plain_loop(seed):
     n_step, history, times = 1 + seed % 4, 1 + seed % 3, 5 + 7 * seed
-    needs = {"g": Needs(GROUP, GAMMA, history=history)}
-    replay = Replay(ReplaySettings(capacity=20 * WORLDS + 1), needs, WORLDS, CPU, n_step)
+    layouts = {"g": BatchLayout(GROUP, GAMMA, history=history)}
+    replay = Replay(ReplaySettings(capacity=20 * WORLDS + 1), layouts, WORLDS, CPU, n_step)
     steps = fill(replay, times, seed)
     rows, weights = replay.draw(600, 0)
     batch = replay.batch(rows, weights)
@@ -106,7 +106,7 @@ def test_sequences_train_each_step_once_from_its_own_episode_and_stored_state(se
     shape, n_step, times = SequenceShape(4, seed % 4), 1 + seed % 3, 30 + 11 * seed
     settings = ReplaySettings(capacity=40 * WORLDS, prioritized=seed > 3)
     replay = Replay(
-        settings, {"g": Needs(GROUP, GAMMA, recurrent_memory=3)}, WORLDS, CPU, n_step, shape
+        settings, {"g": BatchLayout(GROUP, GAMMA, recurrent_memory=3)}, WORLDS, CPU, n_step, shape
     )
     steps = fill(replay, times, seed)
     items = torch.tensor(replay.sampler.live)
@@ -137,8 +137,8 @@ def test_sequences_train_each_step_once_from_its_own_episode_and_stored_state(se
 
 def test_a_sequences_priority_is_the_mean_error_of_the_rows_that_count():
     settings = ReplaySettings(capacity=60, prioritized=True, alpha=1, epsilon=1)
-    needs = {"g": Needs(GROUP, GAMMA, recurrent_memory=3)}
-    replay = Replay(settings, needs, WORLDS, CPU, sequence=SequenceShape(2, 0))
+    layouts = {"g": BatchLayout(GROUP, GAMMA, recurrent_memory=3)}
+    replay = Replay(settings, layouts, WORLDS, CPU, sequence=SequenceShape(2, 0))
     errors = torch.tensor([[1.0, 3.0, 5.0, 99.0], [2.0, 6.0, 7.0, 99.0]])
     replay.report(torch.tensor([0, 1]), errors, torch.tensor([[1, 1, 0.2, 0]] * 2))
     assert replay.sampler.tree.leaves[:2].tolist() == [1 + 3, 1 + 6]
@@ -148,7 +148,10 @@ def test_a_sequences_priority_is_the_mean_error_of_the_rows_that_count():
 def test_a_capacity_that_cannot_work_is_refused(capacity, problem):
     with pytest.raises(UserError, match=f"replay.capacity.*{problem}"):
         Replay(
-            ReplaySettings(capacity=capacity), {"g": Needs(GROUP, GAMMA, history=2)}, WORLDS, CPU
+            ReplaySettings(capacity=capacity),
+            {"g": BatchLayout(GROUP, GAMMA, history=2)},
+            WORLDS,
+            CPU,
         )
 
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 from gymnasium.spaces import Box
 
-from marl.replay.buffer import Needs, Replay
+from marl.core.spaces import Group, View
+from marl.replay.buffer import BatchLayout, Replay
 from marl.replay.sequences import SequenceShape
 from marl.replay.settings import ReplaySettings
-from marl.spaces import Group, View
 
 
 class Case:
@@ -27,7 +27,7 @@ class Case:
         self.sequence = (
             SequenceShape(*random.integers([1, 0], 5).tolist()) if seed % 3 == 0 else None
         )
-        self.needs = Needs(
+        self.layout = BatchLayout(
             group,
             self.gamma,
             history=int(random.integers(1, 4)) if seed % 3 == 1 else 0,
@@ -37,11 +37,11 @@ class Case:
         self.done, self.terminated = [], []  # [time][world]
 
     def new_replay(self):
-        needs, cpu = {"g": self.needs}, torch.device("cpu")
-        return Replay(self.settings, needs, self.worlds, cpu, self.n_step, self.sequence)
+        layouts, cpu = {"g": self.layout}, torch.device("cpu")
+        return Replay(self.settings, layouts, self.worlds, cpu, self.n_step, self.sequence)
 
     def step(self, *replays):
-        view, time, agents = self.view, len(self.done), self.needs.group.size
+        view, time, agents = self.view, len(self.done), self.layout.group.size
         view.observation[..., 0], view.observation[..., 1] = np.arange(self.worlds)[:, None], time
         action = np.full((self.worlds, agents, 1), 1 / (time + 1), np.float32)
         for replay in replays:

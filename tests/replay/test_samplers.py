@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from marl.core.device import torch_threads
 from marl.replay.samplers import PrioritizedSampler, SumTree, UniformSampler
 from marl.replay.settings import ReplaySettings
-from marl.training.device import torch_threads
 
 CPU = torch.device("cpu")
 

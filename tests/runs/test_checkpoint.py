@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from marl.errors import RunError
+from marl.core.errors import RunError
 from marl.runs import checkpoint
 from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint, write_checkpoint
 

@@ -1,7 +1,7 @@
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from marl.errors import RunError
+from marl.core.errors import RunError
 from marl.runs.metrics import MetricsLog, read_metrics
 
 

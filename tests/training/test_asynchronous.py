@@ -13,11 +13,11 @@ from run_contents import outcome
 from toys import CPU, Taught, TaughtSettings
 
 import marl
-from marl.algorithms.a3c import A3c
+from marl.algorithms.on_policy.a3c import A3c
 from marl.algorithms.settings import A3cSettings
-from marl.errors import RunError, UserError
+from marl.core.errors import RunError, UserError
 from marl.runs.metrics import read_metrics
-from marl.training.asynchronous.state import AsynchronousState
+from marl.training.asynchronous.trainer import AsynchronousTrainer
 from marl.training.asynchronous.worker import Player
 
 A3C = [
@@ -94,7 +94,7 @@ def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, m
         "algorithm={guide: contrary, guidance: {step: 0.5}}",
     ]
     whole, broken = marl.train(toy, overrides, out=tmp_path / "whole").path, tmp_path / "broken"
-    play_round = AsynchronousState._play_round
+    play_round = AsynchronousTrainer._play_round
 
     def die_after_some_updates(state):
         if state.step > 200:
@@ -103,7 +103,7 @@ def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, m
         return play_round(state)
 
     with monkeypatch.context() as patch:
-        patch.setattr(AsynchronousState, "_play_round", die_after_some_updates)
+        patch.setattr(AsynchronousTrainer, "_play_round", die_after_some_updates)
         with pytest.raises(RunError, match=r"died, with exit code -9.\nSaved at step 2.*resume"):
             marl.train(toy, overrides, out=broken)
     assert not workers(psutil.Process())

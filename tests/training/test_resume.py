@@ -14,10 +14,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from toys import ALGORITHMS
 
 import marl
-from marl.errors import Interrupted, UserError
+from marl.core.errors import Interrupted, UserError
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
-from marl.training.state import TrainingState
+from marl.training.synchronous import SynchronousTrainer
 
 # As much state as possible: unlike groups, ragged episodes, schedules, and a ring that wraps.
 BUSY = [
@@ -40,7 +40,7 @@ def at_step(monkeypatch):
     """Have something happen once, just after a step."""
 
     def arrange(step, event):
-        advance, steps = TrainingState.advance, [step]
+        advance, steps = SynchronousTrainer.advance, [step]
 
         def watched(state):
             advance(state)
@@ -48,7 +48,7 @@ def at_step(monkeypatch):
                 steps.clear()
                 event()
 
-        monkeypatch.setattr(TrainingState, "advance", watched)
+        monkeypatch.setattr(SynchronousTrainer, "advance", watched)
 
     return arrange
 

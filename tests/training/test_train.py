@@ -8,14 +8,14 @@ from run_contents import checkpoint, outcome
 from toys import advance, toy_training
 
 import marl
-from marl.errors import RunError, UserError
+from marl.core.errors import RunError, UserError
+from marl.core.seeds import stream_seeds
+from marl.evaluation.players import open_players
+from marl.evaluation.score import play_with
 from marl.replay.ring import Ring
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
 from marl.runs.places import claim, locked
-from marl.training.evaluation import play_lineup
-from marl.training.lineup import open_lineup
-from marl.training.seeds import stream_seeds
 
 
 def test_no_two_worlds_runs_or_purposes_share_a_seed():
@@ -66,7 +66,7 @@ def test_the_best_checkpoint_alone_reproduces_the_highest_logged_score(group, to
         Run(result.path).checkpoint_path(which).unlink()
     name = f"return/{group}" if group else "return"
     scores = {row["step"]: row[f"eval/{name}"] for row in read_metrics(result.path)}
-    metrics = play_lineup(open_lineup(result.path, trust=True), 8, seed=1, stream="select").metrics
+    metrics = play_with(open_players(result.path, trust=True), 8, seed=1, stream="select").metrics
     assert metrics[name].mean() == scores[result.best_step] == max(scores.values())
     assert len(set(scores.values())) > 1
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from marl.algorithms.settings import AlgorithmSettings, OffPolicySettings
-from marl.batch import Moment
-from marl.spaces import Group
+from marl.core.batch import Moment
+from marl.core.spaces import Group
 
 
 def context(

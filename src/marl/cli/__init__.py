@@ -18,7 +18,7 @@ from marl.cli import (
     train,
 )
 from marl.cli.options import Version
-from marl.errors import RunError, UserError, notice
+from marl.core.errors import RunError, UserError, notice
 
 app = typer.Typer(
     add_completion=False,

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from marl.core.errors import notice
 from marl.envs.tracking.settings import TrackingSettings
-from marl.errors import notice
 
 # Real ranges are noisier than the simulator's. Assuming too much noise costs little accuracy,
 # while assuming too little loses the target.
@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Estimate a target's track from your own log of slant ranges."""
     from marl.config.layers import parse_overrides
-    from marl.runs.files import new_file, replacing, write_text
-    from marl.settings import explained
+    from marl.core.files import new_file, replacing, write_text
+    from marl.core.schema import explained
 
     out = out and new_file(out, "--out", ".csv")
     plot = plot and new_file(plot, "--plot", ".png", ".pdf", ".svg")
@@ -53,8 +53,8 @@ def command(
             }
         )
 
-    from marl.envs.tracking.logs.reading import read_log
-    from marl.envs.tracking.logs.track import describe, estimate_track
+    from marl.navigation.logs.reading import read_log
+    from marl.navigation.logs.track import describe, estimate_track
 
     table = read_log(log, depth, ",".join(columns or ()))
     track = estimate_track(table, settings.estimator, settings.filter)
@@ -64,7 +64,7 @@ def command(
     else:
         print(text, end="")
     if plot:
-        from marl.envs.tracking.logs.plot import plot_track
+        from marl.navigation.logs.plot import plot_track
 
         with replacing(plot) as partial:
             plot_track(table, track).savefig(partial, format=plot.suffix[1:].lower())

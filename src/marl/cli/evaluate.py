@@ -29,7 +29,7 @@ def command(
     trust: Trust = False,
 ) -> None:
     """Score a policy on episodes that it has never seen."""
-    from marl.training.evaluation import evaluate
+    from marl.evaluation.score import evaluate
 
     result = evaluate(
         source,

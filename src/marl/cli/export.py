@@ -19,13 +19,14 @@ def command(
     trust: Trust = False,
 ) -> None:
     """Write a trained policy as ONNX, for marl.Pilot or any ONNX runtime."""
-    from marl.runs.files import new_file
+    from marl.core.files import new_file
     from marl.runs.folder import Run
 
     out, opened = new_file(out, "--out", ".onnx"), Run.open(run)
 
-    from marl.training.export import export
-    from marl.training.lineup import open_lineup
+    from marl.deploy.export import export
+    from marl.evaluation.players import open_players
 
-    export(open_lineup(opened.path, overrides or (), checkpoint, trust=trust), group, out)
+    players = open_players(opened.path, overrides or (), checkpoint, trust=trust)
+    export(players.saved, group, players.experiment.env, out)
     print(out)

@@ -20,8 +20,8 @@ def command(
     trust: Trust = False,
 ) -> None:
     """Watch policies in a live window, or steer one agent among them."""
-    from marl.training.lineup import open_lineup
-    from marl.training.play import play
+    from marl.evaluation.play import play
+    from marl.evaluation.players import open_players
 
-    lineup = open_lineup(source, overrides or (), checkpoint, policies or (), env, trust)
-    play(lineup, agent, episodes, seed, fps, report=typer.echo)
+    players = open_players(source, overrides or (), checkpoint, policies or (), env, trust)
+    play(players, agent, episodes, seed, fps, report=typer.echo)

@@ -23,16 +23,16 @@ def command(
     trust: Trust = False,
 ) -> None:
     """Draw episodes as a GIF. No display is needed."""
-    from marl.runs.files import new_file, unused
-    from marl.training.lineup import open_lineup
-    from marl.training.rendering import render
+    from marl.core.files import new_file, unused
+    from marl.evaluation.players import open_players
+    from marl.evaluation.rendering import render
 
-    lineup = open_lineup(source, overrides or (), checkpoint, policies or (), env, trust)
+    players = open_players(source, overrides or (), checkpoint, policies or (), env, trust)
     if out is not None:
         out = new_file(out, "--out", ".gif")
-    elif lineup.run:
-        (media := lineup.run.path / "media").mkdir(exist_ok=True)
-        out = unused(media / f"step-{lineup.step}-seed{seed}.gif")
+    elif players.run:
+        (media := players.run.path / "media").mkdir(exist_ok=True)
+        out = unused(media / f"step-{players.step}-seed{seed}.gif")
     else:
-        out = unused(Path(f"{lineup.experiment.name}-seed{seed}.gif"))
-    print(*render(lineup, out, episodes, seed, noise, fps), sep="\n")
+        out = unused(Path(f"{players.experiment.name}-seed{seed}.gif"))
+    print(*render(players, out, episodes, seed, noise, fps), sep="\n")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from marl.cli.options import Checkpoint, Trust
-from marl.errors import notice
+from marl.core.errors import notice
 
 
 class FigureKind(StrEnum):
@@ -37,10 +37,10 @@ def command(
     trust: Trust = False,
 ) -> None:
     """Score runs on fresh episodes, and compare them across seeds in one page."""
-    from marl.runs.files import new_file, unused
+    from marl.core.files import new_file, unused
 
     page = new_file(out, "--out", ".html") if out else unused(Path("report.html"))
-    from marl.training.study import score_study
+    from marl.studies.scoring import score_study
 
     study = score_study(sources, (checkpoint or "best").lower(), episodes, trust)
     for path, reason in study.left_out.items():

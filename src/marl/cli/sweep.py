@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from marl.errors import notice
+from marl.core.errors import notice
 
 
 def command(
@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Train every combination of seeds and settings. Run it again to continue."""
     from marl.config.sweep import load_sweep
-    from marl.runs.files import quoted
-    from marl.training.sweep.launch import run_sweep
+    from marl.core.files import quoted
+    from marl.studies.sweep import run_sweep
 
     sweep = load_sweep(config, values or ())
     result = run_sweep(sweep, out, jobs, ray, gpus)

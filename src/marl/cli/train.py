@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from marl.cli.options import Config, Overrides
-from marl.errors import Interrupted, notice
+from marl.core.errors import Interrupted, notice
 
 if TYPE_CHECKING:
     from marl.training.loop import Result

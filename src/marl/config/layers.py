@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 from marl.algorithms.registry import ALGORITHMS
 from marl.config.yaml_text import parse_yaml
+from marl.core.errors import UserError, notice
+from marl.core.registry import Registry
 from marl.envs.registry import ENVIRONMENTS
-from marl.errors import UserError, notice
-from marl.registry import Registry
 
 Layer: TypeAlias = dict[str, Any]
 

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from marl.config.layers import Layer, overlay
 from marl.config.yaml_text import parse_yaml
-from marl.errors import UserError, notice
-from marl.settings import Settings, explained
+from marl.core.errors import UserError, notice
+from marl.core.schema import Settings, explained
 
 KM = 1000.0
 BATCH_DOUBLING_EPISODES = 400_000

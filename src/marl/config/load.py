@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from marl.algorithms.registry import ALGORITHMS
+from marl.config.experiment import Experiment
 from marl.config.layers import Layer, overlay, parse_overrides
 from marl.config.legacy import is_legacy, read_legacy
-from marl.config.settings import Experiment
 from marl.config.yaml_text import dump_yaml, parse_yaml, read_text
+from marl.core.errors import UserError, suggest
+from marl.core.paths import typed_path
+from marl.core.schema import explained
 from marl.envs.registry import ENVIRONMENTS
-from marl.errors import UserError, suggest
-from marl.paths import typed_path
-from marl.settings import explained
 
 MAX_EXTENDS = 10
 

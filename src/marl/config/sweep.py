@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from marl.config.experiment import Experiment
 from marl.config.layers import Layer, dotted, nested, overlay
 from marl.config.legacy import is_legacy
 from marl.config.load import locate, read_config, to_values, validate
-from marl.config.settings import Experiment
 from marl.config.sweep_settings import RandomSearch, SweepSettings
 from marl.config.yaml_text import parse_yaml, read_text, show
-from marl.errors import UserError, notice
-from marl.settings import explained
+from marl.core.errors import UserError, notice
+from marl.core.schema import explained
 
 MAX_RUNS = 1000
 MAX_NAME_BYTES = 120

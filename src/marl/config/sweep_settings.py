@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from marl.config.yaml_text import show
-from marl.settings import Settings
+from marl.core.schema import Settings
 
 
 class Range(Settings):

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from marl.errors import UserError
+from marl.core.errors import UserError
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20

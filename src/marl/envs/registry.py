@@ -3,18 +3,18 @@
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from marl.core.errors import UserError
+from marl.core.memory import require_memory
+from marl.core.registry import Registry
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
 from marl.envs.particle.coordination import settings as coordination
 from marl.envs.rail.settings import RailSettings
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
-from marl.errors import UserError
-from marl.memory import require_memory
-from marl.registry import Registry
 
 if TYPE_CHECKING:
-    from marl.envs.base import Environment, Purpose
+    from marl.envs.contract import Environment, Purpose
 
 MANY_WORLDS = 10_000
 SCENARIOS = "marl.envs.particle.scenarios"

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from marl.settings import Settings
+from marl.core.schema import Settings
 
 
 class EnvSettings(Settings):

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from marl.core.spaces import Entities, Group
 from marl.networks.layers import Linear
-from marl.spaces import Entities, Group
 
 HEADS = 2
 

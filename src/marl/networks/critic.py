@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from marl.batch import Moment
+from marl.core.batch import Moment
+from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import RecurrentEncoder, make_encoder
 from marl.networks.layers import Linear
 from marl.networks.perceptron import mlp
-from marl.spaces import Group
 
 
 class Critic(nn.Module):

@@ -10,12 +10,12 @@ from typing import TypeAlias
 import torch
 from torch import Tensor, nn
 
-from marl.batch import Past
+from marl.core.batch import Past
+from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.attention import EntityAttention
 from marl.networks.layers import dense
 from marl.networks.recurrent import Recurrence
-from marl.spaces import Group
 
 Normalize: TypeAlias = Callable[[Tensor], Tensor]
 

@@ -54,10 +54,10 @@ class GaussianHead:
         raw = torch.addcmul(mean, log_std.exp(), noise)
         # Minus the Gaussian's log density, plus log(1 - tanh²), each without its constant. This
         # form of the second stays finite where tanh rounds to ±1.
-        surprise = torch.addcmul(log_std, noise, noise, value=0.5)
-        surprise = surprise.add(raw, alpha=2).sub(functional.softplus(raw, beta=2), alpha=4)
+        nats = torch.addcmul(log_std, noise, noise, value=0.5)
+        nats = nats.add(raw, alpha=2).sub(functional.softplus(raw, beta=2), alpha=4)
         constant = mean.shape[-1] * (0.5 * math.log(math.tau) + math.log(4))
-        return Choice(raw.tanh(), output, -constant - surprise.sum(-1))
+        return Choice(raw.tanh(), output, -constant - nats.sum(-1))
 
     def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
         """Up to a term in the action alone, which cancels in a ratio of two policies."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from marl.spaces import Group
+from marl.core.spaces import Group
 
 LIMIT = 10.0  # standard deviations
 LEAST_VARIANCE = 1e-4  # so that a feature which has hardly moved yet is not blown up

@@ -4,14 +4,14 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 
-from marl.batch import Moment
+from marl.core.batch import Moment
+from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import make_encoder
 from marl.networks.heads import GaussianHead, GumbelHead, TanhHead
 from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
 from marl.networks.perceptron import mlp
-from marl.spaces import Group
 
 
 class Policy(nn.Module):

@@ -9,10 +9,10 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import nn
 
-from marl.errors import UserError
+from marl.core.errors import UserError
+from marl.core.spaces import Array, Entities, Group
 from marl.networks.architecture import Architecture
 from marl.networks.policy import Policy
-from marl.spaces import Array, Entities, Group
 
 
 def arrays_of(module: nn.Module) -> dict[str, Array]:

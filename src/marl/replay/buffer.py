@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl.batch import Moment, Past, Transitions
-from marl.errors import UserError
+from marl.core.batch import Moment, Past, Transitions
+from marl.core.errors import UserError
+from marl.core.spaces import Array, Group, View
 from marl.replay.ring import Ring, Rows
 from marl.replay.samplers import PrioritizedSampler, UniformSampler
 from marl.replay.sequences import SequenceShape, SequenceTable
 from marl.replay.settings import ReplaySettings
-from marl.spaces import Array, Group, View
 
 
-class Needs(NamedTuple):
+class BatchLayout(NamedTuple):
     """What one learning group needs from replay."""
 
     group: Group
@@ -32,7 +32,7 @@ class Replay:
     def __init__(
         self,
         settings: ReplaySettings,
-        needs: Mapping[str, Needs],
+        layouts: Mapping[str, BatchLayout],
         worlds: int,
         device: torch.device,
         n_step: int = 1,
@@ -40,23 +40,23 @@ class Replay:
         whole: bool = False,  # it holds a rollout: keep every sequence, however short
     ) -> None:
         key = "algorithm.rollout" if whole else "replay.capacity"  # what sets the size
-        self.needs = needs
+        self.layouts = layouts
         self.prioritized = settings.prioritized
         self.n_step = n_step
         self.device = device
         self.ages: Array = np.zeros(worlds, np.int64)  # steps taken in each world's episode
         # The steps that must be held behind and ahead of whatever is drawn.
-        self.behind = max(need.history for need in needs.values())
+        self.behind = max(layout.history for layout in layouts.values())
         self.ahead = sum(sequence) + n_step - 2 if sequence else 0
         if settings.capacity < (least := (self.behind + self.ahead + 1) * worlds):
             raise UserError(f"replay.capacity: {worlds:,} worlds need at least {least:,}.")
-        self.ring = Ring(_fields(needs), settings.capacity, worlds, device, key)
+        self.ring = Ring(_fields(layouts), settings.capacity, worlds, device, key)
         size = self.ring.size
         self.sequences = None
         if sequence:
             # Room for twice the usual number. With very short episodes the oldest go early.
             size = size if whole else 2 * size // sequence.length + (self.ahead + 1) * worlds
-            memories = {name: (n.group.size, n.recurrent_memory) for name, n in needs.items()}
+            memories = {name: (n.group.size, n.recurrent_memory) for name, n in layouts.items()}
             memories = {name: shape for name, shape in memories.items() if shape[1]}
             self.sequences = SequenceTable(sequence, memories, size, device, key)
         self.sampler = (
@@ -77,7 +77,7 @@ class Replay:
     ) -> None:
         staged = self.ring.staged
         staged["age"][:] = self.ages
-        for name in self.needs:
+        for name in self.layouts:
             self._stage_moment(f"{name}/", views[name])
             staged[f"{name}/active"][:] = views[name].active
             staged[f"{name}/action"][:] = actions[name] * views[name].active[..., None]
@@ -89,7 +89,7 @@ class Replay:
     ) -> None:
         """`views` must still hold the true next observations: call this before any restart."""
         ring = self.ring
-        for name in self.needs:
+        for name in self.layouts:
             self._stage_moment(f"{name}/next_", views[name])
             ring.staged[f"{name}/reward"][:] = rewards[name]
             ring.staged[f"{name}/continues"][:] = ~views[name].terminated
@@ -131,18 +131,18 @@ class Replay:
             newest = rows + (steps - 1) * self.ring.worlds
             last = self.ring.read(newest)
         batch = {}
-        for name, need in self.needs.items():
+        for name, layout in self.layouts.items():
             reward = first[f"{name}/reward"]
             if self.n_step > 1:
-                discounts = need.gamma ** torch.arange(self.n_step, device=self.device)
+                discounts = layout.gamma ** torch.arange(self.n_step, device=self.device)
                 reward = (window[f"{name}/reward"] * (within * discounts)).sum(-1)
             active, continues = first[f"{name}/active"], last[f"{name}/continues"]
             now = _moment(first, f"{name}/", active)
             after = _moment(last, f"{name}/next_", active * continues)
-            if need.history:
+            if layout.history:
                 now = now._replace(past=self._history(name, rows - self.ring.worlds, first["age"]))
                 after = after._replace(past=self._history(name, newest, last["age"] + 1))
-            discount = continues * need.gamma ** (steps if self.n_step > 1 else 1)
+            discount = continues * layout.gamma ** (steps if self.n_step > 1 else 1)
             action = first[f"{name}/action"]
             batch[name] = Transitions(now, action, reward, discount, after, weights * active)
         return batch, steps
@@ -150,7 +150,7 @@ class Replay:
     def _look_ahead(self, rows: Tensor, first: Rows) -> tuple[Rows, Tensor]:
         """Each row's next n steps, and which come before any episode's or agent's end."""
         window, within = self._follow(rows, first["age"], self.n_step)
-        for name in self.needs:
+        for name in self.layouts:
             within &= (window[f"{name}/active"] == first[f"{name}/active"][..., None]).all(0)
         return window, within.cumprod(1)
 
@@ -163,7 +163,7 @@ class Replay:
 
     def _history(self, name: str, newest: Tensor, available: Tensor) -> Past:
         """The window that ends at the rows `newest`, zero before its `available` steps."""
-        back = torch.arange(self.needs[name].history - 1, -1, -1, device=self.device)
+        back = torch.arange(self.layouts[name].history - 1, -1, -1, device=self.device)
         window = self.ring.read(newest[:, None] - back * self.ring.worlds)
         known = (back < available[:, None])[..., None]
         return Past(window[f"{name}/observation"] * known, window[f"{name}/action"] * known)
@@ -184,7 +184,7 @@ class Replay:
         batch, steps = self.transitions(rows.flatten(), weights.flatten())
         for name, memories in self.sequences.memories.items():
             memory = memories[slots].transpose(0, 1)
-            size = self.needs[name].group.action_size
+            size = self.layouts[name].group.action_size
             first = window[f"{name}/observation"][:, :, :1]
             observations = torch.cat([first, window[f"{name}/next_observation"]], 2)
             actions = torch.cat([memory[:, :, None, -size:], window[f"{name}/action"]], 2)
@@ -213,13 +213,13 @@ class Replay:
             self.sequences.load_state(state["sequences"])
 
 
-def _fields(needs: Mapping[str, Needs]) -> dict[str, tuple[int, ...]]:
+def _fields(layouts: Mapping[str, BatchLayout]) -> dict[str, tuple[int, ...]]:
     fields: dict[str, tuple[int, ...]] = {"age": ()}
-    for name, need in needs.items():
-        group, agents = need.group, need.group.size
+    for name, layout in layouts.items():
+        group, agents = layout.group, layout.group.size
         for prefix in (f"{name}/", f"{name}/next_"):
             fields[prefix + "observation"] = (agents, group.observation_size)
-            fields[prefix + "privileged"] = (agents, group.privileged_size * need.privileged)
+            fields[prefix + "privileged"] = (agents, group.privileged_size * layout.privileged)
             fields[prefix + "valid_actions"] = (agents, group.action_size * group.masks_actions)
         fields[f"{name}/action"] = (agents, group.action_size)
         fields |= {f"{name}/{field}": (agents,) for field in ("reward", "continues", "active")}

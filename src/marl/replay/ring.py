@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from marl.memory import require_memory
-from marl.spaces import Array
+from marl.core.memory import require_memory
+from marl.core.spaces import Array
 
 
 def require_room(floats: int, what: str, device: torch.device) -> None:

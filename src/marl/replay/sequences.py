@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from marl.core.spaces import Array
 from marl.replay.ring import require_room
-from marl.spaces import Array
 
 
 class SequenceShape(NamedTuple):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from marl.settings import Settings
+from marl.core.schema import Settings
 
 
 class ReplaySettings(Settings):

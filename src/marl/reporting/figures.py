@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
+from marl.core.spaces import Array
 from marl.reporting.study import Variant, interquartile_mean
-from marl.spaces import Array
 
 # Okabe and Ito's colours, with grey for their yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from marl.runs.files import replacing
-from marl.spaces import Array
+from marl.core.files import replacing
+from marl.core.spaces import Array
 
 MAX_FRAMES = 2000
 COLOURS = 127  # with one more for "unchanged", a pixel takes 7 bits

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from marl.core.files import replacing, unused, write_text
 from marl.reporting.figures import encode, plot_variants
 from marl.reporting.page import render_page
 from marl.reporting.study import Study
-from marl.runs.files import replacing, unused, write_text
 
 
 def write_report(path: Path, title: str, study: Study, figure_kind: str | None) -> list[Path]:

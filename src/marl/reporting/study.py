@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from marl.core.spaces import Array
 from marl.runs.metrics import Row
-from marl.spaces import Array
 
 RESAMPLES = 10_000
 

@@ -8,8 +8,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from marl.runs.files import replacing
-from marl.spaces import Array
+from marl.core.files import replacing
+from marl.core.spaces import Array
 
 
 def write_timeline(path: Path, rows: Mapping[str, Array]) -> None:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from marl.errors import UserError, import_extra
-from marl.spaces import Array
+from marl.core.errors import UserError, import_extra
+from marl.core.spaces import Array
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # standard output is for results
 if TYPE_CHECKING:

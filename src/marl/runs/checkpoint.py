@@ -13,8 +13,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from marl.errors import RunError
-from marl.runs.files import replacing
+from marl.core.errors import RunError
+from marl.core.files import replacing
 
 Tree: TypeAlias = dict[str, Any]
 ARRAY = "$array"

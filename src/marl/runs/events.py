@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from marl.runs.files import append_bytes, writing
+from marl.core.files import append_bytes, writing
 
 
 class EventFile:

@@ -12,14 +12,14 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from marl.config.experiment import Experiment
 from marl.config.layers import Layer, overlay, parse_overrides
 from marl.config.load import outside_class, to_yaml, validate
-from marl.config.settings import Experiment
 from marl.config.yaml_text import parse_yaml, read_text
-from marl.errors import UserError, notice, suggest
-from marl.paths import typed_path
+from marl.core.errors import UserError, notice, suggest
+from marl.core.files import quoted, write_text
+from marl.core.paths import typed_path
 from marl.runs.checkpoint import DamagedCheckpointError, Tree, read_checkpoint, write_checkpoint
-from marl.runs.files import quoted, write_text
 
 FORMAT = 1
 PACKAGES = ("marl", "torch", "numpy", "numba", "gymnasium")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from marl.errors import RunError
+from marl.core.errors import RunError
+from marl.core.files import append_bytes, write_text
 from marl.runs.events import EventFile
-from marl.runs.files import append_bytes, write_text
 
 Row: TypeAlias = dict[str, float]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from marl.config.settings import Experiment
-from marl.errors import UserError
-from marl.runs.files import quoted
+from marl.config.experiment import Experiment
+from marl.core.errors import UserError
+from marl.core.files import quoted
 from marl.runs.folder import Run
 
 LOGS = Path("logs")

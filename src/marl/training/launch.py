@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from marl.algorithms.settings import A3cSettings, OffPolicySettings
+from marl.config.experiment import Experiment
 from marl.config.layers import overlay, parse_overrides
 from marl.config.load import read_config, validate
-from marl.config.settings import Experiment
+from marl.core.errors import UserError, notice
+from marl.core.paths import typed_path
 from marl.envs.registry import make_environment
-from marl.errors import UserError, notice
-from marl.paths import typed_path
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
 from marl.runs.places import check_vacant, claim, latest_in_logs, locked, new_in_logs
-from marl.training.resuming import check_adjustable, read_best, read_start
+from marl.runs.resuming import check_adjustable, read_best, read_start
 
 if TYPE_CHECKING:
     from marl.training.loop import Result
@@ -82,10 +82,10 @@ def _train_in(
     """Train from a run's checkpoint, or from nothing. A `numbered` run takes a free name."""
     deadline = time.monotonic() + 60 * (experiment.train.minutes or math.inf)
     # Torch takes seconds to load, so it waits until the config and the paths have been checked.
-    from marl.training.asynchronous.state import AsynchronousState
-    from marl.training.device import choose_device, seeded_torch
+    from marl.core.device import choose_device, seeded_torch
+    from marl.training.asynchronous.trainer import AsynchronousTrainer
     from marl.training.loop import Loop
-    from marl.training.state import TrainingState
+    from marl.training.synchronous import SynchronousTrainer
 
     asynchronous = isinstance(experiment.algorithm, A3cSettings)
     if asynchronous and experiment.device == "cuda":
@@ -98,7 +98,7 @@ def _train_in(
         stack.enter_context(seeded_torch(experiment.seed, experiment.threads, device))
         env = make_environment(experiment.env, experiment.env.worlds, "train")
         stack.enter_context(closing(env))
-        kind = AsynchronousState if asynchronous else TrainingState
+        kind = AsynchronousTrainer if asynchronous else SynchronousTrainer
         state = stack.enter_context(closing(kind(experiment, env, device, tree)))
         seconds = tree["seconds"] if tree else 0.0
         del tree  # it holds a copy of the replay

@@ -9,19 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from marl.config.load import to_values
-from marl.errors import Interrupted, RunError, notice
+from marl.core.errors import Interrupted, RunError, notice
+from marl.core.signals import caught_signals
+from marl.evaluation.episodes import AGENT
+from marl.evaluation.players import Players
+from marl.evaluation.rendering import render
+from marl.evaluation.score import play_with
 from marl.runs.checkpoint import Tree
 from marl.runs.folder import Run
 from marl.runs.metrics import MetricsLog, Row
-from marl.training.base import SetbackError, Training
-from marl.training.episodes import AGENT
-from marl.training.evaluation import play_lineup
-from marl.training.finite import check_learner
-from marl.training.lineup import Lineup
+from marl.runs.resuming import fixed_settings
 from marl.training.progress import Progress
-from marl.training.rendering import render
-from marl.training.resuming import fixed_settings
-from marl.training.signals import caught_signals
+from marl.training.trainer import RecoverableError, Trainer
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Result:
 
 class Loop:
     def __init__(
-        self, state: Training, run: Run, rows: list[Row], seconds: float, best: Tree | None
+        self, state: Trainer, run: Run, rows: list[Row], seconds: float, best: Tree | None
     ) -> None:
         """`rows` are the metrics up to the state's step, and `seconds` the time that they took."""
         self.state = state
@@ -94,7 +93,7 @@ class Loop:
         self.previous_step = self.state.step
         try:
             self.state.advance()
-        except SetbackError as error:
+        except RecoverableError as error:
             self._save(with_snapshot=False)
             advice = f"Saved at step {self.state.step:,}. To go on: {self.run.command('resume')}"
             raise RunError(f"{error}\n{advice}") from error
@@ -125,8 +124,8 @@ class Loop:
     def _evaluate(self) -> Row:
         """Score the policies on the run's own fixed seeds, and keep them if they are the best."""
         experiment, snapshot = self.experiment, self._snapshot()
-        lineup = Lineup(experiment, self.state.policies())
-        played = play_lineup(lineup, experiment.eval.episodes, experiment.seed, stream="select")
+        players = Players(experiment, self.state.policies())
+        played = play_with(players, experiment.eval.episodes, experiment.seed, stream="select")
         metrics = played.metrics
         row = {}
         for name, values in metrics.items():
@@ -161,6 +160,17 @@ class Loop:
     def _draw(self) -> None:
         path = self.run.path / "media" / f"step-{self.state.step}.gif"
         try:
-            render(Lineup(self.experiment, self.state.policies()), path)
+            render(Players(self.experiment, self.state.policies()), path)
         except Exception as error:  # no picture is worth a run
             notice(f"Could not draw {path}, and training goes on: {error}")
+
+
+def check_learner(snapshot: Tree) -> None:
+    """Not only weights: an optimiser's moment that overflows ends all learning in silence."""
+    for group, arrays in snapshot["learner"]["groups"].items():
+        for name, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise RunError(
+                    f"The learner of '{group}' holds NaN or infinity in {name}"
+                    f" at step {snapshot['step']:,}."
+                )

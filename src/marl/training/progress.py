@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from tqdm import tqdm
 
-from marl.errors import notice
+from marl.core.errors import notice
 
 LINE_SECONDS = 10
 

@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 import pytest
 
+from marl.core.errors import RunError, UserError
 from marl.envs.registry import ENVIRONMENTS, make_environment
-from marl.errors import RunError, UserError
 
 COUNTER = ("gymnasium", "foreign_envs:Counter-v0")
 RELAY = ("pettingzoo", "foreign_envs:Relay")
@@ -165,7 +165,7 @@ def test_a_workers_failure_is_explained(fault, message):
 def test_workers_outlast_the_signals_that_make_the_trainer_save():
     with start(*COUNTER, workers=1) as env:
         for number in (signal.SIGINT, signal.SIGTERM):
-            os.kill(env.crew.workers[0].process.pid, number)
+            os.kill(env.pool.workers[0].process.pid, number)
         env.step(zeros(env))
         assert (env.views["agent"].observation == 1).all()
 
@@ -176,7 +176,7 @@ def test_workers_end_with_their_trainer(ending):
 import os
 from marl.envs.registry import GymnasiumSettings, make_environment
 env = make_environment(GymnasiumSettings(name="gymnasium", id="Pendulum-v1", workers=2), 2, "train")
-print(len(env.crew.workers), flush=True)
+print(len(env.pool.workers), flush=True)
 {ending}"""
     # Workers share its output, which therefore ends only when they all have.
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)

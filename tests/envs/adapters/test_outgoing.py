@@ -8,9 +8,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
+from marl.core.errors import UserError
 from marl.envs.adapters.parallel import parallel_env
 from marl.envs.registry import ENVIRONMENTS
-from marl.errors import UserError
 
 TRACKING = "marl.gym:marl/Tracking-v0"
 SCENARIOS = [name for name in ENVIRONMENTS.entries if name.startswith("simple")]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from marl.envs.plane import points
+from marl.core.plane import points
 from marl.envs.registry import ENVIRONMENTS, make_environment
 
 FAR = [(0.9, 0.9), (-0.9, 0.9), (0.9, -0.9)]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from marl.core.errors import UserError
 from marl.envs.particle import scripted
 from marl.envs.particle.settings import TagSettings
 from marl.envs.registry import make_environment
-from marl.errors import UserError
 
 
 def tag(worlds=1, **options):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
+from marl.core.errors import UserError
 from marl.envs.registry import ENVIRONMENTS, make_environment
-from marl.errors import UserError
 
 
 def arranged(name, places, purpose="train", **options):

@@ -16,10 +16,10 @@ from marl.envs.rail import maps
 from marl.envs.rail.settings import RailSettings
 from marl.envs.rail.track import FORWARD, STOP
 from marl.envs.registry import make_environment
-from marl.training.drivers import ScriptedDriver
-from marl.training.evaluation import play_episodes
-from marl.training.lineup import open_lineup
-from marl.training.recording import Recorder
+from marl.evaluation.drivers import ScriptedDriver
+from marl.evaluation.players import open_players
+from marl.evaluation.recording import Recorder
+from marl.evaluation.score import play_episodes
 
 rail = pytest.mark.rail
 BRIEF = ["env.tracks=2", "env.episode_steps=30", "eval.episodes=1", "log.progress=false"]
@@ -187,5 +187,5 @@ def test_too_many_worlds_are_refused_before_any_map_is_made(cli):
 
 @pytest.mark.parametrize(("config", "idle"), [("rail", False), ("rail-benchmark", True)])
 def test_the_benchmark_says_that_it_ignores_eval_episodes(config, idle, capsys):
-    open_lineup(config, ["eval.episodes=2"])
+    open_players(config, ["eval.episodes=2"])
     assert ("change nothing here: eval.episodes" in capsys.readouterr().err) == idle

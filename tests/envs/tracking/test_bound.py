@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tracking_worlds import make, step
 
-from marl.envs.plane import points
+from marl.core.plane import points
 
 
 def test_the_bound_inverts_the_fisher_information_of_all_the_ranges():

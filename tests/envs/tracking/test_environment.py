@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tracking_worlds import make, step
 
-from marl.envs.tracking.estimators import CLASSES
+from marl.navigation.estimators import CLASSES
 
 BUSY = {"agents": 2, "targets": 2, "motion": "turning", "episode_steps": 15, "range_noise": 1}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tracking_worlds import episodes, make, place, step
 
-from marl.envs.plane import points
+from marl.core.plane import points
 from marl.envs.tracking import world
 
 TRACES = json.loads((Path(__file__).parent / "traces.json").read_text())["episodes"]

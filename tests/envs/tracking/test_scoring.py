@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import chi2
 from tracking_worlds import episodes, make, place, step
 
-from marl.envs.plane import points
+from marl.core.plane import points
 
 # Nothing moves and no range arrives, so the first vehicle stands in for every estimate.
 STILL = {

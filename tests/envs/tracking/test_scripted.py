@@ -1,8 +1,8 @@
 import numpy as np
 from tracking_worlds import episodes, make, place, step
 
-from marl.envs.plane import points
-from marl.envs.tracking.assignment import assign
+from marl.core.plane import points
+from marl.navigation.assignment import assign
 
 
 def test_orbit_settles_on_its_circle():

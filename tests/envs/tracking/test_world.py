@@ -4,7 +4,7 @@ from pydantic import ValidationError
 from scipy.spatial.distance import pdist
 from tracking_worlds import make, place, step
 
-from marl.envs.plane import points
+from marl.core.plane import points
 from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.world import mantegna_sigma
 

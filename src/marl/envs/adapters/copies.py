@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from marl.core.spaces import Array
 from marl.envs.adapters.foreign import make_foreign
 from marl.envs.adapters.layout import Layout, find_groups
 from marl.envs.adapters.settings import ForeignSettings
-from marl.envs.base import Environment
-from marl.spaces import Array
+from marl.envs.contract import Environment
 
 
 class Copies(Environment):

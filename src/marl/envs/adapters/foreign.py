@@ -4,9 +4,9 @@ from typing import Any
 
 import gymnasium
 
+from marl.core.errors import UserError, import_extra
+from marl.core.registry import import_object
 from marl.envs.adapters.settings import ForeignSettings, GymnasiumSettings
-from marl.errors import UserError, import_extra
-from marl.registry import import_object
 
 AGENT = "agent_0"
 

@@ -3,7 +3,7 @@
 from marl.envs.adapters.copies import Copies
 from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.workers import Workers
-from marl.envs.base import Environment, Purpose
+from marl.envs.contract import Environment, Purpose
 
 
 def adapt(settings: ForeignSettings, worlds: int, purpose: Purpose) -> Environment:

@@ -7,8 +7,8 @@ from typing import Any
 
 from gymnasium import Space, spaces
 
-from marl.errors import UserError
-from marl.spaces import Array, Group
+from marl.core.errors import UserError
+from marl.core.spaces import Array, Group
 
 MASK = "action_mask"
 LARGEST_OBSERVATION = 10_000

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from marl.core.errors import UserError
+from marl.core.schema import explained
+from marl.core.spaces import Array
 from marl.envs.registry import ENVIRONMENTS, make_environment
-from marl.errors import UserError
-from marl.settings import explained
-from marl.spaces import Array
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from marl.core.errors import import_extra
 from marl.envs.adapters.one_world import OneWorld
-from marl.errors import import_extra
 
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv

@@ -6,11 +6,11 @@ from itertools import pairwise
 from multiprocessing.connection import Connection
 from typing import Any
 
+from marl.core.processes import WorkerPool
+from marl.core.spaces import Array
 from marl.envs.adapters.copies import Copies
 from marl.envs.adapters.settings import ForeignSettings
-from marl.envs.base import Environment
-from marl.processes import Crew
-from marl.spaces import Array
+from marl.envs.contract import Environment
 
 ADVICE = "With env.workers=0 the environment runs in the trainer's own process."
 
@@ -20,8 +20,8 @@ class Workers(Environment):
         count = min(settings.workers, worlds)
         self.shares = [slice(*x) for x in pairwise(worlds * i // count for i in range(count + 1))]
         arguments = [(settings, share.stop - share.start) for share in self.shares]
-        self.crew = Crew(serve, arguments, "An environment's worker process", ADVICE)
-        groups, *_ = self.crew.greetings
+        self.pool = WorkerPool(serve, arguments, "An environment's worker process", ADVICE)
+        groups, *_ = self.pool.greetings
         super().__init__(groups, worlds)
 
     def seed(self, seeds: Array) -> None:
@@ -36,16 +36,16 @@ class Workers(Environment):
         self._call("step", shares)
 
     def _call(self, method: str, arguments: Iterable[Any]) -> None:
-        for worker, argument in zip(self.crew.workers, arguments, strict=True):
+        for worker, argument in zip(self.pool.workers, arguments, strict=True):
             worker.send((method, argument))
-        for worker, share in zip(self.crew.workers, self.shares, strict=True):
+        for worker, share in zip(self.pool.workers, self.shares, strict=True):
             views, self.done[share] = worker.receive()
             for name, view in views.items():
                 for field, array in vars(view).items():
                     getattr(self.views[name], field)[share] = array
 
     def close(self) -> None:
-        self.crew.close()
+        self.pool.close()
 
 
 def serve(pipe: Connection, settings: ForeignSettings, worlds: int) -> None:

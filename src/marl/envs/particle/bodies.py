@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from marl.spaces import Array
+from marl.core.spaces import Array
 
 BODY = np.dtype(
     [

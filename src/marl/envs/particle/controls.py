@@ -3,8 +3,8 @@
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from marl.core.spaces import Array
 from marl.envs.particle.bodies import Agents
-from marl.spaces import Array
 
 # Idle, left, right, down, up.
 MOVES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]], np.float32)

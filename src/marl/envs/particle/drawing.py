@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from marl.core.spaces import Array
 from marl.envs.particle.bodies import Agents, Landmarks
-from marl.spaces import Array
 
 PIXELS = 480
 OVERSAMPLE = 2  # Pillow's shapes have hard edges, so draw large and shrink

@@ -2,11 +2,11 @@
 
 import math
 
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.random import integer, uniform
+from marl.core.spaces import Array
 from marl.envs.particle.bodies import Body
-from marl.envs.plane import distance
-from marl.envs.random import integer, uniform
-from marl.spaces import Array
 
 STEP_SECONDS = 0.1
 CONTACT_STIFFNESS = 100.0

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import points
+from marl.core.random import normal
+from marl.core.spaces import Array
 from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Agents, Body, Landmarks
 from marl.envs.particle.senses import see, see_offsets, see_velocities, touches
 from marl.envs.particle.settings import PursuitSettings
 from marl.envs.particle.world import ParticleWorld
-from marl.envs.plane import points
-from marl.envs.random import normal
-from marl.spaces import Array
 
 PREDATOR = Agents("adversary", radius=0.075, solid=True, accel=3.0, max_speed=1.0, colour="#d95b5b")
 PREY = Agents("agent", radius=0.05, solid=True, accel=4.0, max_speed=1.3, colour="#3fae5a")

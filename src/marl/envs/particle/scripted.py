@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from marl.spaces import Array
+from marl.core.spaces import Array
 
 EPSILON = 1e-5
 PENDULUM_SAMPLES = 2000

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.spaces import Array
 from marl.envs.particle.bodies import Body
-from marl.envs.plane import distance
-from marl.spaces import Array
 
 
 @kernel

@@ -6,15 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from marl.envs.base import Environment
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import points
+from marl.core.spaces import Array, Group
+from marl.envs.contract import Environment
 from marl.envs.particle import physics, scripted
 from marl.envs.particle.bodies import Agents, Landmarks, build
 from marl.envs.particle.controls import MOVES, Controls
 from marl.envs.particle.drawing import draw_world, mask_colours
 from marl.envs.particle.settings import ParticleSettings
-from marl.envs.plane import points
-from marl.spaces import Array, Group
 
 
 class ParticleWorld(Environment):

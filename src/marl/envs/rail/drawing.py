@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from marl.core.spaces import Array
 from marl.envs.rail.episode import Episode
 from marl.envs.rail.maps import LARGEST_SIDE
 from marl.envs.rail.track import OFFSETS, ways_out
-from marl.spaces import Array
 
 PIXELS = 600
 CAPTION = 28  # pixels above the map

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from marl.envs.base import Environment, Purpose
+from marl.core.errors import RunError, UserError
+from marl.core.spaces import Array, Group
+from marl.envs.contract import Environment, Purpose
 from marl.envs.rail import drawing, maps, observation, scripted
 from marl.envs.rail.episode import Episode
 from marl.envs.rail.settings import BENCHMARK_MAPS, RailSettings
 from marl.envs.rail.simulator import Simulators
 from marl.envs.rail.track import ACTIONS
-from marl.errors import RunError, UserError
-from marl.spaces import Array, Group
 
 GROUP = "trains"
 METRICS = ("arrived", "all_arrived", "length", "steps", "turned")

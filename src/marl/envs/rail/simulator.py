@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from marl.core.errors import import_extra
+from marl.core.spaces import Array
 from marl.envs.rail.maps import Layout
 from marl.envs.rail.track import Journey, Pose
-from marl.errors import import_extra
-from marl.spaces import Array
 
 import_extra("flatland", "rail")
 

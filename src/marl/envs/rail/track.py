@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from marl.spaces import Array
+from marl.core.spaces import Array
 
 Cell: TypeAlias = tuple[int, int]  # row, column
 Pose: TypeAlias = tuple[Cell, int]  # a cell, and the heading with which a train entered it

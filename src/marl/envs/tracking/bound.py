@@ -9,8 +9,11 @@ import math
 
 import numpy as np
 
-from marl.envs.kernel import kernel
-from marl.envs.tracking.estimators.kalman import (
+from marl.core.kernel import kernel
+from marl.core.records import as_record, fields
+from marl.core.spaces import Array
+from marl.envs.tracking.settings import TrackingSettings
+from marl.navigation.estimators.kalman import (
     FILTER,
     SCALE,
     VX,
@@ -22,9 +25,6 @@ from marl.envs.tracking.estimators.kalman import (
     expect,
     predict,
 )
-from marl.envs.tracking.records import as_record, fields
-from marl.envs.tracking.settings import TrackingSettings
-from marl.spaces import Array
 
 LEAST_VARIANCE = 1e-6  # of a range, so that a world with no noise divides by something
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Ellipse, Patch, Polygon
 
-from marl.envs.tracking.estimators.base import REGION_95
-from marl.spaces import Array
+from marl.core.spaces import Array
+from marl.navigation.estimators.estimator import REGION_95
 
 # Okabe and Ito's colours, which stay distinct in grey and to colour-blind readers.
 VEHICLE, TARGET, ESTIMATE, RANGE, INK = "#0072B2", "#222222", "#D55E00", "#56B4E9", "#444444"

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from marl.envs.base import Environment, Purpose
-from marl.envs.plane import points
+from marl.core.plane import points
+from marl.core.records import as_record, fields
+from marl.core.spaces import Array
+from marl.envs.contract import Environment, Purpose
 from marl.envs.tracking import scripted, world
 from marl.envs.tracking.bound import Bound
-from marl.envs.tracking.estimators.base import covariances
-from marl.envs.tracking.observation import vehicle_group
-from marl.envs.tracking.onboard import Onboard
-from marl.envs.tracking.records import as_record, fields
 from marl.envs.tracking.scoring import Scorer, scored_positions
 from marl.envs.tracking.settings import TrackingSettings
-from marl.spaces import Array
+from marl.navigation.estimators.estimator import covariances
+from marl.navigation.observation import vehicle_group
+from marl.navigation.onboard import Onboard
 
 if TYPE_CHECKING:
     from marl.envs.tracking.drawing import Chart

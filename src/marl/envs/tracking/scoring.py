@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from marl.envs.kernel import kernel
-from marl.envs.plane import distance, points
-from marl.envs.tracking.estimators.base import REGION_95
-from marl.envs.tracking.hazard import RUDDERS
-from marl.envs.tracking.onboard import Onboard
-from marl.envs.tracking.records import Record, as_record, fields, record_type
+from marl.core.kernel import kernel
+from marl.core.plane import distance, points
+from marl.core.records import Record, as_record, fields, record_type
+from marl.core.spaces import Array, View
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
-from marl.spaces import Array, View
+from marl.navigation.estimators.estimator import REGION_95
+from marl.navigation.hazard import RUDDERS
+from marl.navigation.onboard import Onboard
 
 # Where a vehicle last had a target within the range limit. (Fields of just `x y` would make
 # Numba take every other record for a subtype of this one, and warn.)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from marl.envs.plane import points
-from marl.envs.tracking.hazard import RUDDERS
-from marl.envs.tracking.onboard import Onboard
+from marl.core.plane import points
+from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
-from marl.spaces import Array
+from marl.navigation.hazard import RUDDERS
+from marl.navigation.onboard import Onboard
 
 OPENING_STEPS = 12  # a first hard turn, so that the ranges do not come from one line
 APPROACH_GAIN = 2.5  # how sharply a vehicle off its circle turns towards it

@@ -7,12 +7,12 @@
 import math
 from typing import get_args
 
-from marl.envs.kernel import kernel
-from marl.envs.plane import distance, planar_range
-from marl.envs.random import integer, normal, uniform
-from marl.envs.tracking.records import Record, record_type
+from marl.core.kernel import kernel
+from marl.core.plane import distance, planar_range
+from marl.core.random import integer, normal, uniform
+from marl.core.records import Record, record_type
+from marl.core.spaces import Array
 from marl.envs.tracking.settings import Motion
-from marl.spaces import Array
 
 SEA = record_type("current_x current_y", step=int)
 # All of this is known on board. (ahead_x, ahead_y) is the heading as a unit vector.

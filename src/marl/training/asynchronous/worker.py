@@ -9,16 +9,16 @@ from multiprocessing.connection import Connection
 import numpy as np
 import torch
 
-from marl.algorithms.a3c import A3c
-from marl.algorithms.trajectory import Decision, Trajectory
-from marl.envs.base import Environment
+from marl.algorithms.on_policy.a3c import A3c
+from marl.algorithms.on_policy.trajectory import Decision, Trajectory
+from marl.core.device import seeded_torch
+from marl.core.seeds import episode_seed
+from marl.core.spaces import Array
+from marl.envs.contract import Environment
+from marl.envs.finite import check_views
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
-from marl.spaces import Array
-from marl.training.device import seeded_torch
-from marl.training.episodes import Tally
-from marl.training.finite import check_views
-from marl.training.seeds import episode_seed
+from marl.evaluation.episodes import Tally
 
 
 @dataclass

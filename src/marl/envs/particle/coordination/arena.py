@@ -5,15 +5,15 @@ from typing import ClassVar
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.random import uniform
+from marl.core.spaces import Array
 from marl.envs.particle.bodies import Agents, Body
 from marl.envs.particle.controls import Controls
 from marl.envs.particle.coordination.settings import CoordinationSettings
 from marl.envs.particle.physics import integrate, repel
 from marl.envs.particle.world import ParticleWorld
-from marl.envs.plane import distance
-from marl.envs.random import uniform
-from marl.spaces import Array
 
 AGENT = Agents("agent", radius=0.05, accel=1.0, max_speed=1.0)
 DAMPING = 0.1

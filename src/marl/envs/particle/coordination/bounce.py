@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Body, Landmarks
 from marl.envs.particle.coordination.arena import AGENT, Tethered
 from marl.envs.particle.coordination.settings import BounceSettings
 from marl.envs.particle.physics import STEP_SECONDS
 from marl.envs.particle.senses import see, see_offsets
-from marl.envs.plane import distance
-from marl.spaces import Array
 
 BALL = Landmarks(radius=0.0375, colour="#222222")
 TARGET = Landmarks(radius=0.2, colour="#f0c75e")

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import points
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Landmarks
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, LEAST_GAP, Arena, glide
@@ -14,8 +16,6 @@ from marl.envs.particle.coordination.settings import ChaseSettings
 from marl.envs.particle.physics import repel
 from marl.envs.particle.pursuit import jitter
 from marl.envs.particle.senses import see, see_offsets, see_velocities
-from marl.envs.plane import points
-from marl.spaces import Array
 
 PREDATORS = replace(AGENT, name="predator", count=2, solid=True, spawn=0.8, colour="#d95b5b")
 PREY = Landmarks(radius=0.04, solid=True, colour="#3fae5a")  # part of the task, so not an agent

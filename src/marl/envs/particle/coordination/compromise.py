@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import points
+from marl.core.random import uniform
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Landmarks
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Tethered
 from marl.envs.particle.coordination.settings import CompromiseSettings
 from marl.envs.particle.senses import see, see_offsets
-from marl.envs.plane import points
-from marl.envs.random import uniform
-from marl.spaces import Array
 
 RADIUS = 0.1
 REWARD = 10.0

@@ -5,14 +5,14 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.random import integer
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Landmarks
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Arena
 from marl.envs.particle.coordination.settings import CoordSpreadSettings
 from marl.envs.particle.senses import nearest, see, see_offsets, touches
-from marl.envs.random import integer
-from marl.spaces import Array
 
 RED_GREEN_BLUE = ("#d95b5b", "#3fae5a", "#5b7fd9")
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents
 from marl.envs.particle.senses import see
 from marl.envs.particle.settings import CryptoSettings
 from marl.envs.particle.world import ParticleWorld
-from marl.spaces import Array
 
 EVE, BOB, ALICE = range(3)
 WORDS = np.eye(4)  # of which the secret and the key are each one of the first two

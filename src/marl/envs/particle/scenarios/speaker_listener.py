@@ -1,13 +1,13 @@
 """A speaker that cannot move names a landmark to a listener that cannot speak."""
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import see, see_offsets
 from marl.envs.particle.settings import SpeakerListenerSettings
 from marl.envs.particle.world import ParticleWorld
-from marl.envs.plane import distance
-from marl.spaces import Array
 
 SPEAKER, LISTENER = range(2)
 COLOURS = ((0.65, 0.15, 0.15), (0.15, 0.65, 0.15), (0.15, 0.15, 0.65))

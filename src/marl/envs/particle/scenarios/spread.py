@@ -1,12 +1,12 @@
 """Agents cover every landmark without bumping into each other."""
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import nearest, see, see_offsets, touches
 from marl.envs.particle.settings import SpreadSettings
 from marl.envs.particle.world import ParticleWorld
-from marl.spaces import Array
 
 COVERED_WITHIN = 0.1
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.pursuit import OBSTACLE, PREDATOR, PREY, Pursuit, edge_penalty
 from marl.envs.particle.senses import touches
 from marl.envs.particle.settings import TagSettings
-from marl.spaces import Array
 
 CATCH_REWARD = 10.0
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.envs.base import Purpose
-from marl.envs.kernel import kernel
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.spaces import Array
+from marl.envs.contract import Purpose
 from marl.envs.particle.controls import MOVES
 from marl.envs.particle.pursuit import PREDATOR, PREY, Pursuit, edge_penalty
 from marl.envs.particle.senses import nearest, touches
 from marl.envs.particle.settings import TagGuidedSettings
-from marl.envs.plane import distance
-from marl.spaces import Array
 
 
 class TagGuided(Pursuit):

@@ -1,0 +1,1 @@
+"""Algorithms that learn from replay, one in each file, and the learner that feeds them."""

@@ -1,0 +1,34 @@
+"""MATD3 (Ackermann et al., 2019): MADDPG with twin critics, smoothed targets and a slower actor.
+
+The optional cloning term is that of TD3+BC (Fujimoto and Gu, 2021).
+"""
+
+import torch
+from torch import Tensor
+
+from marl.algorithms.off_policy.maddpg import Maddpg
+from marl.algorithms.settings import Matd3Settings
+from marl.core.batch import Moment, Transitions
+from marl.networks.heads import Choice
+
+
+class Matd3(Maddpg):
+    Settings = Matd3Settings
+    settings: Matd3Settings
+    twins = 2
+
+    def choose_next(self, moment: Moment) -> Choice:
+        choice = super().choose_next(moment)
+        if self.group.discrete:
+            return choice
+        limit = self.settings.target_noise_clip
+        noise = (self.settings.target_noise * torch.randn_like(choice.action)).clamp(-limit, limit)
+        return choice._replace(action=(choice.action + noise).clamp(-1, 1))
+
+    def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
+        loss = super().actor_loss(values, choice, batch)
+        if not self.settings.cloning:
+            return loss
+        typical_value = values[0].detach().abs().mean(-1, keepdim=True).clamp(min=1e-6)
+        distance = (choice.action - batch.action).square().mean(-1)
+        return loss / typical_value + self.settings.cloning * distance

@@ -1,0 +1,48 @@
+"""Exploration noise for deterministic actors."""
+
+import torch
+from torch import Tensor, nn
+
+from marl.algorithms.settings import NoiseSettings
+from marl.core.errors import UserError
+
+
+class Noise(nn.Module):
+    """Gaussian or Ornstein–Uhlenbeck noise, independent for each [agent, world, action]."""
+
+    sigma: Tensor
+    mu: Tensor
+    theta: Tensor
+    dt: Tensor
+    x0: Tensor
+    value: Tensor
+
+    def __init__(self, settings: NoiseSettings, agents: int, worlds: int, size: int) -> None:
+        super().__init__()
+        self.settings = settings
+        for name in ("sigma", "mu", "theta", "dt", "x0"):
+            values = torch.tensor(getattr(settings, name)).view(-1, 1, 1)
+            if len(values) not in (1, agents):
+                raise UserError(f"algorithm.noise.{name}: {len(values)} values, {agents} agents.")
+            self.register_buffer(name, values, persistent=False)
+        self.register_buffer("value", self.x0.expand(agents, worlds, size).clone())
+
+    def scale(self, step: int) -> float:
+        settings = self.settings
+        progress = step / settings.decay_steps
+        left: dict[str, float] = {
+            "constant": 1.0,
+            "linear": max(0.0, 1 - progress),
+            "geometric": 0.5**progress,
+        }
+        return settings.final_scale + left[settings.decay] * (settings.scale - settings.final_scale)
+
+    def draw(self, step: int) -> Tensor:
+        shock = self.sigma * torch.randn_like(self.value)
+        if self.settings.kind == "gaussian":
+            return self.scale(step) * (self.mu + shock)
+        self.value += self.theta * (self.mu - self.value) * self.dt + self.dt.sqrt() * shock
+        return self.scale(step) * self.value
+
+    def restart(self, done: Tensor) -> None:
+        self.value.copy_(torch.where(done[:, None], self.x0, self.value))

@@ -1,0 +1,60 @@
+"""One off-policy update of every group, on one batch. It reads nothing back from the device."""
+
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from marl.algorithms.context import context
+from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
+from marl.core.batch import Transitions
+
+
+class Outcome(NamedTuple):
+    losses: dict[str, Tensor]  # by name: "critic", and more when the actor was updated
+    values: Tensor  # [twin, agent, row], from before the update
+    target: Tensor  # [agent, row]
+
+
+def update(
+    algorithms: Mapping[str, OffPolicyAlgorithm],
+    batch: Mapping[str, Transitions],
+    due: Collection[str],
+) -> dict[str, Outcome]:
+    """Fit each critic to its targets, then improve the actors of the groups that are `due`."""
+    batch = {name: algorithms[name].normalized(part) for name, part in batch.items()}
+    now = {name: part.now for name, part in batch.items()}
+    after = {name: part.next for name, part in batch.items()}
+    taken = {name: part.action for name, part in batch.items()}
+    with torch.no_grad():
+        next_choices = {name: algorithms[name].choose_next(after[name]) for name in batch}
+    next_actions = {name: choice.action for name, choice in next_choices.items()}
+
+    outcomes, features = {}, {}
+    for name, algorithm in algorithms.items():
+        next_context = context(name, algorithm.settings, after, next_actions)
+        target = algorithm.target(batch[name], next_choices[name], next_context)
+        features[name] = algorithm.critic.features(now[name])
+        replayed = context(name, algorithm.settings, now, taken)
+        values = algorithm.critic(features[name], taken[name], *replayed)
+        loss = algorithm.update_critic(values, target, batch[name].weight)
+        outcomes[name] = Outcome({"critic": loss}, values.detach(), target)
+
+    choices = {name: algorithms[name].choose(now[name]) for name in batch} if due else {}
+    intended = {name: choice.action.detach() for name, choice in choices.items()}
+
+    def score(name: str, action: Tensor, jointly: bool) -> Tensor:
+        algorithm, actions = algorithms[name], intended | ({name: action} if jointly else {})
+        current = context(name, algorithm.settings, now, actions)
+        values: Tensor = algorithm.critic(features[name].detach(), action, *current, frozen=True)
+        return values
+
+    for name in due:
+        algorithm, choice, losses = algorithms[name], choices[name], outcomes[name].losses
+        values = score(name, choice.action, jointly=False)
+        losses["actor"] = algorithm.update_actor(values, choice, batch[name])
+        losses |= algorithm.regularize(batch[name], partial(score, name, jointly=True))
+        algorithm.move_targets(algorithm.settings.tau)
+    return outcomes

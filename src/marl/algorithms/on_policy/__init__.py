@@ -1,0 +1,1 @@
+"""Algorithms that learn from their latest steps, one in each file."""

@@ -1,0 +1,148 @@
+"""A3C (Mnih et al., 2016), with a validity loss, action pruning and imitation.
+
+Workers step the shared parameters without locks. Tensors are [row, ...], a row for each decision.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from marl.algorithms.algorithm import Algorithm
+from marl.algorithms.on_policy.trajectory import Decision, Trajectory
+from marl.algorithms.settings import A3cSettings
+from marl.core.batch import Moment
+from marl.core.errors import RunError, UserError
+from marl.core.spaces import Array
+from marl.networks.heads import mask_invalid
+
+GOOD_VALID_RATE = 0.9
+
+
+class A3c(Algorithm):
+    Settings = A3cSettings
+    settings: A3cSettings
+    episodes: Tensor  # played in finished rounds
+    pruning: Tensor  # the probability that an invalid choice gives way to a valid action
+
+    def build(self, worlds: int, device: torch.device) -> None:
+        settings = self.settings
+        if not self.group.discrete:
+            raise UserError("algorithm.name: A3C needs discrete actions, and these are continuous.")
+        if settings.critic != "local" or settings.privileged or not settings.shared:
+            raise UserError("algorithm: A3C needs critic=local, privileged=false and shared=true.")
+        self.register_buffer("episodes", torch.tensor(0))
+        self.register_buffer("pruning", torch.tensor(1.0, dtype=torch.float64))
+
+    @torch.no_grad()
+    def logits(self, observations: Array) -> Array:
+        logits: Array = self.policy.output(self._moment(observations))[0].numpy()
+        if not np.isfinite(logits).all():
+            raise RunError("The actor gave NaN or infinity.")
+        return logits
+
+    def choose(
+        self, logits: Array, valid: Array, generator: np.random.Generator
+    ) -> tuple[int, float]:
+        """One agent's action, and its value weight. Only an unpruned mistake is invalid."""
+        drawn = logits + generator.gumbel(size=len(logits))  # its argmax is a sample
+        sound = valid[likeliest := int(logits.argmax())]
+        if not sound and generator.random() >= float(self.pruning):
+            action = int(drawn.argmax())
+        elif self.settings.sample:
+            action = int(np.where(valid, drawn, -np.inf).argmax())
+        else:
+            action = likeliest if sound else int(generator.choice(np.flatnonzero(valid)))
+        return action, float(sound)
+
+    def override_rate(self, episode: int) -> float:
+        return math.exp(-self.settings.override_decay * episode)
+
+    def update(self, trajectories: Sequence[Trajectory], step: int) -> dict[str, float]:
+        """Learn from the complete decisions, which then leave their trajectories."""
+        settings = self.settings
+        if not (trajectories := [x for x in trajectories if x.complete]):
+            return {}
+        with torch.no_grad():
+            latest = self._values(self._seen([x.decisions[-1] for x in trajectories])).tolist()
+        pairs = zip(trajectories, latest, strict=True)
+        returns = torch.tensor([y for x, value in pairs for y in x.returns(settings.gamma, value)])
+        decisions = [decision for x in trajectories for decision in x.take_complete()]
+        moment, actions = self._seen(decisions), torch.tensor([x.action for x in decisions])
+        valid = torch.from_numpy(np.stack([x.valid_actions for x in decisions]))
+        value_weights = torch.tensor([x.value_weight for x in decisions])
+
+        advantages = returns - self._values(moment)
+        logits = self.policy.output(moment)[0]
+        taken = functional.one_hot(actions, self.group.action_size).bool()
+        # The policy is judged among the valid actions, so a forced stop teaches it no preference.
+        log_shares = mask_invalid(logits, valid | taken).log_softmax(-1)
+        likelihood = log_shares[taken]
+        # An override counts as far as the policy would have agreed, which keeps logits bounded.
+        overridden = torch.tensor([x.overridden for x in decisions])
+        credit = (advantages * torch.where(overridden, likelihood.exp(), 1)).detach()
+        losses = {
+            "value": value_weights * advantages.square(),
+            "policy": -credit * likelihood,
+            "entropy": (log_shares.exp() * log_shares).sum(-1),
+            "validity": functional.binary_cross_entropy_with_logits(
+                logits, valid.float(), reduction="none"
+            ).sum(-1),
+        }
+        total = losses["value"] + losses["policy"] + settings.entropy_bonus * losses["entropy"]
+        if self.group.masks_actions:
+            total = total + settings.validity * losses["validity"]
+        # Sums, so that a decision counts the same in a short batch as in a long one.
+        scales = dict.fromkeys([self.actor_optimizer, self.critic_optimizer], float(len(total)))
+        self.decay_rates(step)
+        self.minimize(total, torch.ones(()), scales)
+        self._observe(decisions)
+        return {name: loss.mean().item() for name, loss in losses.items()}
+
+    def imitate(self, trajectories: Sequence[Trajectory], step: int) -> dict[str, float]:
+        """The same for a demonstration, whose actions are the expert's."""
+        if not (decisions := [decision for x in trajectories for decision in x.take_complete()]):
+            return {}
+        logits = self.policy.output(self._seen(decisions))[0]
+        labels = torch.tensor([x.action for x in decisions])
+        losses = functional.cross_entropy(logits, labels, reduction="none")
+        scales = {self.actor_optimizer: self.settings.imitation * len(losses)}
+        self.decay_rates(step)
+        loss = self.minimize(losses, torch.ones(()), scales)
+        self._observe(decisions)
+        return {"imitation": loss.item()}
+
+    def end_round(self, valid_rate: float) -> None:
+        self.episodes += self.settings.round
+        if valid_rate > GOOD_VALID_RATE:
+            self.pruning.sub_(self.settings.pruning_step).round_(decimals=6).clamp_(min=0)
+
+    def statistics(self, step: int) -> dict[str, float]:
+        return {
+            "episodes": int(self.episodes),
+            "pruning": float(self.pruning),
+            "override_rate": self.override_rate(int(self.episodes)),
+            "weight_norm": float(self.actor_optimizer.flat.norm()),
+            # Adam keeps a running mean of each squared gradient.
+            "gradient_norm": float(self.actor_optimizer.square.sum().sqrt()),
+        }
+
+    def _values(self, moment: Moment) -> Tensor:
+        values: Tensor = self.critic(self.critic.features(moment))
+        return values[0, 0]
+
+    def _seen(self, decisions: Sequence[Decision]) -> Moment:
+        return self._moment(np.stack([x.observation for x in decisions]))
+
+    def _moment(self, observations: Array) -> Moment:
+        """The agents share one network, so their rows pass through it as one agent's."""
+        observation = self.policy.normalizer(torch.from_numpy(observations)[None])
+        unused = torch.empty(0)
+        return Moment(observation, unused, unused, unused)
+
+    def _observe(self, decisions: Sequence[Decision]) -> None:
+        observations = torch.from_numpy(np.stack([x.observation for x in decisions]))
+        self.policy.observe(observations[None], torch.ones(1, len(decisions)))

@@ -1,0 +1,43 @@
+"""An agent's decisions, for a learner that passes over the steps between them."""
+
+from dataclasses import dataclass, field
+
+from marl.core.spaces import Array
+
+
+@dataclass
+class Decision:
+    observation: Array
+    valid_actions: Array
+    action: int
+    value_weight: float = 1.0  # 0 where the critic should not learn from what followed
+    overridden: bool = False  # by exploration
+    reward: float = 0.0  # all that was earned until the next decision
+
+
+@dataclass
+class Trajectory:
+    """The decisions that have not been learned from yet."""
+
+    decisions: list[Decision] = field(default_factory=list)
+    terminated: bool = False
+
+    @property
+    def complete(self) -> int:
+        """How many have their whole reward. Until the agent terminates, the latest has not."""
+        return max(0, len(self.decisions) - (not self.terminated))
+
+    def earn(self, reward: float) -> None:
+        if self.decisions:
+            self.decisions[-1].reward += reward
+
+    def returns(self, gamma: float, latest_value: float) -> list[float]:
+        """Of the complete decisions, discounted once for each decision."""
+        ahead, returns = 0.0 if self.terminated else latest_value, []
+        for decision in reversed(self.decisions[: self.complete]):
+            returns.append(ahead := decision.reward + gamma * ahead)
+        return returns[::-1]
+
+    def take_complete(self) -> list[Decision]:
+        taken, self.decisions = self.decisions[: self.complete], self.decisions[self.complete :]
+        return taken

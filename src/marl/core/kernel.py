@@ -1,0 +1,103 @@
+"""Compiling functions with Numba, behind a disk cache that cannot go stale or stop a run."""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+PACKAGE = Path(__file__).parents[1]
+KEPT_DAYS = 14  # since a cache was last used
+
+
+def kernel(function: F) -> F:
+    """Compile a function on its first call. Dividing by zero gives inf or NaN, as in NumPy."""
+    # Inlining spares the calls between kernels, which would cost as much as their arithmetic.
+    return cached(numba.njit(function, error_model="numpy", forceinline=True))  # type: ignore[no-any-return]
+
+
+def cached(compiled: F) -> F:
+    """Keep on disk what a Numba function compiles to, if there is anywhere to keep it."""
+    dispatcher = cast(Any, compiled)
+    source = Path(dispatcher.py_func.__code__.co_filename) if hasattr(compiled, "py_func") else None
+    if source and source.is_file() and (folder := cache_folder(source)):
+        # Numba picks the cache's place as it makes one, so other code keeps its own setting.
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _ForgivingCache(dispatcher.py_func)
+        finally:
+            numba.config.CACHE_DIR = usual
+    return compiled
+
+
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A damaged entry is compiled again, and one that does not fit on the disk is not kept."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
+
+
+@cache
+def cache_folder(source: Path) -> Path | None:
+    """A folder for one file's kernels, or None if it cannot be written.
+
+    Numba misses an edit to a callee in another file, so the name covers all that the file imports.
+    """
+    files, pending = set(), [source]
+    while pending:
+        if (file := pending.pop()) not in files:
+            files.add(file)
+            pending += _imported_by(file)
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+    try:
+        folder = _cache_root() / f"kernels-{digest[:16]}"
+        folder.mkdir(parents=True, exist_ok=True)
+        os.utime(folder)
+    except (OSError, RuntimeError):  # the latter if there is no home folder
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+@cache
+def _imported_by(file: Path) -> list[Path]:
+    """The files of this package that a file's top level imports from."""
+    files = []
+    for module, names in re.findall(
+        rb"^from marl(\S*) import (\([^)]*|.*)", file.read_bytes(), re.M
+    ):
+        path = PACKAGE.joinpath(*module.decode().split("."))
+        inside = [path / f"{name.decode()}.py" for name in re.findall(rb"\w+", names)]
+        files += [path.with_suffix(".py"), path / "__init__.py", *inside]
+    return [file for file in files if file.is_file()]
+
+
+@cache
+def _cache_root() -> Path:
+    """Where the caches are. Those that have long gone unused are removed."""
+    root = Path(
+        os.environ.get("NUMBA_CACHE_DIR")
+        or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "marl")
+    )
+    for folder in root.glob("kernels-" + "[0-9a-f]" * 16):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400:
+                shutil.rmtree(folder)
+    return root

@@ -1,0 +1,38 @@
+"""Arrays of records, which let a kernel say `vehicle.x` at no cost."""
+
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from marl.core.schema import Settings
+from marl.core.spaces import Array
+
+Record: TypeAlias = Any  # one element of a structured array; writing a field changes the array
+
+
+def record_type(floats: str, **others: Any) -> np.dtype[Any]:
+    """A record of some float fields, named in one string, and then fields of other types."""
+    return np.dtype([*((name, float) for name in floats.split()), *others.items()], align=True)
+
+
+def as_record(*sections: Settings, **more: float) -> Array:
+    """The numbers of some settings, as an array of one record, which any kernel can take."""
+    values = {name: value for section in sections for name, value in section} | more
+    numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+    layout = _layout(tuple((name, type(value).__name__) for name, value in numbers.items()))
+    return np.array([tuple(numbers.values())], layout)
+
+
+@cache  # on every call, Numba compares an equal but distinct dtype field by field
+def _layout(types: tuple[tuple[str, str], ...]) -> np.dtype[Any]:
+    return np.dtype(list(types), align=True)
+
+
+def fields(**arrays: Array) -> dict[str, Array]:
+    """Live views of every field of some record arrays, each named `array.field`."""
+    return {
+        f"{name}.{field}": array[field]
+        for name, array in arrays.items()
+        for field in array.dtype.names or ()
+    }

@@ -1,0 +1,47 @@
+"""Names for environments and algorithms, resolved without importing their code."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from marl.core.errors import UserError, suggest
+from marl.core.schema import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+def import_object(path: str) -> Any:
+    """The object that `package.module:Name` stands for."""
+    module, _, name = path.partition(":")
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise UserError(f"Cannot import '{path}': {error}. Is it on PYTHONPATH?") from error
+
+
+@dataclass(frozen=True)
+class Registry(Generic[S]):
+    """Built-in names, and users' own classes named as `package.module:Class`."""
+
+    key: str  # the config key that holds the name
+    base: type[S]
+    entries: dict[str, tuple[type[S], str]]  # name -> settings model, import string
+
+    def spell(self, name: object) -> str:
+        """A name as it is registered, from any letter case."""
+        if name is None:
+            raise UserError(f"{self.key} is missing. Choose from: {', '.join(self.entries)}.")
+        return str(name) if ":" in str(name) else str(name).lower()
+
+    def settings(self, name: str) -> type[S]:
+        if ":" in name:
+            model = getattr(import_object(name), "Settings", None)
+            if not (isinstance(model, type) and issubclass(model, self.base)):
+                raise UserError(f"{self.key}: {name}.Settings must extend {self.base.__name__}.")
+            return model
+        if name not in self.entries:
+            raise UserError(f"{self.key}: '{name}' is unknown. {suggest(name, self.entries)}")
+        return self.entries[name][0]
+
+    def implementation(self, name: str) -> Any:
+        return import_object(name if ":" in name else self.entries[name][1])

@@ -1,0 +1,1 @@
+"""A policy outside the trainer: exporting it, loading it and flying it."""

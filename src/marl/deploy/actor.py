@@ -1,0 +1,65 @@
+"""A trained policy that takes and gives NumPy arrays, and keeps its own memory."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from marl.core.device import torch_threads
+from marl.core.errors import UserError, suggest
+from marl.core.spaces import Array
+from marl.networks.policy import Policy
+from marl.networks.saving import restore_policy
+from marl.runs.folder import Run
+
+
+class Actor:
+    """Acts without noise, on the CPU, for one group's agents in a fixed number of worlds."""
+
+    def __init__(self, policy: Policy, worlds: int) -> None:
+        self.policy = policy
+        self.memory: Array = policy.blank_memory(worlds).numpy()  # [agent, world, size]
+
+    def act(self, observation: ArrayLike, valid_actions: ArrayLike | None = None) -> Array:
+        """From observations [world, agent, size] to actions [world, agent, size], or indices."""
+        agents, worlds, _ = self.memory.shape
+        expected = (worlds, agents, self.policy.group.observation_size)
+        if np.shape(observation) != expected:
+            raise UserError(f"Observations should be {expected}, not {np.shape(observation)}.")
+        valid = np.ones((worlds, agents, 0)) if valid_actions is None else valid_actions
+        with torch.no_grad(), torch_threads(1):
+            action, memory = self.policy(
+                torch.tensor(np.asarray(observation, np.float32)).transpose(0, 1),
+                torch.from_numpy(self.memory),
+                torch.tensor(np.asarray(valid, np.bool_)).transpose(0, 1),
+            )
+        self.memory[:] = memory.numpy()
+        return np.ascontiguousarray(action.transpose(0, 1).numpy())
+
+    def reset(self, which: Array | None = None) -> None:
+        """Forget the past when an episode begins: in every world, or in a boolean mask of them."""
+        self.memory[:, slice(None) if which is None else which] = 0
+
+
+def load_policy(
+    run: str | Path,
+    group: str | None = None,
+    *,
+    checkpoint: str | int | None = None,
+    worlds: int = 1,
+) -> Actor:
+    """The policy of one of a run's groups. No code that the run names is imported."""
+    opened = Run.open(run)
+    policies = opened.read(opened.find(checkpoint), ["policies"])["policies"]
+    return Actor(restore_policy(policies[choose_group("group", group, policies)]), worlds)
+
+
+def choose_group(key: str, group: str | None, learned: Collection[str]) -> str:
+    """The group that was named, or else the only one."""
+    if group is None and len(learned) == 1:
+        (group,) = learned
+    if group is None or group not in learned:
+        raise UserError(f"{key}: name a group that learned. {suggest(group or '', learned)}")
+    return group

@@ -1,0 +1,96 @@
+"""A trained policy as an ONNX file, with its normaliser and its memory."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor, nn
+
+from marl.core.errors import import_extra
+from marl.core.files import replacing
+from marl.deploy.actor import choose_group
+from marl.envs.contract import check_groups
+from marl.envs.registry import make_environment
+from marl.envs.settings import EnvSettings
+from marl.networks.policy import Policy
+from marl.networks.saving import restore_policy
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+class Graph(nn.Module):
+    """A policy over [world, agent, ...], with only the inputs and outputs that it needs."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.policy = policy
+
+    def examples(self) -> dict[str, Tensor]:
+        group, memory_size = self.policy.group, self.policy.encoder.memory_size
+        rows = 2, group.size  # with one world, the exporter would fix that dimension
+        inputs = {"observation": torch.zeros(*rows, group.observation_size)}
+        if memory_size:
+            inputs["memory"] = torch.zeros(*rows, memory_size)
+        if group.masks_actions:
+            inputs["valid_actions"] = torch.ones(*rows, group.action_size, dtype=torch.bool)
+        return inputs
+
+    def forward(
+        self, observation: Tensor, memory: Tensor | None = None, valid_actions: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
+        given = (
+            observation[..., :0] if x is None else x for x in (observation, memory, valid_actions)
+        )
+        outputs = self.policy(*(x.transpose(0, 1) for x in given))
+        return tuple(x.transpose(0, 1) for x in outputs[: 1 if memory is None else 2])
+
+
+def export(
+    policies: Mapping[str, Any], group: str | None, settings: EnvSettings, out: Path
+) -> None:
+    """Write one group's saved policy, sized for an environment, whose settings go with it."""
+    onnx = import_extra("onnx", "export")
+    import_extra("onnxscript", "export")
+    group = choose_group("--group", group, policies)
+    with closing(make_environment(settings, 1, "evaluate")) as env:
+        check_groups("--group", [group], env)
+    model = to_onnx(restore_policy(policies[group], env.groups[group]))
+    notes = {"marl": version("marl"), "env": settings.model_dump_json()}
+    onnx.helper.set_model_props(model, notes)
+    with replacing(out) as partial:
+        partial.write_bytes(model.SerializeToString())
+
+
+def to_onnx(policy: Policy) -> "ModelProto":
+    graph = Graph(policy).eval()
+    inputs = graph.examples()
+    with _quietly():
+        program = torch.onnx.export(
+            graph,
+            kwargs=inputs,
+            output_names=["action", "next_memory"][: 1 + ("memory" in inputs)],
+            dynamic_shapes={name: {0: "worlds"} for name in inputs},
+            verbose=False,
+        )
+    assert program is not None
+    model: ModelProto = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, which hold this machine's paths
+    return model
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter warns about its own insides, which a user can do nothing about."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

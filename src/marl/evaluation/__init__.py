@@ -1,0 +1,1 @@
+"""Playing policies without learning: scores, records, films and the live window."""

@@ -1,0 +1,1 @@
+"""What a vehicle computes from its own measurements. It never sees the truth or a simulator."""

@@ -1,0 +1,67 @@
+"""Sharing the targets out among the vehicles, from the estimates that they all hold."""
+
+import math
+
+import numpy as np
+
+from marl.core.kernel import kernel
+from marl.core.plane import distance
+from marl.core.spaces import Array
+
+# Costs in metres, each beyond any sum of the ones before it.
+UNFOUND = 1e7  # of searching for a target that has no fix
+SHARED = 1e9  # of each further vehicle on one target
+
+
+@kernel
+def assign(which: Array, vehicles: Array, estimates: Array, assigned: Array) -> None:
+    """Give each vehicle a target, covering as many as can be, for the least total distance."""
+    agents, targets = vehicles.shape[1], estimates.shape[1]
+    costs = np.empty((agents, targets * -(-agents // targets)))
+    for world in range(len(which)):
+        if not which[world]:
+            continue
+        for index in range(agents):
+            for column in range(costs.shape[1]):
+                estimate = estimates[world, column % targets]
+                away = distance(vehicles[world, index], estimate) if estimate.fixed else UNFOUND
+                costs[index, column] = away + SHARED * (column // targets)
+        owners = cheapest_matching(costs)
+        for column in range(costs.shape[1]):
+            if owners[column] >= 0:
+                assigned[world, owners[column]] = column % targets
+
+
+@kernel
+def cheapest_matching(costs: Array) -> Array:
+    """The row that each column goes to, or −1, by the Hungarian method. Rows are the fewer."""
+    rows, columns = costs.shape
+    root = columns  # one more column, from which each row's search begins
+    owners, came_from = np.full(columns + 1, -1), np.full(columns + 1, -1)
+    row_price, column_price = np.zeros(rows), np.zeros(columns + 1)
+    slack, reached = np.zeros(columns + 1), np.zeros(columns + 1, np.bool_)
+    for row in range(rows):
+        # Grow a tree of the cheapest reassignments until it reaches a free column...
+        owners[root], at = row, root
+        slack[:], reached[:] = math.inf, False
+        while owners[at] >= 0:
+            reached[at], owner, nearest = True, owners[at], -1
+            for column in range(columns):
+                if not reached[column]:
+                    reduced = costs[owner, column] - row_price[owner] - column_price[column]
+                    if not reduced >= slack[column]:  # true of NaN too, so the search still ends
+                        slack[column], came_from[column] = reduced, at
+                    if nearest < 0 or slack[column] < slack[nearest]:
+                        nearest = column
+            rise, at = slack[nearest], nearest
+            for column in range(columns + 1):
+                if reached[column]:
+                    row_price[owners[column]] += rise
+                    column_price[column] -= rise
+                else:
+                    slack[column] -= rise
+        # ...then shift each row along that path.
+        while at != root:
+            owners[at] = owners[came_from[at]]
+            at = came_from[at]
+    return owners

@@ -1,0 +1,50 @@
+"""What goes into an estimator, and what comes out."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from marl.core.records import as_record, fields, record_type
+from marl.core.spaces import Array
+from marl.navigation.estimators.kalman import FILTER
+from marl.navigation.settings import FilterSettings
+
+# One vehicle's try at ranging one target, from (x, y). `slant` is NaN if nothing came back.
+PING = record_type("x y depth slant")
+
+# Until `fixed`, only `ranges` has a meaning: it counts those that the estimator has taken in.
+ESTIMATE = record_type("x y vx vy var_x var_y cov_xy", ranges=int, fixed=bool)
+
+# The squared Mahalanobis radius that holds 95% of a normal distribution on the plane.
+REGION_95 = 5.991464547107979
+
+OUTLIER_SPAN = 1000.0  # the filters take an outlier to fall anywhere in this many metres
+
+
+class Estimator(ABC):
+    """An estimate of every target of every world."""
+
+    def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
+        self.assumptions = as_record(settings)
+        self.estimates = np.zeros((worlds, targets), ESTIMATE)
+        # The hypotheses that an estimate sums up, for an estimator that keeps them apart.
+        self.banks = np.zeros((worlds, targets, 0), FILTER)
+        self.random = np.zeros(worlds, np.uint64)  # apart from the world's own generator
+
+    def forget(self, which: Array) -> None:
+        """Start afresh in the worlds of a mask."""
+        self.estimates[which] = 0
+
+    @abstractmethod
+    def update(self, which: Array, pings: Array, seconds: float) -> None:
+        """Let time pass in the worlds of a mask, then take in pings [world, target, vehicle]."""
+
+    def state(self) -> dict[str, Array]:
+        return {"estimator_random": self.random, **fields(estimates=self.estimates)}
+
+
+def covariances(estimates: Array) -> Array:
+    """The covariance of each estimate's position, [..., 2, 2]; NaN where there is no fix."""
+    entries = [estimates[name] for name in ("var_x", "cov_xy", "cov_xy", "var_y")]
+    matrices = np.stack(entries, axis=-1).reshape(*estimates.shape, 2, 2)
+    return np.where(estimates["fixed"][..., None, None], matrices, np.nan)

@@ -1,0 +1,134 @@
+"""A sweep's runs on a Ray cluster, which need not share a file system.
+
+Each run trains in a temporary folder on its node, and that is mirrored into the sweep's folder.
+If the node is lost, the run resumes on another from the mirror.
+"""
+
+import logging
+import os
+import re
+import signal
+import socket
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from marl.config.experiment import Experiment
+from marl.config.layers import Layer
+from marl.config.load import to_values
+from marl.core.errors import RunError, UserError, import_extra, notice
+from marl.runs.folder import Run
+from marl.runs.places import locked
+from marl.studies.local import cores_of
+from marl.studies.mirror import LAST, Changes, Mirror
+from marl.studies.process import TrainingProcess
+
+JOBS = 256  # how many runs are offered to Ray at once; it queues those that do not fit
+ATTEMPTS = 5
+CONNECT_SECONDS = 10
+COPY_SECONDS = 2
+# Exit statuses of a process that was ended from outside, as when its node shuts down.
+ENDED = (-9, -signal.SIGTERM, 128 + signal.SIGTERM)
+
+
+class RunOnNode:
+    """The Ray actor that minds one run."""
+
+    def start(self, values: Layer, files: Changes, gpus: float) -> None:
+        if not gpus:  # Ray leaves them visible, and `device: auto` would take someone else's
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        self.folder = TemporaryDirectory(prefix="marl-")
+        self.mirror = Mirror(Path(self.folder.name))
+        # A first copy that was cut short has nothing to resume from.
+        self.mirror.apply(files if LAST in files else {})
+        self.process = TrainingProcess(values, self.mirror.folder)
+
+    def follow(self, stop: bool) -> tuple[int | None, Changes]:
+        """Wait a little, then give the exit status, if there is one yet, and what has changed."""
+        if stop:
+            self.process.stop()
+        status = self.process.wait(COPY_SECONDS)
+        changes = self.mirror.changes()
+        if status is not None:
+            self.folder.cleanup()
+        return status, changes
+
+
+class Cluster:
+    def __init__(self, address: str, gpus: float | None) -> None:
+        """Connect to a cluster that is already running."""
+        head = re.fullmatch(r"\[?([\w.:-]+)]?:(\d{1,5})", address)
+        if not (head or address == "auto"):  # given `local`, Ray would start a cluster
+            raise UserError(f"--ray: '{address}' should be the head's HOST:PORT, or auto.")
+        if gpus is not None and not (0 <= gpus <= 1 or (gpus > 1 and gpus.is_integer())):
+            raise UserError(f"--gpus should be from 0 to 1, or a whole number, not {gpus}.")
+        self.gpus = gpus
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        self.ray = import_extra("ray", "cluster")
+        try:
+            if head:  # Ray would go on trying a wrong address for many minutes
+                socket.create_connection((head[1], int(head[2])), CONNECT_SECONDS).close()
+            self.ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise UserError(f"--ray: cannot join a cluster at {address}: {error}") from error
+        self.actor_class = self.ray.remote(RunOnNode)
+
+    def close(self) -> None:
+        self.ray.shutdown()
+
+    def needs(self, experiment: Experiment) -> dict[str, float]:
+        gpus = float(experiment.device == "cuda") if self.gpus is None else self.gpus
+        return {"CPU": cores_of(experiment), "GPU": gpus}
+
+    def warn_if_too_small(self, experiments: Collection[Experiment]) -> None:
+        nodes = [node["Resources"] for node in self.ray.nodes() if node["Alive"]]
+        for cpus, gpus in {tuple(self.needs(experiment).values()) for experiment in experiments}:
+            if not any(x.get("CPU", 0) >= cpus and x.get("GPU", 0) >= gpus for x in nodes):
+                notice(
+                    f"No node has {cpus} CPUs and {gpus:g} GPUs. Runs will wait for one to join."
+                )
+
+    def train(self, experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
+        """As `train_here`."""
+        needs, errors = self.needs(experiment), self.ray.exceptions
+        with locked(run.path):
+            for _ in range(ATTEMPTS):
+                actor = self.actor_class.options(
+                    num_cpus=needs["CPU"], num_gpus=needs["GPU"]
+                ).remote()
+                try:
+                    status = self._attend(actor, experiment, run, signals)
+                    if signals or status not in ENDED:
+                        return status
+                    cause = f"its process ended with status {status}"
+                except errors.RayTaskError as error:
+                    raise RunError(f"On its node: {error.cause}") from error
+                except errors.RayError as error:
+                    cause = " ".join(str(error).split())
+                finally:
+                    with suppress(errors.RayError):
+                        self.ray.kill(actor)
+                notice(f"{run.path.name}: lost its worker.")
+        raise RunError(f"It lost its worker {ATTEMPTS} times. The last time: {cause}")
+
+    def _attend(self, actor: Any, experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
+        # Its files are read only once it has a place, as hundreds of runs may be queueing.
+        if not self._arrives(actor.__ray_ready__.remote(), signals, patience=0):
+            return -signal.SIGTERM
+        mirror, gpus = Mirror(run.path), self.needs(experiment)["GPU"]
+        self.ray.get(actor.start.remote(to_values(experiment), mirror.changes(), gpus))
+        while self._arrives(reply := actor.follow.remote(bool(signals)), signals, patience=1):
+            status, changes = self.ray.get(reply)
+            mirror.apply(changes)
+            if status is not None:
+                return int(status)
+        return -signal.SIGTERM
+
+    def _arrives(self, reply: Any, signals: Sequence[int], patience: int) -> bool:
+        """Wait for a reply, unless more than `patience` signals come first."""
+        while len(signals) <= patience:
+            if self.ray.wait([reply], timeout=0.5)[0]:
+                return True
+        return False

@@ -1,1 +1,0 @@
-"""Training the many runs of a sweep, in local processes or on a Ray cluster."""

@@ -1,0 +1,69 @@
+"""What the training loop drives: something that advances, and can be saved between advances."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from marl.algorithms.by_group import AlgorithmsByGroup
+from marl.config.experiment import Experiment
+from marl.core.errors import RunError, UserError, suggest
+from marl.envs.contract import Environment, check_groups
+from marl.evaluation.players import PolicySource
+from marl.runs.checkpoint import Tree
+from marl.runs.folder import Run
+from marl.training.windows import Windows
+
+
+class RecoverableError(RunError):
+    """A failure that left the training whole, so that it can still be saved."""
+
+
+class Trainer(ABC):
+    """It starts at step 0, or where a checkpoint's tree left off. It writes no file."""
+
+    learner: AlgorithmsByGroup[Any]
+
+    def __init__(self, experiment: Experiment, env: Environment) -> None:
+        check_groups("groups", experiment.groups, env)
+        check_groups("eval.group", filter(None, [experiment.eval.group]), env)
+        metrics = ["return", "length", *env.metrics]
+        for name in experiment.log.windows.keys() - metrics:
+            raise UserError(f"log.windows: there is no metric '{name}'. {suggest(name, metrics)}")
+        self.experiment = experiment
+        self.env = env
+        self.fixed: dict[str, PolicySource] = {}  # the policies of the groups that do not learn
+        self.windows = Windows(experiment.log.window, experiment.log.windows)
+        self.step = 0
+
+    @abstractmethod
+    def advance(self) -> None:
+        """Play and learn a little. After a `RecoverableError`, all is as it was before the call."""
+
+    def policies(self) -> dict[str, PolicySource]:
+        """Every group's policy as it is now."""
+        learned = {name: own.saved_policy() for name, own in self.learner.algorithms.items()}
+        return {**self.fixed, **learned}
+
+    def snapshot(self) -> Tree:
+        """The small part of a checkpoint."""
+        saved = {name: x for name, x in self.policies().items() if not isinstance(x, str)}
+        return {"step": self.step, "policies": saved, "learner": self.learner.state()}
+
+    def experience(self) -> Tree:
+        """The rest, which only `last` holds."""
+        return {"learner": self.learner.experience(), "windows": self.windows.state()}
+
+    def close(self) -> None:  # noqa: B027 (most hold nothing)
+        """End any processes."""
+
+    def _load(self, tree: Tree) -> None:
+        self.step = tree["step"]
+        self.learner.load_state(tree["learner"])
+        if experience := tree.get("experience"):
+            self.learner.load_experience(experience["learner"])
+            self.windows.values = experience["windows"]
+
+    def _adopt_initial_weights(self) -> None:
+        if self.experiment.train.init:
+            source = Run.open(self.experiment.train.init)
+            tree = source.read(source.find(None), ["policies", "learner"])
+            self.learner.adopt(tree["policies"], tree["learner"])

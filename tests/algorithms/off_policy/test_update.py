@@ -1,0 +1,157 @@
+"""The pieces of an update, against hand arithmetic."""
+
+import math
+
+import pytest
+import torch
+from toys import ALGORITHMS, advance, random_batch, toy_training
+
+from marl.algorithms.choice import Pace, make_learner
+from marl.algorithms.context import context
+from marl.algorithms.off_policy.update import update
+from marl.algorithms.settings import AlgorithmSettings
+from marl.core.batch import Moment
+from marl.networks.heads import Choice
+
+
+def sample(state, rows=32):
+    advance(state, 160)  # to the end of the warm-up
+    return random_batch(state.learner.replay, rows)
+
+
+def test_each_critic_sees_its_teammates_from_the_next_one_round_then_the_other_groups():
+    def moment(observations, active):
+        x = torch.tensor(observations).view(-1, 1, 1)
+        return Moment(x, 100 + x, None, torch.tensor(active).view(-1, 1))
+
+    moments = {"a": moment([1.0, 2.0, 3.0], [1, 1, 1]), "b": moment([8.0, 9.0], [1, 0])}
+    actions = {name: -moment.observation for name, moment in moments.items()}
+    settings = AlgorithmSettings(name="any", privileged=True)
+    privileged, teammates, others = context("a", settings, moments, actions)
+    assert privileged.flatten().tolist() == [101, 102, 103]
+    assert teammates[:, 0].tolist() == [[2, -2, 3, -3], [3, -3, 1, -1], [1, -1, 2, -2]]
+    assert others.tolist() == [[8, -8, 0, 0]]  # the agent that has left shows nothing
+    assert context("a", AlgorithmSettings(name="any", critic="local"), moments, actions) == []
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_weights_of_one_and_zero_give_the_first_rows_gradient_alone(name):
+    def first_moments(change):
+        with toy_training(f"algorithm.name={name}", "algorithm.actor_every=1") as state:
+            part = sample(state)["team"]
+            part = change(part._replace(weight=torch.eye(32)[:1]))
+            update(state.learner.algorithms, {"team": part}, ["team"])
+            algorithm = state.learner.algorithms["team"]
+            return torch.cat(
+                [algorithm.critic_optimizer.mean[0], algorithm.actor_optimizer.mean[0]]
+            )
+
+    def spoil(rows):
+        def change(part):
+            shift = torch.zeros(1, 32).index_fill(1, rows, 5)
+            now = part.now._replace(observation=part.now.observation + shift[..., None])
+            return part._replace(now=now, reward=part.reward + shift)
+
+        return change
+
+    plain = first_moments(lambda part: part)
+    assert torch.equal(first_moments(spoil(torch.arange(1, 32))), plain)
+    assert not torch.equal(first_moments(spoil(torch.arange(1))), plain)
+
+
+@pytest.mark.parametrize("name", ["maddpg", "matd3", "masac", "mahrsac"])
+def test_with_local_critics_one_agents_data_never_reaches_another(name):
+    def weights(shift):
+        overrides = ["env.agents=2", "algorithm.critic=local", "algorithm.gradient_clip=0.01"]
+        with toy_training(f"algorithm.name={name}", *overrides) as state:
+            part = sample(state)["team"]
+            part = part._replace(reward=part.reward + torch.tensor([[0], [shift]]))
+            for _ in range(4):
+                update(state.learner.algorithms, {"team": part}, ["team"])
+            return state.learner.algorithms["team"].actor_optimizer.flat
+
+    calm, shaken = weights(0.0), weights(-50.0)
+    assert torch.equal(calm[0], shaken[0])
+    assert not torch.equal(calm[1], shaken[1])
+
+
+def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds():
+    overrides = ["algorithm.name=matd3", "algorithm.target_noise=1"]
+    with toy_training(*overrides) as state:
+        algorithm, moment = state.learner.algorithms["team"], sample(state, 200)["team"].next
+        moment = moment._replace(observation=torch.zeros(1, 200, 2))
+        last_layer = algorithm.target_policy.layers[-1]
+        last_layer.weight.zero_()
+        last_layer.bias.fill_(math.atanh(0.8))
+        actions = algorithm.choose_next(moment).action
+    assert (actions.min().item(), actions.max().item()) == pytest.approx((0.3, 1))
+    assert len(actions.unique()) > 30
+
+
+@pytest.mark.parametrize(
+    ("overrides", "next_value", "actor_loss"),
+    [
+        (["algorithm.name=matd3"], 2, 0.001 * 9 - 4),
+        (["algorithm.name=matd3", "algorithm.cloning=0.4"], 2, (0.009 - 4) / 4 + 0.4 * 0.25),
+        (["algorithm.temperature=0.1"], 2 + 0.1 * 7, -0.1 * 7 - 2),
+    ],
+)
+def test_losses_by_hand(overrides, next_value, actor_loss):
+    with toy_training(*overrides) as state:
+        algorithm = state.learner.algorithms["team"]
+        part = sample(state, 1)["team"]._replace(action=torch.zeros(1, 1, 1))
+    values = torch.tensor([4.0, 2.0]).view(2, 1, 1)
+    choice = Choice(torch.full((1, 1, 1), 0.5), torch.full((1, 1, 1), 3.0), torch.tensor([[-7.0]]))
+    assert algorithm.next_value(values, choice).item() == pytest.approx(next_value)
+    assert algorithm.actor_loss(values, choice, part).item() == pytest.approx(actor_loss)
+
+
+def test_the_actor_and_targets_move_only_on_every_second_update_of_matd3():
+    with toy_training("algorithm.name=matd3", "algorithm.tau=0.25") as state:
+        advance(state, 160)
+        algorithm = state.learner.algorithms["team"]
+        learned, target = (
+            algorithm.policy.layers[0].weight,
+            algorithm.target_policy.layers[0].weight,
+        )
+        first = learned.detach().clone()
+        state.learner.update(0)
+        assert torch.equal(learned, first)
+        state.learner.update(0)
+    assert not torch.equal(learned, first)
+    torch.testing.assert_close(target, 0.75 * first + 0.25 * learned.detach())
+
+
+@pytest.mark.parametrize(("setting", "rises"), [("target_entropy=5", True), ("gamma=0.9", False)])
+def test_the_temperature_moves_entropy_towards_its_target(setting, rises):
+    with toy_training(f"algorithm.{setting}") as state:
+        algorithm, batch = state.learner.algorithms["team"], sample(state)
+        update(state.learner.algorithms, batch, ["team"])
+    assert algorithm.target_entropy(batch["team"].now) == (5 if rises else -1)
+    assert math.log(algorithm.temperature / 0.05) == pytest.approx(1e-3 if rises else -1e-3, 0.01)
+
+
+def test_the_batch_doubles_up_to_its_limit():
+    with toy_training("algorithm.batch_doubles_every=100", "algorithm.batch_limit=100") as state:
+        sizes = [state.learner.batch_size(step) for step in (0, 99, 100, 200, 10**9)]
+    assert sizes == [32, 32, 64, 100, 100]
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("prioritized", [False, True])
+def test_an_update_needs_no_cpu_tensor_and_no_value_from_the_device(name, prioritized):
+    """On the meta device either one is an error, as it would be, or would stall, on a GPU."""
+    overrides = [f"algorithm.name={name}", f"replay.prioritized={prioritized}", "env.rivals=2"]
+    overrides += ["algorithm.n_step=2", "algorithm.normalize=true", "algorithm.gradient_clip=1"]
+    overrides += [] if name == "mahrsac" else ["algorithm.history=2"]
+    with toy_training(*overrides) as state:
+        experiment, groups = state.experiment, state.env.groups
+    settings = {group: experiment.algorithm_of(group) for group in groups}
+    learner = make_learner(
+        groups, settings, experiment.replay, Pace(0, 1, True), 8, torch.device("meta")
+    )
+    learner.replay.ring.written = 80
+    learner.replay.sampler.set_live(range(8))
+    for _ in range(2):
+        learner.update(step=0)
+    assert learner.updates == 2

@@ -1,0 +1,94 @@
+from types import SimpleNamespace
+
+import pytest
+import torch
+from torch.distributions import Normal, TanhTransform, TransformedDistribution
+from toys import advance, random_batch, toy_training
+
+from marl.algorithms import mappo
+from marl.core.errors import UserError
+from marl.evaluation.players import Players
+from marl.evaluation.score import play_with
+from marl.networks.heads import GaussianHead
+
+MAPPO = ["algorithm={name: mappo, rollout: 16, gamma: 0.5, actor_lr: 0.003, critic_lr: 0.01}"]
+
+
+def test_advantages_stop_at_an_episodes_end_and_at_the_rollouts():
+    td_error = torch.tensor([1.0, 2.0, 4.0, 8.0, 16.0]).view(1, 5, 1)
+    starts = torch.tensor([False, False, False, True, False]).view(5, 1)
+    advantages = mappo.generalized_advantages(td_error, torch.full((1, 5, 1), 0.5), starts)
+    assert advantages.flatten().tolist() == [1 + 1 + 1, 2 + 2, 4, 8 + 8, 16]
+
+
+def test_the_objective_clips_only_gains():
+    ratio, advantage = torch.tensor([2.0, 2.0, 0.5, 0.5]), torch.tensor([1.0, -1.0, 1.0, -1.0])
+    assert mappo.clipped_objective(ratio, advantage, 0.25).tolist() == [1.25, -2, 0.5, -0.75]
+
+
+def test_likelihood_ratios_equal_torch_distributions():
+    outputs, action = torch.randn(2, 9, 4) / 2, torch.rand(9, 2) - 0.5
+    own = GaussianHead().log_likelihood(outputs, action, None)
+    peer = TransformedDistribution(
+        Normal(outputs[..., :2], outputs[..., 2:].exp()), TanhTransform()
+    )
+    torch.testing.assert_close(own.diff(dim=0), peer.log_prob(action).sum(-1).diff(dim=0))
+
+
+@pytest.mark.parametrize("memory", ["history: 3", "core: lstm, sequence: 5", "core: none"])
+def test_each_step_is_learned_from_once_an_epoch_and_first_at_a_ratio_of_one(memory, monkeypatch):
+    weights, ratios = [], []
+    update, objective = mappo.Mappo.update, mappo.clipped_objective
+    monkeypatch.setattr(mappo.Mappo, "update", lambda *x: weights.append(x[1].weight) or update(*x))
+    monkeypatch.setattr(mappo, "clipped_objective", lambda *x: ratios.append(x[0]) or objective(*x))
+    overrides = ["env={ragged: true, length: 9}", f"algorithm={{{memory}, normalize: true}}"]
+    with toy_training(*MAPPO, *overrides, "algorithm={epochs: 1, minibatches: 2}") as state:
+        advance(state, 3 * 128)
+    assert [weights[n].sum() + weights[n + 1].sum() for n in (0, 2, 4)] == [128] * 3
+    for weight, ratio in zip(weights[::2], ratios[::2], strict=True):
+        torch.testing.assert_close(ratio * weight, weight)
+
+
+@pytest.mark.parametrize(("terminates", "value"), [(False, 2), (True, 1)])
+@pytest.mark.slow
+def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
+    overrides = [f"env={{length: 1, clock_shown: false, terminates: {terminates}}}"]
+    with toy_training(*MAPPO, *overrides, "algorithm.rollout=2") as state:
+        advance(state, 1600)
+        algorithm = state.learner.algorithms["team"]
+        part = random_batch(state.learner.replay, 8)["team"]
+    assert algorithm.appraise(part, [], [])[1].mean().item() == pytest.approx(value, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "best"),
+    [
+        (["env={task: match, agents: 2, rivals: 1}", "algorithm.shared=true"], 5),
+        (
+            [
+                "env={task: recall, length: 3, terminates: true}",
+                "algorithm={core: gru, core_size: 16, rollout: 64, epochs: 8}",
+            ],
+            1,
+        ),
+    ],
+)
+@pytest.mark.slow
+def test_it_learns_continuous_masked_and_remembered_actions(overrides, best):
+    with toy_training(*MAPPO, *overrides) as state:
+        advance(state, 40 * 128)
+        metrics = play_with(Players(state.experiment, state.policies()), 100, 0).metrics
+    assert metrics["return"].mean() > 0.9 * best
+
+
+def test_it_cannot_share_a_run_with_an_off_policy_group():
+    overrides = [*MAPPO, "env.rivals=1", "groups.rivals.algorithm.name=masac"]
+    with pytest.raises(UserError, match="cannot learn in one run"), toy_training(*overrides):
+        pass
+
+
+def test_a_rollout_too_large_for_memory_is_refused_by_its_own_name(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**6))
+    rollout = toy_training("algorithm={name: mappo, rollout: 1e5}")
+    with pytest.raises(UserError, match=r"algorithm\.rollout: 800,000 transitions"), rollout:
+        pass

@@ -1,0 +1,92 @@
+import errno
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import marl
+from marl.core import kernel as kernels
+
+CALLER = """
+from marl.envs.callee import speed
+from marl.core.kernel import kernel
+
+@kernel
+def twice():
+    return 2 * speed()
+"""
+CALLEE = "from marl.core.kernel import kernel\n@kernel\ndef speed():\n    return {}\n"
+
+
+def twice(tmp_path, speed, cache):
+    """What a new process computes, in a copy of the package whose callee returns `speed`."""
+    package = tmp_path / "marl"
+    if not package.exists():
+        caches = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(Path(marl.__file__).parent, package, ignore=caches)
+        (package / "envs/caller.py").write_text(CALLER)
+    (package / "envs/callee.py").write_text(CALLEE.format(speed))
+    code = "from marl.envs.caller import twice; print(twice())"
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    return int(subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=variables))
+
+
+def test_an_edit_to_a_callee_in_another_file_is_not_hidden_by_the_cache(tmp_path):
+    assert twice(tmp_path, 1, tmp_path / "cache") == 2
+    assert list((tmp_path / "cache").rglob("caller.twice*"))
+    assert twice(tmp_path, 5, tmp_path / "cache") == 10
+
+
+def test_nothing_is_cached_if_the_cache_cannot_be_written(tmp_path):
+    assert twice(tmp_path, 1, Path(os.devnull) / "cache") == 2
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize("content", [b"", b"\0" * 64, b"\x80\x04garbage"])
+def test_a_damaged_cache_is_replaced(tmp_path, monkeypatch, kind, content):
+    monkeypatch.setattr(kernels, "cache_folder", lambda source: tmp_path)
+    assert kernels.kernel(seven)() == 7
+    (entry,) = tmp_path.rglob(f"*.{kind}")
+    entry.write_bytes(content)
+    assert kernels.kernel(seven)() == 7
+    again = kernels.kernel(seven)
+    assert again() == 7
+    assert again.stats.cache_hits
+
+
+def test_a_full_disk_or_no_home_folder_stops_nothing(tmp_path, monkeypatch):
+    def fail(error):
+        def call(*arguments):
+            raise error
+
+        return call
+
+    with monkeypatch.context() as full:
+        full.setattr(kernels, "cache_folder", lambda source: tmp_path)
+        full.setattr(os, "replace", fail(OSError(errno.ENOSPC, "No space left on device")))
+        assert kernels.kernel(seven)() == 7
+    assert not list(tmp_path.rglob("*.nbi"))
+    monkeypatch.setattr(kernels, "_cache_root", kernels._cache_root.__wrapped__)
+    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(Path, "home", fail(RuntimeError("Could not determine home directory.")))
+    assert kernels.cache_folder.__wrapped__(Path(__file__)) is None
+
+
+def test_only_our_caches_that_have_long_gone_unused_are_removed(tmp_path, monkeypatch):
+    ages = {"kernels-" + "a" * 16: 15, "kernels-" + "b" * 16: 13, "kernels-of-mine": 400}
+    for name, days in ages.items():
+        (tmp_path / name / "inner").mkdir(parents=True)
+        os.utime(tmp_path / name, (time.time() - days * 86_400,) * 2)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    kernels._cache_root.__wrapped__()
+    assert sorted(path.name for path in tmp_path.iterdir()) == list(ages)[1:]
+
+
+def seven():
+    return 7

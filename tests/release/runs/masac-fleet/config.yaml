@@ -1,0 +1,131 @@
+name: masac-fleet
+seed: 1
+device: cpu
+threads: 1
+env:
+  name: tracking
+  worlds: 2
+  agents: 2
+  targets: 2
+  episode_steps: 14
+  step_seconds: 30.0
+  observation: egocentric
+  estimator: kalman_bank
+  filter:
+    range_noise: 0.6
+    outlier_rate: 0.01
+    scale_error: 0.02
+    speed: 0.3
+    velocity_noise: 2.0e-05
+    turn_rate: 0.0001
+    turn_angle: 2.0
+    speed_change: 0.2
+    filters: 4
+    particles: 1000
+    particle_position_noise: 0.8
+    particle_velocity_noise: 0.002
+    reseed_share: 0.05
+    reseed_spread: 100.0
+    window: 30
+  vehicle_speed: 1.0
+  max_turn: 0.3
+  max_current: 0.3
+  start_extent: 1000.0
+  start_spacing: 200.0
+  motion: linear
+  min_target_speed: 0.0
+  max_target_speed: 0.6
+  min_depth: 15.0
+  max_depth: 300.0
+  min_start_distance: 40.0
+  max_start_distance: 300.0
+  levy_exponent: 1.9
+  levy_extent: 800.0
+  min_leg_steps: 35
+  max_leg_steps: 100
+  max_target_turn: 1.5707963267948966
+  range_limit: 900.0
+  range_loss: 0.1
+  range_scale: 1.01
+  range_jitter: 1.0
+  range_noise: 0.0
+  outlier_rate: 0.0
+  min_outlier: 50.0
+  max_outlier: 300.0
+  error_threshold: 3.0
+  close_distance: 300.0
+  target_clearance: 20.0
+  vehicle_clearance: 80.0
+  stray_limits: 2.0
+  reward:
+    bonus: 1.0
+    slope: 1.0e-05
+    neutral_error: 4.0
+    neutral_distance: 700.0
+    out_of_range: -0.1
+    out_of_world: -100.0
+    target_collision: -1.0
+    vehicle_collision: -10.0
+  shaping:
+    risk_cost: 0.0
+    precision_bonus: 0.0
+    own_credit: 0.0
+  error_steps: 5
+  lost_error: 50.0
+  orbit_radius: 180.0
+algorithm:
+  name: masac
+  gamma: 0.99
+  actor_lr: 0.001
+  critic_lr: 0.002
+  lr_half_life: null
+  weight_decay: 0.0
+  gradient_clip: null
+  reward_floor: null
+  reward_scale: 1.0
+  critic: local
+  privileged: false
+  shared: true
+  hidden: [8, 8]
+  layer_norm: false
+  normalize: false
+  attention: 4
+  history: 0
+  batch_size: 8
+  batch_doubles_every: null
+  batch_limit: 2048
+  tau: 0.02
+  actor_every: 1
+  n_step: 1
+  huber: null
+  temperature: 0.05
+  learn_temperature: true
+  target_entropy: null
+groups: {}
+replay:
+  capacity: 48
+  prioritized: false
+  alpha: 0.7
+  epsilon: 0.01
+  beta: 0.4
+  beta_steps: 1000000
+train:
+  steps: 70
+  warmup: 20
+  steps_per_update: 4.0
+  minutes: null
+  init: null
+  resume: false
+eval:
+  every: 40
+  episodes: 2
+  group: null
+checkpoint:
+  every: 500000
+  keep: 0
+  gif: false
+log:
+  every: 20
+  window: 4
+  windows: {}
+  progress: false

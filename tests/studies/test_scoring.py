@@ -1,0 +1,123 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import marl
+from marl.evaluation.score import Episodes
+from marl.studies.index import add_labels
+from marl.studies.scoring import errors_against_time
+
+CONFIG = """
+extends: tracking-static
+env: {worlds: 4, episode_steps: 20}
+algorithm: {hidden: [16], batch_size: 16}
+replay: {capacity: 100}
+train: {steps: 80, warmup: 40, steps_per_update: 8}
+eval: {episodes: 4}
+"""
+RUNS = {
+    "a1": ["seed=1"],
+    "a2": ["seed=2", "log.every=20"],
+    "b1": ["seed=1", "algorithm.name=matd3"],
+}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "tiny.yaml").write_text(CONFIG)
+    for name, overrides in RUNS.items():
+        marl.train(folder / "tiny.yaml", overrides, out=folder / "runs" / name)
+    return folder / "runs"
+
+
+@pytest.fixture
+def report(trained, tmp_path, cli):
+    """`marl report`, beside a copy of the runs. It gives the output, or else the complaint."""
+    shutil.copytree(trained, tmp_path / "runs")
+
+    def report(*arguments, status=0):
+        ended = cli("report", *arguments)
+        assert ended.status == status, ended.err
+        return ended.err if status else ended.out
+
+    return report
+
+
+def seeds_by_name(summary):
+    return {x["name"]: [run["seed"] for run in x["runs"]] for x in summary["variants"]}
+
+
+def edit(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+def test_runs_are_grouped_by_settings_and_scored_as_eval_scores_them(report):
+    summary = json.loads(report("runs", "runs/a1", "--json", "--episodes", "6"))
+    assert seeds_by_name(summary) == {"algorithm.name=masac": [1, 2], "algorithm.name=matd3": [1]}
+    first = summary["variants"][0]
+    assert first["settings"] == {"algorithm.name": "masac"}
+    alone = [marl.evaluate(f"runs/{name}", episodes=6)["metrics"] for name in ("a1", "a2")]
+    returns = [metrics["return"]["mean"] for metrics in alone]
+    assert [run["metrics"]["return"] for run in first["runs"]] == returns
+    assert first["runs"][0]["metrics"]["error_m/median"] == alone[0]["error_m"]["median"]
+    assert first["metrics"]["return"]["iqm"] == pytest.approx(sum(returns) / 2)
+    assert summary["left_out"] == {}
+    assert not list(Path().glob("*.html"))
+
+
+def test_a_sweeps_labels_and_order_are_kept_and_its_missing_runs_named(report):
+    add_labels(Path("runs"), {"b1": "B", "a2": "A", "a1": "A", "a3": "A"})
+    summary = json.loads(report(".", "--json"))
+    assert list(seeds_by_name(summary).items()) == [("B", [1]), ("A", [1, 2])]
+    assert summary["left_out"] == {"runs/a3": "it has no checkpoint"}
+
+
+def test_unfinished_repeated_and_damaged_runs_are_not_pooled_with_the_rest(report):
+    shutil.copytree("runs/a1", "runs/copy")
+    edit("runs/a2/config.yaml", "  steps: 80", "  steps: 800")
+    Path("runs/b1/checkpoints/best.safetensors").write_bytes(b"cut short")
+    summary = json.loads(report("runs", "--json"))
+    assert seeds_by_name(summary) == {"train.steps=80": [1], "train.steps=800 (unfinished)": [2]}
+    assert "damaged" in summary["left_out"]["runs/b1"]
+    assert "repeats the settings and seed of runs/a1" in summary["left_out"]["runs/copy"]
+
+
+def test_outside_code_needs_trust(report):
+    edit("runs/b1/config.yaml", "name: tracking", "name: marl.envs.tracking.environment:Tracking")
+    assert "add --trust" in report("runs", "--json", status=2)
+    assert len(json.loads(report("runs", "--json", "--trust"))["variants"]) == 2
+
+
+def test_a_page_never_replaces_a_file(report):
+    Path("report.html").write_text("mine")
+    assert report("runs/a1") == "report-2.html\n"
+    assert Path("report-2.html").read_text(encoding="utf-8").count("<img") == 3
+    assert "exists" in report("runs/a1", "--out", "report.html", status=2)
+    assert Path("report.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["runs/a11"], "There is no run in runs/a11. Did you mean 'runs/a1'"),
+        (["runs", "--episodes", "0"], "--episodes should be from 1"),
+        (["runs", "--from", "bets"], "has no checkpoint 'bets'"),
+    ],
+)
+def test_mistakes_are_named(report, arguments, message):
+    assert message in report(*arguments, status=2)
+
+
+def test_an_episode_that_has_ended_leaves_the_error_curve():
+    misses = np.array([[1, 2, 0], [3, 4, 5], [8, 9, 7]])  # [episode, time]; the first is short
+    scenes = {
+        "scene/estimate": misses[:, :, None, None] * np.array([0.6, 0.8]),
+        "scene/target_position": np.zeros((3, 3, 1, 2)),
+        "scene/seconds": np.array([[0, 30, 0], [0, 30, 60], [0, 30, 60]]),
+    }
+    errors = errors_against_time(Episodes({}, scenes, steps=np.array([1, 2, 2])))
+    np.testing.assert_allclose(errors, [[0, 30, 60], [3, 4, 6]])

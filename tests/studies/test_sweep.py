@@ -1,0 +1,133 @@
+import os
+import signal
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+from run_contents import outcome
+from sweeps import HELD, finish, saved_steps, start, wait_until
+
+from marl.config.load import load_experiment
+from marl.config.sweep import load_sweep
+from marl.core.errors import UserError
+from marl.runs.folder import Run
+from marl.runs.places import locked
+from marl.studies import sweep as launch
+from marl.studies.local import cores_of
+from marl.studies.progress import logged_step
+
+
+@pytest.fixture(autouse=True)
+def folder(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """Put an instant stand-in in the place of training. This lists the runs that it was given."""
+    names = []
+
+    def train(experiment, run, signals):
+        names.append(run.path.name)
+        run.path.mkdir(exist_ok=True)
+        run.prepare(experiment, "cpu")
+        run.write("last", {"step": experiment.train.steps})
+        return 0
+
+    monkeypatch.setattr(launch, "train_here", train)
+    return names
+
+
+def sweep(*arguments, out="out", jobs=1, gpus=None):
+    return launch.run_sweep(load_sweep("toy.yaml", arguments), out and Path(out), jobs, None, gpus)
+
+
+def test_a_second_command_trains_only_what_is_left(trained):
+    first = sweep("seed=1,2", "algorithm.tau=0.1", out=None)
+    assert sweep("algorithm.tau=0.1", "seed=1,2,3", out=None).path == first.path
+    assert trained == ["seed=1", "seed=2", "seed=3"]
+    assert sweep("seed=2", "algorithm.tau=0.1", "train.steps=4000", out=None).path == first.path
+    assert trained[3:] == ["seed=2"]
+    assert sweep("seed=1,2", "algorithm.tau=0.2", out=None).path != first.path
+
+
+def test_nothing_starts_if_any_folder_is_in_the_way(trained):
+    sweep("seed=2")
+    with pytest.raises(UserError, match=r"algorithm.tau: the run in out/seed=2 has .*, not 0.5"):
+        sweep("seed=1,2", "algorithm.tau=0.5")
+    with pytest.raises(UserError, match="holds a single run"):
+        sweep("seed=1", out="out/seed=2")
+    with pytest.raises(UserError, match="is not empty"):
+        sweep("seed=1", out=".")
+    with locked(Path("out")), pytest.raises(UserError, match="Another process"):
+        sweep("seed=1")
+    with pytest.raises(UserError, match="--gpus needs --ray"):
+        sweep("seed=1", gpus=1)
+    assert trained == ["seed=2"]
+
+
+@pytest.mark.parametrize(("threads", "together"), [(1, 6), (2, 3), (4, 1), (8, 1)])
+def test_runs_fill_the_cores_and_no_more(threads, together, monkeypatch, capsys):
+    everyone, workers = threading.Barrier(together, timeout=60), set()
+
+    def train(experiment, run, signals):
+        workers.add(threading.get_ident())
+        everyone.wait()
+        return 0
+
+    monkeypatch.setattr(launch, "usable_cores", lambda: 6)
+    monkeypatch.setattr(launch, "train_here", train)
+    sweep("seed=1,2,3,4,5,6", f"threads={threads}", jobs=None)
+    assert len(workers) == together
+    assert f"up to {together} at a time" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("config", "key"), [("rail", "algorithm"), ("pendulum", "env")])
+def test_each_worker_counts_as_a_core(config, key):
+    assert cores_of(load_experiment(config, [f"{key}.workers=3"])) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "step"), [("", 0), ("step,a\r\n", 0), ("step,a\r\n40,1\r\n80,2\r\n12", 80)]
+)
+def test_progress_reads_the_last_whole_row(text, step):
+    Path("metrics.csv").write_bytes(text.encode())
+    assert logged_step(Run(Path())) == step
+
+
+@pytest.mark.slow
+def test_a_failure_is_named_and_stops_no_other_run():
+    output = finish(start("sweep", "toy.yaml", "eval.group=nobody,team", "--out", "out"), 1)
+    assert "Failed: eval.group=nobody,seed=1: eval.group: there is no group 'nobody'" in output
+    assert saved_steps("out") == {"eval.group=team,seed=1": 480}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_a_sweep_stopped_in_every_way_equals_its_runs_started_alone():
+    command = ["sweep", "toy.yaml", *HELD, "seed=1,2,3", "--out", "out", "--jobs", 2]
+    Path("hold").touch()
+    # Ctrl-C goes to a terminal's whole process group, and `kill` to one process.
+    stops = [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143), (os.kill, 9, -9)]
+    for send, number, status in stops:
+        before = saved_steps("out").items()
+        process = start(*command, start_new_session=True)
+        wait_until(lambda old=before: len(saved_steps("out").items() - old) == 2)
+        children = psutil.Process(process.pid).children(recursive=True)
+        send(process.pid, number)
+        assert "Failed" not in finish(process, status)
+        assert len(children) == 2
+        if status > 0:
+            assert not any(child.is_running() for child in children)
+        assert not psutil.wait_procs(children, timeout=60)[1]
+        for name, step in saved_steps("out").items():
+            assert (
+                f"Stopped and saved at step {step:,}." in Path("out", name, "train.log").read_text()
+            )
+    Path("hold").unlink()
+
+    assert "3 of 3 runs are finished" in finish(start(*command))
+    for seed in (1, 3):  # one that was stopped, and one that never was
+        finish(start("train", "toy.yaml", *HELD, f"seed={seed}", "--out", f"alone{seed}"))
+        assert outcome(Path(f"out/seed={seed}")) == outcome(Path(f"alone{seed}"))
