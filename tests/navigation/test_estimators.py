@@ -21,7 +21,7 @@ def track(name, times, vehicle, target, errors=0, scale=1, **assumptions):
     slants = scale * np.hypot(abs(target - vehicle), 100) + errors
     estimates = []
     for seconds, place, slant in zip(np.diff(times, prepend=0), vehicle, slants, strict=True):
-        ping = np.array([[[(place.real, place.imag, 100, slant)]]], PING)
+        ping = np.array([[[(place.real, place.imag, 100, slant, 0, 0)]]], PING)
         estimator.update(np.ones(1, bool), ping, seconds)
         estimates.append(estimator.estimates[0, 0].copy())
     return np.array(estimates)
@@ -123,7 +123,7 @@ def test_one_filter_equals_the_textbook_matrices():
     filters["mean"], filters["cov"] = mean, cov
 
     kalman.predict(filters[0], 30.0, 0.5)
-    slant, variance = kalman.expect(filters[0], np.array([(10, 20, 100, 0)], PING)[0])
+    slant, variance = kalman.expect(filters[0], np.array([(10, 20, 100, 0, 0, 0)], PING)[0])
     kalman.correct(filters[0], 3.0, variance + 4)
     motion = np.eye(5) + 30 * np.diag([1, 1, 0], 2)
     mean, cov = motion @ mean, motion @ (cov + np.diag([0, 0, 0.5, 0.5, 0])) @ motion.T

@@ -84,7 +84,7 @@ class Pilot:
         onboard, vehicle = self._onboard, self._onboard.vehicles[0, 0]
         vehicle["x"], vehicle["y"] = x, y
         world.point(vehicle, float(heading))
-        onboard.pings[0, 0, 0] = x, y, depth, slant_range if arrived else math.nan
+        onboard.pings[0, 0, 0] = x, y, depth, slant_range if arrived else math.nan, 0.0, 0
         if self._time is None:
             onboard.restart(self._here)
         else:

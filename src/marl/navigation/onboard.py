@@ -67,7 +67,7 @@ class Onboard:
             | {"assigned": self.assigned, "risks": self.risks}
             | fields(
                 vehicles=self.vehicles,
-                pings=self.pings,
+                pings=self.pings[["x", "y", "depth", "slant"]],
                 logbooks=self.logbooks,
                 contacts=self.contacts,
             )

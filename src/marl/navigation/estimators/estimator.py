@@ -9,11 +9,20 @@ from marl.core.spaces import Array
 from marl.navigation.estimators.kalman import FILTER
 from marl.navigation.settings import FilterSettings
 
-# One vehicle's try at ranging one target, from (x, y). `slant` is NaN if nothing came back.
-PING = record_type("x y depth slant")
+# One try at ranging one target, made `age` seconds ago from (x, y) by the vehicle `source`.
+# `slant` is NaN if nothing came back, and `depth` if the target's was not given.
+PING = record_type("x y depth slant age", source=int)
 
 # Until `fixed`, only `ranges` has a meaning: it counts those that the estimator has taken in.
-ESTIMATE = record_type("x y vx vy var_x var_y cov_xy", ranges=int, fixed=bool)
+# From `depth` to `silence`, only the mixture Kalman filter writes them. `var_v` is the velocity's
+# variance on each axis. `scale`, `offset` and `noise` describe the ranges. `outlier` is the chance
+# that the latest range was not direct, and `silence` the seconds since it came.
+ESTIMATE = record_type(
+    "x y vx vy var_x var_y cov_xy depth var_depth var_v scale offset noise outlier silence",
+    ranges=int,
+    fixed=bool,
+)
+COMMON_FIELDS = ["x", "y", "vx", "vy", "var_x", "var_y", "cov_xy", "ranges", "fixed"]
 
 # The squared Mahalanobis radius that holds 95% of a normal distribution on the plane.
 REGION_95 = 5.991464547107979
@@ -35,12 +44,15 @@ class Estimator(ABC):
         """Start afresh in the worlds of a mask."""
         self.estimates[which] = 0
 
+    def start_at(self, world: int, target: int, x: float, y: float, spread: float) -> None:  # noqa: B027
+        """Hear where a target was dropped, before any range. Not every estimator uses it."""
+
     @abstractmethod
     def update(self, which: Array, pings: Array, seconds: float) -> None:
-        """Let time pass in the worlds of a mask, then take in pings [world, target, vehicle]."""
+        """Let time pass in the worlds of a mask, then take in pings [world, target, slot]."""
 
     def state(self) -> dict[str, Array]:
-        return {"estimator_random": self.random, **fields(estimates=self.estimates)}
+        return {"estimator_random": self.random, **fields(estimates=self.estimates[COMMON_FIELDS])}
 
 
 def covariances(estimates: Array) -> Array:
