@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from marl.envs.tracking.drawing import ESTIMATE, ESTIMATE_MARK, TARGET, VEHICLE
+VEHICLE, TARGET, ESTIMATE = "#0072B2", "#222222", "#D55E00"  # as in the films
 
 
 def plot_track(log: pd.DataFrame, track: pd.DataFrame) -> Figure:
@@ -15,7 +15,7 @@ def plot_track(log: pd.DataFrame, track: pd.DataFrame) -> Figure:
 
     chart.plot(log["x"], log["y"], color=VEHICLE, linewidth=1, label="Vehicle")
     chart.plot(track["x"], track["y"], ".", color=ESTIMATE, markersize=3, label="Estimate")
-    chart.plot(track["x"].iloc[-1], track["y"].iloc[-1], **ESTIMATE_MARK)
+    chart.plot(track["x"].iloc[-1], track["y"].iloc[-1], "+", color=ESTIMATE, markersize=12)
     history.plot(minutes, spread, color=ESTIMATE, label="Expected error (RMS)")
     if "error" in track:
         chart.plot(log["true_x"], log["true_y"], color=TARGET, linewidth=1, label="Target")
