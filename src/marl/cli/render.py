@@ -17,19 +17,22 @@ def command(
     noise: Noise = 0.0,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.gif", help="A new file.  [default: in the run's media/]"),
+        typer.Option(
+            metavar="FILE", help="A new .gif or .mp4.  [default: a GIF in the run's media/]"
+        ),
     ] = None,
-    fps: Annotated[int, typer.Option(metavar="N", min=1, max=50, help="Frames a second.")] = 20,
+    fps: Annotated[float, typer.Option(metavar="N", help="Frames a second.")] = 20,
     trust: Trust = False,
 ) -> None:
-    """Draw episodes as a GIF. No display is needed."""
+    """Draw episodes as a GIF or an MP4. No display is needed."""
     from marl.core.files import new_file, unused
     from marl.evaluation.players import open_players
     from marl.evaluation.rendering import render
+    from marl.reporting.film import FORMATS
 
     players = open_players(source, overrides or (), checkpoint, policies or (), env, trust)
     if out is not None:
-        out = new_file(out, "--out", ".gif")
+        out = new_file(out, "--out", *FORMATS)
     elif players.run:
         (media := players.run.path / "media").mkdir(exist_ok=True)
         out = unused(media / f"step-{players.step}-seed{seed}.gif")

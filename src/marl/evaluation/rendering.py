@@ -14,21 +14,23 @@ from marl.envs.registry import make_environment
 from marl.evaluation.players import Players
 from marl.evaluation.recording import SCENE, Recorder
 from marl.evaluation.score import check_choices, episode_seeds, play_episodes
-from marl.reporting.gif import MAX_FRAMES, write_gif
+from marl.reporting.film import Format, checked_format, write_film
 
 
 class Camera(Recorder):
-    """Records one episode, and stops it at the first frame for which the GIF has no room."""
+    """Records one episode, and stops it at the first frame for which the film has no room."""
 
-    def __init__(self, env: Environment, room: int) -> None:
+    def __init__(self, env: Environment, film: Format, taken: int) -> None:
         super().__init__(env, 1)
-        self.room = room
+        self.film = film
+        self.room = film.most_frames - taken
 
     def _seen(self) -> dict[str, Array]:
         self.room -= 1
         if self.room < 0:
             raise UserError(
-                f"A GIF holds up to {MAX_FRAMES:,} frames. Ask for fewer or shorter episodes."
+                f"{self.film.name} holds up to {self.film.most_frames:,} frames."
+                " Ask for fewer or shorter episodes."
             )
         return super()._seen()
 
@@ -43,18 +45,19 @@ def render(
 ) -> list[Path]:
     """Draw the first episodes that `eval` plays with this seed, in turn. Returns what it wrote."""
     check_choices(episodes, seed, noise)
+    film = checked_format(path, fps)
     seeds = episode_seeds(players.experiment.env, seed, "evaluate", episodes)
     with closing(make_environment(players.experiment.env, 1, "draw")) as env:
         drivers = players.drivers(env, seed, noise)
         played: list[dict[str, Array]] = []
         frames: list[tuple[dict[str, Array], int]] = []
         for episode_seed in seeds[:, None]:
-            camera = Camera(env, room=MAX_FRAMES - len(frames))
+            camera = Camera(env, film, taken=len(frames))
             _, trajectories, steps = play_episodes(env, drivers, episode_seed, camera)
             played.append({name: array[0] for name, array in trajectories.items()})
             scenes = _scenes(played[-1])
             frames += [(scenes, time) for time in range(steps[0] + 1)]
-        write_gif(path, (env.draw(*frame) for frame in frames), fps)
+        write_film(path, (env.draw(*frame) for frame in frames), fps)
     if not (rows := _mask_rows(env, played)):
         return [path]
     from marl.reporting.timeline import write_timeline
