@@ -4,7 +4,7 @@ from scipy.stats import multivariate_normal
 from tracking_worlds import make, place, step
 
 from marl.core.plane import points
-from marl.envs.tracking import world
+from marl.navigation.vehicle import point
 
 
 def test_risk_is_the_bank_density_along_the_courses_really_sailed():
@@ -36,6 +36,6 @@ def test_the_safest_course_turns_away_from_an_oncoming_teammate(side, safest):
     env = make(agents=2, range_loss=1, max_current=0)
     place(env.vehicles, (0, 0), (280, side))
     for vehicle, heading in zip(env.vehicles[0], (0.0, np.pi), strict=True):
-        world.point(vehicle, heading)
+        point(vehicle, heading)
     env.onboard.restart(np.ones(1, bool))
     assert env.onboard.risks[0].argmin(axis=1).tolist() == [safest, safest]

@@ -12,11 +12,11 @@ from marl.core.paths import typed_path
 from marl.core.plane import points
 from marl.core.schema import explained
 from marl.core.spaces import Array
-from marl.envs.tracking import world
 from marl.envs.tracking.settings import TrackingSettings
+from marl.navigation import observation
 from marl.navigation.estimators.estimator import covariances
-from marl.navigation.observation import vehicle_group
 from marl.navigation.onboard import Onboard
+from marl.navigation.vehicle import point
 
 
 class Command(NamedTuple):
@@ -56,7 +56,7 @@ class Pilot:
             given.name: np.zeros((1, *given.shape[1:]), np.float32)
             for given in self._network.get_inputs()
         }
-        if self._inputs["observation"].size != vehicle_group(self._settings).observation_size:
+        if self._inputs["observation"].size != observation.size(self._settings):
             raise UserError(f"{policy} expects another version's observation.")
         self.reset()
         self.step(0, (0, 0), 0, 0, None)  # compile now, so that no real step is late
@@ -83,8 +83,8 @@ class Pilot:
         arrived = slant_range is not None and 0 <= slant_range < math.inf
         onboard, vehicle = self._onboard, self._onboard.vehicles[0, 0]
         vehicle["x"], vehicle["y"] = x, y
-        world.point(vehicle, float(heading))
         onboard.pings[0, 0, 0] = x, y, depth, slant_range if arrived else math.nan, 0.0, 0
+        point(vehicle, float(heading))
         if self._time is None:
             onboard.restart(self._here)
         else:

@@ -7,8 +7,8 @@ import numpy as np
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.envs.tracking.settings import TrackingSettings
 from marl.navigation.estimators.kalman import VX, VY, X, Y, begin
+from marl.navigation.mission import Mission
 
 RUDDERS = (-1.0, 0.0, 1.0)  # the courses: each holds one of these
 STEPS = 5  # how far they look ahead
@@ -18,10 +18,10 @@ BLUR = 0.3  # the variance that stands for a clearance's disc, over its radius s
 UNLIKELY = 1e-3  # a lighter hypothesis is ignored
 
 
-def courses(settings: TrackingSettings) -> Array:
+def courses(mission: Mission) -> Array:
     """Where each takes a vehicle in still water, [step, course], as complex `ahead + port·i`."""
-    headings = settings.max_turn * np.outer(np.arange(1, STEPS + 1), RUDDERS)
-    return np.cumsum(settings.vehicle_speed * settings.step_seconds * np.exp(1j * headings), axis=0)
+    headings = mission.max_turn * np.outer(np.arange(1, STEPS + 1), RUDDERS)
+    return np.cumsum(mission.vehicle_speed * mission.step_seconds * np.exp(1j * headings), axis=0)
 
 
 @kernel

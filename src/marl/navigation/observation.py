@@ -2,13 +2,11 @@
 
 import math
 
-from gymnasium.spaces import Box
-
 from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.records import Record
-from marl.core.spaces import Array, Entities, Group
-from marl.envs.tracking.settings import TrackingSettings
+from marl.core.spaces import Array
+from marl.navigation.mission import Mission
 
 # How many features the egocentric observation has of each thing.
 VEHICLE, CONTACT, ESTIMATE, DOUBT = 5, 7, 7, 3
@@ -21,14 +19,11 @@ LEAST_VARIANCE = 0.01  # square metres
 KM = 1000.0
 
 
-def vehicle_group(settings: TrackingSettings) -> Group:
-    names = tuple(f"vehicle_{index}" for index in range(settings.agents))
-    rudder = Box(-1.0, 1.0, (1,))
-    teammates, targets = settings.agents - 1, settings.targets
-    if settings.observation == "classic":
-        return Group(names, 6 + 2 * teammates + 4 * targets, rudder)
-    blocks = Entities("teammates", teammates, TEAMMATE), Entities("targets", targets - 1, TARGET)
-    return Group(names, OWN + teammates * TEAMMATE + (targets - 1) * TARGET, rudder, blocks)
+def size(mission: Mission) -> int:
+    teammates, targets = mission.agents - 1, mission.targets
+    if mission.observation == "classic":
+        return 6 + 2 * teammates + 4 * targets
+    return OWN + teammates * TEAMMATE + (targets - 1) * TARGET
 
 
 @kernel

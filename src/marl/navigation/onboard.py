@@ -8,13 +8,13 @@ from marl.core.kernel import kernel
 from marl.core.plane import planar_range
 from marl.core.records import as_record, fields, record_type
 from marl.core.spaces import Array
-from marl.envs.tracking.settings import TrackingSettings
-from marl.envs.tracking.world import VEHICLE
 from marl.navigation import hazard, observation
 from marl.navigation.assignment import assign
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
 from marl.navigation.estimators.kalman import FILTER
+from marl.navigation.mission import Mission
+from marl.navigation.vehicle import VEHICLE
 
 # A vehicle's last position, the current it felt, and where it last had any range.
 LOGBOOK = record_type("x y drift_x drift_y heard_x heard_y")
@@ -26,20 +26,18 @@ CONTACT = record_type("range rate age x y")
 class Onboard:
     """Write `vehicles` and `pings`, then call `restart` or `update`, then `observe`."""
 
-    def __init__(self, settings: TrackingSettings, worlds: int) -> None:
-        self.settings = as_record(settings, settings.filter)
-        self.vehicles = np.zeros((worlds, settings.agents), VEHICLE)
-        self.pings = np.zeros((worlds, settings.targets, settings.agents), PING)
+    def __init__(self, mission: Mission, worlds: int) -> None:
+        self.settings = as_record(mission.filter, **mission.numbers())
+        self.vehicles = np.zeros((worlds, mission.agents), VEHICLE)
+        self.pings = np.zeros((worlds, mission.targets, mission.agents), PING)
         self.logbooks = np.zeros(self.vehicles.shape, LOGBOOK)
         self.contacts = np.zeros(self.pings.shape, CONTACT)
-        self.estimator = make_estimator(
-            settings.estimator, settings.filter, worlds, settings.targets
-        )
+        self.estimator = make_estimator(mission.estimator, mission.filter, worlds, mission.targets)
         self.estimates = self.estimator.estimates
         self.assigned = np.zeros(self.vehicles.shape, int)  # each vehicle's target
         self.risks = np.zeros((*self.vehicles.shape, len(hazard.RUDDERS)))
-        self._courses, self._obstacle = hazard.courses(settings), np.zeros(1, FILTER)
-        self._observe = getattr(observation, settings.observation)
+        self._courses, self._obstacle = hazard.courses(mission), np.zeros(1, FILTER)
+        self._observe = getattr(observation, mission.observation)
 
     def restart(self, which: Array) -> None:
         """Forget the past in the worlds of a mask, and take in their first pings."""

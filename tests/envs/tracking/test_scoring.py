@@ -40,6 +40,7 @@ def test_both_of_two_colliding_vehicles_are_charged_and_the_episode_is_left_out(
     kinds = [env.metrics[f"collision{kind}"].item() for kind in ("", "_vehicle", "_target")]
     assert kinds == [1, 1, 0]
     assert np.isnan([env.metrics["lost"], env.metrics["error_m"]]).all()
+    assert env.metrics["success"] == 0
 
 
 def test_coincident_things_give_finite_observations():
@@ -66,6 +67,12 @@ def test_the_time_limit_is_not_terminal_and_short_episodes_are_scored_whole():
     assert not env.view.terminated.any()
     values = [results[name].item() for name in ("length", "error_m", "lost", "rms_error_m")]
     assert values == pytest.approx([3, 60, 0.5, 30])
+
+
+@pytest.mark.parametrize(("second_target", "success"), [((0, 49), 1), ((0, 51), 0)])
+def test_success_needs_every_target_to_be_held(second_target, success):
+    env = staged([(0, 0)], [(30, 0), second_target], episode_steps=3)
+    assert episodes(env, "constant")["success"] == success
 
 
 def test_error_metrics_equal_a_plain_sum_over_the_last_steps():

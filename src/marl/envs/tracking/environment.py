@@ -5,23 +5,34 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from marl.core.plane import points
 from marl.core.records import as_record, fields
-from marl.core.spaces import Array
+from marl.core.spaces import Array, Entities, Group
 from marl.envs.contract import Environment, Purpose
 from marl.envs.tracking import scripted, world
 from marl.envs.tracking.bound import Bound
 from marl.envs.tracking.scoring import Scorer, scored_positions
 from marl.envs.tracking.settings import TrackingSettings
+from marl.navigation import observation
 from marl.navigation.estimators.estimator import covariances
-from marl.navigation.observation import vehicle_group
 from marl.navigation.onboard import Onboard
 
 if TYPE_CHECKING:
     from marl.envs.tracking.drawing import Chart
 
 GROUP = "vehicles"
+
+
+def vehicle_group(settings: TrackingSettings) -> Group:
+    names = tuple(f"vehicle_{index}" for index in range(settings.agents))
+    blocks = (
+        Entities("teammates", settings.agents - 1, observation.TEAMMATE),
+        Entities("targets", settings.targets - 1, observation.TARGET),
+    )
+    entities = () if settings.observation == "classic" else blocks
+    return Group(names, observation.size(settings), Box(-1.0, 1.0, (1,)), entities)
 
 
 class Tracking(Environment):

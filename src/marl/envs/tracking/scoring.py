@@ -18,7 +18,7 @@ from marl.navigation.onboard import Onboard
 ANCHOR = record_type("last_x last_y")
 TALLY = record_type("error squared_error covered bound")  # sums over an episode's last steps
 OUTCOME = record_type(
-    "error_m lost collision collision_target collision_vehicle out_of_world"
+    "success error_m lost collision collision_target collision_vehicle out_of_world"
     " rms_error_m bound_m coverage"
 )
 
@@ -199,6 +199,7 @@ def finish(
         done[world] = failed or seas[world].step >= rules.episode_steps
         if failed:
             outcome.error_m = outcome.rms_error_m = outcome.bound_m = outcome.coverage = math.nan
+            outcome.success = 0.0
             outcome.lost = 1.0 if outcome.out_of_world else math.nan
         elif done[world]:
             error = squared_error = bound = covered = held = 0.0
@@ -212,6 +213,7 @@ def finish(
                     covered += tally.covered
             outcome.error_m = error / (rules.targets * rules.error_steps)
             outcome.lost = 1 - held / rules.targets
+            outcome.success = held == rules.targets
             samples = held * rules.error_steps  # with every target lost, these three are NaN
             outcome.rms_error_m = math.sqrt(squared_error / samples)
             outcome.bound_m = math.sqrt(bound / samples)

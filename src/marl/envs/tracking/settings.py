@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from marl.core.schema import Settings
 from marl.envs.settings import EnvSettings
-from marl.navigation.settings import EstimatorName, FilterSettings
+from marl.navigation.mission import Mission
 
 Motion: TypeAlias = Literal["static", "linear", "random", "levy", "turning"]
 
@@ -46,7 +46,7 @@ class ShapingSettings(Settings):
     target's. The mean over the fleet is always the team's reward."""
 
 
-class TrackingSettings(EnvSettings):
+class TrackingSettings(Mission, EnvSettings):
     """Surface vehicles find and follow submerged targets by acoustic ranges alone."""
 
     scripted_policies: ClassVar[dict[str, str]] = {
@@ -54,31 +54,14 @@ class TrackingSettings(EnvSettings):
         "orbit": "Circle the nearest estimate.",
         "assign-orbit": "Share out the targets, circle them, and keep clear of each other.",
     }
-    headline_metrics: ClassVar[tuple[str, ...]] = ("error_m", "lost", "collision")
+    headline_metrics: ClassVar[tuple[str, ...]] = ("success", "error_m", "lost", "collision")
     median_metrics: ClassVar[tuple[str, ...]] = ("error_m",)
     training_hints: ClassVar[tuple[str, ...]] = ("shaping",)
 
     name: str = "tracking"
     """A name from `marl list`, or your own `package.module:Class`."""
-    agents: int = Field(1, ge=1, le=64)
-    """How many vehicles there are."""
-    targets: int = Field(1, ge=1, le=64)
-    """How many targets there are."""
     episode_steps: int = Field(200, ge=1)
     """An episode is cut off after this many steps."""
-    step_seconds: float = Field(30.0, gt=0)
-    """The time between one rudder command, and one range, and the next."""
-    observation: Literal["egocentric", "classic"] = "egocentric"
-    """In the vehicle's own frame, or RLforUTracking's vector in the world's frame."""
-    estimator: EstimatorName = "kalman_bank"
-    """What turns ranges into a position. The fleet shares one per target."""
-    filter: FilterSettings = Field(default_factory=FilterSettings)
-    """What the estimator assumes."""
-
-    vehicle_speed: float = Field(1.0, gt=0)
-    """Speed through the water."""
-    max_turn: float = Field(0.3, gt=0, le=math.pi)
-    """The turn in one step at full rudder."""
     max_current: float = Field(0.3, ge=0)
     """Each episode has a steady current of up to this speed. It moves vehicles, not targets."""
     start_extent: float = Field(1000.0, ge=0)
@@ -132,10 +115,6 @@ class TrackingSettings(EnvSettings):
     """An estimate nearer to its target than this earns the bonus."""
     close_distance: float = Field(300.0, ge=0)
     """A target nearer to a vehicle than this earns the bonus."""
-    target_clearance: float = Field(20.0, ge=0)
-    """A vehicle nearer to a target than this has collided."""
-    vehicle_clearance: float = Field(80.0, ge=0)
-    """Vehicles nearer to each other than this have collided."""
     stray_limits: float = Field(2.0, gt=0)
     """A vehicle is out of the world this many range limits from where it last had a target."""
     reward: RewardSettings = Field(default_factory=RewardSettings)
@@ -147,8 +126,6 @@ class TrackingSettings(EnvSettings):
     """The error metrics average over this many steps at an episode's end."""
     lost_error: float = Field(50.0, gt=0)
     """A target counts as lost when its mean error is over this."""
-    orbit_radius: float = Field(180.0, gt=0)
-    """The circle that the scripted policies fly."""
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:

@@ -13,10 +13,9 @@ from marl.core.random import integer, normal, uniform
 from marl.core.records import Record, record_type
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import Motion
+from marl.navigation.vehicle import point
 
 SEA = record_type("current_x current_y", step=int)
-# All of this is known on board. (ahead_x, ahead_y) is the heading as a unit vector.
-VEHICLE = record_type("x y heading ahead_x ahead_y")
 # `leg` is the number of steps until a `turning` target's next turn.
 TARGET = record_type("x y depth vx vy speed course", leg=int)
 
@@ -125,12 +124,6 @@ def take_ranges(
                 too_far = planar_range(slant, target.depth) > rules.range_limit
                 ping.x, ping.y, ping.depth = vehicle.x, vehicle.y, target.depth
                 ping.slant = math.nan if lost or too_far else abs(slant)
-
-
-@kernel
-def point(vehicle: Record, heading: float) -> None:
-    vehicle.heading = heading
-    vehicle.ahead_x, vehicle.ahead_y = math.cos(heading), math.sin(heading)
 
 
 @kernel
