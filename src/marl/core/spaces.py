@@ -1,11 +1,18 @@
-"""What environments and algorithms know of each other: groups of agents, and their arrays."""
+"""What environments and algorithms know of each other: groups of agents, and their arrays.
+
+A vehicle imports this without having Gymnasium.
+"""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
+
+from marl.core.action_form import ActionForm
+
+if TYPE_CHECKING:
+    from gymnasium.spaces import Box, Discrete
 
 Array: TypeAlias = NDArray[Any]
 
@@ -29,6 +36,7 @@ class Group:
     entities: tuple[Entities, ...] = ()  # these blocks end the observation, in this order
     privileged_size: int = 0
     masks_actions: bool = False
+    action_form: ActionForm | None = None  # set by the adapters, if their action needs decoding
 
     @property
     def size(self) -> int:
@@ -36,13 +44,20 @@ class Group:
 
     @property
     def discrete(self) -> bool:
-        return isinstance(self.action_space, Discrete)
+        return hasattr(self.action_space, "n")
 
     @property
     def action_size(self) -> int:
         """The length of an action vector, or the number of discrete actions."""
-        space = self.action_space
-        return int(space.n) if isinstance(space, Discrete) else space.shape[0]
+        space: Any = self.action_space
+        return int(space.n if self.discrete else space.shape[0])
+
+    @property
+    def mask_size(self) -> int:
+        """The length of the environment's own action mask, or 0 if it gives none."""
+        if self.action_form:
+            return self.action_form.mask_size * self.action_form.masked
+        return self.action_size * self.masks_actions
 
     @property
     def own_size(self) -> int:
@@ -66,3 +81,14 @@ class View:
         self.terminated: Array = np.zeros(shape, np.bool_)
         # False once an agent has left an episode that goes on; its actions are then ignored.
         self.active: Array = np.ones(shape, np.bool_)
+
+    def state(self) -> dict[str, Array]:
+        """The live arrays, by the names under which checkpoints hold them."""
+        return {
+            "observation": self.observation,
+            "privileged": self.privileged,
+            "valid_actions": self.valid_actions,
+            "reward": self.reward,
+            "terminated": self.terminated,
+            "active": self.active,
+        }

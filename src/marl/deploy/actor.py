@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
+from marl.core.action_form import ActionForm
 from marl.core.device import torch_threads
 from marl.core.errors import UserError, suggest
 from marl.core.spaces import Array
@@ -16,24 +18,30 @@ from marl.runs.folder import Run
 
 
 class Actor:
-    """Acts without noise, on the CPU, for one group's agents in a fixed number of worlds."""
+    """Acts without noise, on the CPU, for one group's agents in a fixed number of worlds.
 
-    def __init__(self, policy: Policy, worlds: int) -> None:
+    With a `form`, masks and actions are those of the outside environment itself.
+    """
+
+    def __init__(self, policy: Policy, worlds: int, form: ActionForm | None = None) -> None:
         self.policy = policy
+        self.form = form
         self.memory: Array = policy.blank_memory(worlds).numpy()  # [agent, world, size]
 
     def act(self, observation: ArrayLike, valid_actions: ArrayLike | None = None) -> Array:
-        """From observations [world, agent, size] to actions [world, agent, size], or indices."""
+        """From observations [world, agent, size] to actions [world, agent, ...]."""
         agents, worlds, _ = self.memory.shape
         expected = (worlds, agents, self.policy.group.observation_size)
         if np.shape(observation) != expected:
             raise UserError(f"Observations should be {expected}, not {np.shape(observation)}.")
-        valid = np.ones((worlds, agents, 0)) if valid_actions is None else valid_actions
+        valid = self._masks(valid_actions, (worlds, agents))
         with torch.no_grad(), torch_threads(1):
-            action, memory = self.policy(
+            action, memory = act_in_form(
+                self.policy,
+                self.form,
                 torch.tensor(np.asarray(observation, np.float32)).transpose(0, 1),
                 torch.from_numpy(self.memory),
-                torch.tensor(np.asarray(valid, np.bool_)).transpose(0, 1),
+                torch.tensor(valid).transpose(0, 1),
             )
         self.memory[:] = memory.numpy()
         return np.ascontiguousarray(action.transpose(0, 1).numpy())
@@ -41,6 +49,26 @@ class Actor:
     def reset(self, which: Array | None = None) -> None:
         """Forget the past when an episode begins: in every world, or in a boolean mask of them."""
         self.memory[:, slice(None) if which is None else which] = 0
+
+    def _masks(self, valid_actions: ArrayLike | None, rows: tuple[int, int]) -> Array:
+        if valid_actions is None or not np.size(valid_actions):
+            return np.ones((*rows, 0), np.bool_)
+        expected = (*rows, self.form.mask_size if self.form else self.policy.group.action_size)
+        try:
+            return np.broadcast_to(np.asarray(valid_actions, np.bool_), expected)
+        except ValueError:
+            raise UserError(f"Masks should be {expected}, not {np.shape(valid_actions)}.") from None
+
+
+def act_in_form(
+    policy: Policy, form: ActionForm | None, observation: Tensor, memory: Tensor, valid: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`Policy.forward`, with the mask and the action as the environment itself has them."""
+    mask = valid if valid.shape[-1] else None
+    if form and mask is not None:
+        valid = form.valid_combinations(mask, torch.tensor) if form.enumerated else mask[..., :0]
+    action, memory = policy(observation, memory, valid)
+    return form.decode(action, mask, torch.tensor) if form else action, memory
 
 
 def load_policy(
@@ -53,7 +81,8 @@ def load_policy(
     """The policy of one of a run's groups. No code that the run names is imported."""
     opened = Run.open(run)
     policies = opened.read(opened.find(checkpoint), ["policies"])["policies"]
-    return Actor(restore_policy(policies[choose_group("group", group, policies)]), worlds)
+    policy = restore_policy(policies[choose_group("group", group, policies)])
+    return Actor(policy, worlds, policy.group.action_form)
 
 
 def choose_group(key: str, group: str | None, learned: Collection[str]) -> str:

@@ -30,6 +30,8 @@ class Environment(ABC):
         self.done: Array = np.zeros(worlds, np.bool_)
         # Name -> [world], read where `done`. NaN leaves that episode out of the metric.
         self.metrics: dict[str, Array] = {}
+        # The trainer clears this if no critic reads `privileged`, which then need not be written.
+        self.privileged_is_read = True
 
     @abstractmethod
     def seed(self, seeds: Array) -> None:

@@ -31,6 +31,14 @@ class EnvSettings(Settings):
         """The seeds of a benchmark's episodes, which evaluation then plays in place of new ones."""
         return ()
 
+    def evaluation_worlds(self) -> int:
+        """How many worlds an evaluation may step together. A user's own may be costly ones."""
+        return self.worlds if ":" in self.name else max(self.worlds, 128)
+
+    def outside_packages(self) -> list[str]:
+        """The top-level modules that the environment comes from, if they are not part of marl."""
+        return [self.name.partition(":")[0].partition(".")[0]] if ":" in self.name else []
+
     def outside_code(self) -> str | None:
         """The module that these settings would import, if it is not part of marl."""
         return None

@@ -17,6 +17,9 @@ class ForeignSettings(EnvSettings):
     workers: int = Field(0, ge=0, le=256)
     """How many processes share the copies. With 0 they step in the trainer's own."""
 
+    def evaluation_worlds(self) -> int:
+        return self.worlds
+
 
 class PettingZooSettings(ForeignSettings):
     """Any PettingZoo parallel environment, named by `env.id`."""
@@ -28,6 +31,11 @@ class PettingZooSettings(ForeignSettings):
         is_mpe2 = re.fullmatch(r"(mpe/|mpe2\.)\w+[-_]v\d+", self.id)
         return None if is_mpe2 else self.id.partition(":")[0]
 
+    def outside_packages(self) -> list[str]:
+        if "/" in self.id and ":" not in self.id:
+            return ["pettingzoo", "mpe2"] if self.id.startswith("mpe/") else ["pettingzoo"]
+        return sorted({"pettingzoo", _top_module(self.id)})
+
 
 class GymnasiumSettings(ForeignSettings):
     """Any Gymnasium environment, named by `env.id`."""
@@ -37,3 +45,10 @@ class GymnasiumSettings(ForeignSettings):
 
     def outside_code(self) -> str | None:
         return self.id.partition(":")[0] if ":" in self.id else None
+
+    def outside_packages(self) -> list[str]:
+        return sorted({"gymnasium", _top_module(self.id)}) if ":" in self.id else ["gymnasium"]
+
+
+def _top_module(path: str) -> str:
+    return re.split("[.:]", path)[0]

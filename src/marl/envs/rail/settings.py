@@ -37,5 +37,8 @@ class RailSettings(EnvSettings):
     strict: bool = False
     """Halt stuck trains in evaluation too. Training always does."""
 
+    def evaluation_worlds(self) -> int:
+        return self.worlds
+
     def fixed_episodes(self) -> Sequence[int]:
         return range(BENCHMARK_MAPS if self.maps == "benchmark" else 0)

@@ -1,0 +1,93 @@
+"""From the action that a policy chooses to the one that an outside environment takes."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+# Stored policies were built by this number, so it cannot change.
+MOST_COMBINATIONS = 256
+
+
+@dataclass(frozen=True)
+class ActionForm:
+    """An outside action, which is an array of floats or an array of whole numbers.
+
+    A policy gives floats in a flat row. It gives whole numbers as one index among all their
+    combinations or, if those are too many, as a score for each choice of each number.
+
+    A mask has a flag for each choice of the first number, then of the second, and so on.
+    The methods take NumPy arrays, or tensors if `constant` makes tensors.
+    """
+
+    shape: tuple[int, ...]
+    counts: tuple[int, ...] = ()  # the choices of each whole number; floats have none
+    starts: tuple[int, ...] = ()  # the first choice of each
+    masked: bool = False  # the environment gives masks
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "shape": list(self.shape),
+            "counts": list(self.counts),
+            "starts": list(self.starts),
+            "masked": self.masked,
+        }
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, Any] | None) -> "ActionForm | None":
+        if saved is None:
+            return None
+        shape, counts, starts = (tuple(saved[key]) for key in ("shape", "counts", "starts"))
+        return cls(shape, counts, starts, saved["masked"])
+
+    @property
+    def enumerated(self) -> bool:
+        """Whether the policy chooses an index among the combinations."""
+        return len(self.counts) == 1 or 0 < self._combination_count <= MOST_COMBINATIONS
+
+    @property
+    def mask_size(self) -> int:
+        return sum(self.counts)
+
+    def decode(
+        self, action: Any, mask: Any = None, constant: Callable[..., Any] = np.asarray
+    ) -> Any:
+        """From a policy's actions, [agent, world, ...] or the reverse, to the environment's."""
+        leading = action.shape[:2]
+        if self.enumerated:
+            action = constant(self._combinations + self.starts)[action]
+        elif self.counts:
+            # Scores lie in [-1, 1], so every valid choice then outscores every other.
+            scores = action if mask is None else action + 3.0 * mask
+            action = scores[..., constant(self._columns)].argmax(-1) + constant(self.starts)
+        return action.reshape(*leading, *self.shape)
+
+    def valid_combinations(self, mask: Any, constant: Callable[..., Any] = np.asarray) -> Any:
+        """From masks to a flag for each index that an enumerating policy chooses among."""
+        if len(self.counts) == 1:
+            return mask
+        return mask[..., constant(self._combinations + self._columns[:, 0])].all(-1)
+
+    def only(self, index: int) -> Any:
+        """The mask that allows one combination."""
+        mask = np.zeros(self.mask_size, np.bool_)
+        mask[self._combinations[index] + self._columns[:, 0]] = True
+        return mask
+
+    @cached_property
+    def _combination_count(self) -> int:
+        return math.prod(self.counts) if self.counts else 0
+
+    @cached_property
+    def _combinations(self) -> Any:
+        """[combination, number], counted from 0."""
+        return np.stack(np.unravel_index(np.arange(self._combination_count), self.counts), -1)
+
+    @cached_property
+    def _columns(self) -> Any:
+        """[number, choice]: where each lies in a mask. A short row is padded with its first."""
+        counts, choices = np.array(self.counts)[:, None], np.arange(max(self.counts))
+        return counts.cumsum(0) - counts + np.where(choices < counts, choices, 0)
