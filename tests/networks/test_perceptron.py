@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
+from marl.networks.architecture import Architecture
 from marl.networks.layers import LayerNorm, Linear
 from marl.networks.perceptron import mlp
 
@@ -15,8 +16,8 @@ def _seed():
     torch.manual_seed(0)
 
 
-def network(members, sizes, layer_norm):
-    stack = mlp(members, sizes, layer_norm).double()
+def network(members, sizes, layer_norm, activation="relu"):
+    stack = mlp(members, sizes, Architecture((), layer_norm, activation=activation)).double()
     for parameter in stack.parameters():
         parameter.data.normal_()
     return stack
@@ -32,7 +33,7 @@ def plainly(stack, *parts):
         elif isinstance(layer, LayerNorm):
             x = functional.layer_norm(x, x.shape[-1:]) * layer.weight + layer.bias
         else:
-            x = x.relu()
+            x = layer(x)
     return x.reshape(*leading, -1)
 
 
@@ -64,7 +65,23 @@ def test_a_slice_of_the_layers_gets_autograds_gradients(layers, members):
 
 
 def test_frozen_parameters_are_outside_the_graph():
-    stack, x = mlp(1, [4, 8, 1], layer_norm=False), torch.randn(1, ROWS, 4, requires_grad=True)
+    stack, x = mlp(1, [4, 8, 1], Architecture(())), torch.randn(1, ROWS, 4, requires_grad=True)
     stack(x, frozen=True).sum().backward()
     assert x.grad.any()
     assert all(parameter.grad is None for parameter in stack.parameters())
+
+
+@pytest.mark.parametrize("activation", ["tanh", "elu"])
+def test_each_activation_gets_autograds_gradients(activation):
+    stack = network(AGENTS, [6, 40, 9, 2], layer_norm=False, activation=activation)
+    assert type(stack[1]).__name__.lower() == activation
+    x = torch.randn(AGENTS, ROWS, 6, dtype=torch.float64, requires_grad=True)
+    assert_same_gradients(stack(x), plainly(stack, x), [x, *stack.parameters()])
+
+
+@pytest.mark.parametrize("module", [torch.nn.GELU(), torch.nn.ELU(0.5), torch.nn.Dropout()])
+def test_a_module_that_it_cannot_run_is_refused(module):
+    stack = network(1, [6, 8, 2], layer_norm=False)
+    stack[1] = module
+    with pytest.raises(TypeError, match="cannot run"):
+        stack(torch.randn(1, ROWS, 6, dtype=torch.float64))

@@ -95,3 +95,26 @@ def test_permuting_a_batch_of_sequences_permutes_the_outputs(core):
     order = torch.tensor([3, 0, 5, 1, 4, 2])
     for permuted, plain in zip(outputs(order), outputs(torch.arange(6)), strict=True):
         torch.testing.assert_close(permuted, plain[:, order])
+
+
+def test_the_normaliser_keeps_the_detail_of_a_large_feature():
+    torch.manual_seed(0)
+    normalizer = Normalizer(fleet(1))
+    seen = torch.stack([torch.full((4000,), 4_649_776.5), 4e6 + torch.randn(4000)], -1)[None]
+    for part in seen.chunk(100, 1):
+        normalizer.update(part, torch.ones(1, 40))
+    moving = seen[0, :, 1].double()
+    expected = (moving - moving.mean()) / moving.std(correction=0)
+    assert not normalizer(seen)[..., 0].any()
+    torch.testing.assert_close(normalizer(seen)[0, :, 1], expected.float())
+
+
+def test_burn_in_refreshes_the_state_and_gets_no_gradient():
+    policy = Policy(fleet(1), Architecture((8, 8), core="lstm", core_size=4, core_layers=1))
+    observations = torch.randn(1, 2, 5, 2, requires_grad=True)
+    times = torch.tensor([[0, 1, 2], [2, 3, 4]])  # an episode's first sequence, and a later one
+    past = Past(observations, torch.randn(1, 2, 5, 2), torch.randn(1, 2, 8), times, burn_in=2)
+    features = policy.encoder(NONE, past)
+    torch.testing.assert_close(features, policy.encoder(NONE, past._replace(burn_in=0)))
+    (gradient,) = torch.autograd.grad(features.sum(), observations)
+    assert gradient[0].any(-1).tolist() == [[1, 1, 1, 0, 0], [0, 0, 1, 1, 1]]

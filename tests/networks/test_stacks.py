@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import nn
 
+from marl.networks.architecture import Architecture
 from marl.networks.optimizer import Adam, descend
 from marl.networks.perceptron import mlp
 from marl.networks.recurrent import Recurrence
@@ -23,7 +24,7 @@ def separate_network(stack, member):
 
 
 def test_a_stack_trains_like_separate_networks_with_their_own_adam_and_clipping():
-    stack = mlp(3, [4, 8, 2], layer_norm=True)
+    stack = mlp(3, [4, 8, 2], Architecture((), layer_norm=True))
     networks = [separate_network(stack, member) for member in range(3)]
     optimizers = [torch.optim.Adam(n.parameters(), 0.01, weight_decay=0.1) for n in networks]
     adam = Adam(stack, 0.01, weight_decay=0.1, clip=0.5)
@@ -41,7 +42,7 @@ def test_a_stack_trains_like_separate_networks_with_their_own_adam_and_clipping(
 
 
 def test_one_shared_member_serves_every_agent():
-    stack, x = mlp(1, [4, 8, 2], layer_norm=True), torch.randn(3, 5, 4)
+    stack, x = mlp(1, [4, 8, 2], Architecture((), layer_norm=True)), torch.randn(3, 5, 4)
     torch.testing.assert_close(stack(x), separate_network(stack, 0)(x))
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from toys import advance, toy_training
 
-from marl.networks.saving import arrays_of
+from marl.networks.stored import arrays_of
 from marl.networks.tape import Tape
 
 
@@ -19,7 +19,7 @@ def test_it_follows_new_inputs_and_tensors_that_change_in_place_without_calling_
     tape = Tape(work)
     results = [tape(torch.full((2, 3), x))["squares"].tolist() for x in (1.0, 0.5, -1.0)]
     assert results == [[36, 36], [81, 81], [9, 9]]
-    assert len(calls) == 1
+    assert len(calls) == 2  # it was watched once more, as a check
 
 
 def test_a_long_chain_of_results_shares_two_buffers():
@@ -38,6 +38,14 @@ def test_work_that_it_could_not_repeat_is_refused():
     kept = []
     with pytest.raises(RuntimeError, match="reads a tensor's values"):
         Tape(lambda x: {"y": x * x.sum().item()})(torch.ones(2))
+    for read in (lambda x: x * x.tolist()[0], lambda x: x[x > 0], lambda x: x.nonzero()):
+        with pytest.raises(RuntimeError, match="reads a tensor's values"):
+            Tape(lambda x, read=read: {"y": read(x)})(torch.ones(2))
+    factors = iter([2, 3])
+    tape = Tape(lambda x: {"y": x * next(factors)})
+    tape(torch.ones(2))
+    with pytest.raises(RuntimeError, match="has changed since it was taped"):
+        tape(torch.ones(2))
     with pytest.raises(RuntimeError, match="kept a tensor"):
         Tape(lambda x: kept.append(x + 1) or {})(torch.ones(2))
 
@@ -54,9 +62,8 @@ def test_training_gives_the_same_bits_with_and_without_it(name, elaborate):
         overrides += [] if name == "mahrsac" else ["algorithm.history=2"]
 
     def outcome(taped):
-        with toy_training(*overrides) as state:
-            assert state.learner.taped
-            state.learner.taped = taped
+        with toy_training(*overrides, f"algorithm.eager={not taped}") as state:
+            assert state.learner.taped == taped
             advance(state, 400)
             weights = {
                 (group, key): array.tobytes()

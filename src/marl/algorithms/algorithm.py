@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from marl.algorithms.settings import AlgorithmSettings, CoreSettings, WindowSettings
+from marl.algorithms.settings import AlgorithmSettings, BurnInSettings, CoreSettings, WindowSettings
 from marl.core.batch import Transitions
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
@@ -15,10 +15,11 @@ from marl.networks.critic import Critic
 from marl.networks.optimizer import Adam, descend
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
+from marl.networks.stored import Parts, StoredModule
 from marl.replay.sequences import SequenceShape
 
 
-class Algorithm(nn.Module):
+class Algorithm(StoredModule):
     """Tensors are [agent, row, ...], and a critic's values are [twin, agent, row]."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
@@ -40,16 +41,25 @@ class Algorithm(nn.Module):
         self.critic = Critic(group, architecture, self.twins, context_size).to(device)
         self.actor_optimizer = self.make_optimizer(self.policy, settings.actor_lr)
         self.critic_optimizer = self.make_optimizer(self.critic, settings.critic_lr)
-        self.rate_factor = torch.ones((), dtype=torch.float64)  # on the CPU, where Adam reads it
+        self.rate_factor = torch.ones((), device=device)
         self.build(worlds, device)
 
     def build(self, worlds: int, device: torch.device) -> None:
-        """Add the algorithm's own modules. Every attribute that is a module is saved."""
+        """Add the algorithm's own modules. Each is saved, under the name that `stored` gives it."""
+
+    def stored(self) -> Parts:
+        return {
+            "policy": self.policy,
+            "critic": self.critic,
+            "actor_optimizer": self.actor_optimizer,
+            "critic_optimizer": self.critic_optimizer,
+        }
 
     def architecture(self) -> Architecture:
         settings = self.settings
         architecture = Architecture(
             hidden=settings.hidden,
+            activation=settings.activation,
             layer_norm=settings.layer_norm,
             shared=settings.shared,
             normalize=settings.normalize,
@@ -67,7 +77,11 @@ class Algorithm(nn.Module):
 
     def sequence(self) -> SequenceShape | None:
         """The sequences to train on, if the networks are recurrent."""
-        return None
+        settings = self.settings
+        if not isinstance(settings, CoreSettings) or settings.core == "none":
+            return None
+        burn_in = settings.burn_in if isinstance(settings, BurnInSettings) else 0
+        return SequenceShape(settings.sequence, burn_in)
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         """The action to take in training, from the policy's output."""

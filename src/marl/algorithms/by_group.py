@@ -7,15 +7,18 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.algorithm import Algorithm
+from marl.core.device import keep_freed_memory
 from marl.core.errors import UserError, notice
 from marl.core.spaces import Array
-from marl.networks.saving import arrays_of, load_arrays, restore_policy
+from marl.networks.saving import restore_policy
+from marl.networks.stored import arrays_of, load_arrays
 
 A = TypeVar("A", bound=Algorithm)
 
 
 class AlgorithmsByGroup(Generic[A]):
     def __init__(self, algorithms: Mapping[str, A], device: torch.device) -> None:
+        keep_freed_memory()
         self.algorithms = algorithms
         self.device = device
         self.policies = {name: algorithm.policy for name, algorithm in algorithms.items()}
@@ -76,7 +79,7 @@ class AlgorithmsByGroup(Generic[A]):
 
 
 def _load_if_alike(network: nn.Module, arrays: Mapping[str, Array]) -> bool:
-    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    shapes = {name: array.shape for name, array in arrays_of(network).items()}
     alike = shapes == {name: array.shape for name, array in arrays.items()}
     if alike:
         load_arrays(network, arrays)

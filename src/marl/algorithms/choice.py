@@ -1,4 +1,4 @@
-"""Learners connect algorithms to the training loop: off-policy by replay, on-policy by rollouts."""
+"""Building the algorithms that a config names, and the learner that their settings ask for."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,12 +6,11 @@ from typing import Any
 import torch
 
 from marl.algorithms.context import context_size
-from marl.algorithms.learner import Learner
-from marl.algorithms.off_policy.learner import OffPolicyLearner, Pace
-from marl.algorithms.on_policy.learner import OnPolicyLearner
+from marl.algorithms.learner import Learner, Pace
 from marl.algorithms.registry import ALGORITHMS
-from marl.algorithms.settings import A3cSettings, AlgorithmSettings, OffPolicySettings
+from marl.algorithms.settings import AlgorithmSettings
 from marl.core.errors import UserError
+from marl.core.registry import import_object
 from marl.core.spaces import Group
 from marl.replay.settings import ReplaySettings
 
@@ -26,17 +25,22 @@ def make_learner(
     worlds: int,
     device: torch.device,
 ) -> Learner[Any]:
-    if any(isinstance(own, A3cSettings) for own in settings.values()):
-        raise UserError("groups: A3C trains a whole run. Choose it with algorithm.name.")
-    off_policy = {isinstance(own, OffPolicySettings) for own in settings.values()}
-    if len(off_policy) > 1:
-        raise UserError("groups: on-policy and off-policy algorithms cannot learn in one run.")
+    first, *others = settings.values()
+    for own in settings.values():
+        if own.asynchronous:
+            name = own.name.upper()
+            raise UserError(f"groups: {name} trains a whole run. Choose it with algorithm.name.")
+    for own in others:
+        if own.learner != first.learner:
+            raise UserError(
+                f"groups: {first.name} and {own.name} cannot learn in one run, as they learn in"
+                " different ways, such as on-policy and off-policy."
+            )
     algorithms = {
         name: ALGORITHMS.implementation(own.name)(
             own, groups[name], context_size(name, own, groups), worlds, device
         )
         for name, own in settings.items()
     }
-    if off_policy.pop():
-        return OffPolicyLearner(algorithms, replay, pace, worlds, device)
-    return OnPolicyLearner(algorithms, worlds, device)
+    learner: Learner[Any] = import_object(first.learner)(algorithms, replay, pace, worlds, device)
+    return learner

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from marl.algorithms.settings import AlgorithmSettings, OffPolicySettings
+from marl.algorithms.settings import AlgorithmSettings
 from marl.core.batch import Moment
 from marl.core.spaces import Group
 
@@ -37,7 +37,7 @@ def context(
 
 def context_size(name: str, settings: AlgorithmSettings, groups: Mapping[str, Group]) -> int:
     """The width of the context. An off-policy critic's has actions, the agent's own among them."""
-    acts = isinstance(settings, OffPolicySettings)
+    acts = settings.critic_sees_actions
     size = acts * groups[name].action_size + settings.privileged * groups[name].privileged_size
     for other, group in groups.items() if settings.critic == "central" else ():
         size += (group.size - (other == name)) * (group.observation_size + acts * group.action_size)

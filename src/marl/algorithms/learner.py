@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,8 +16,22 @@ from marl.core.spaces import Array, View
 from marl.replay.buffer import BatchLayout, Replay
 
 
+class Pace(NamedTuple):
+    """When an off-policy learner updates."""
+
+    warmup: int
+    steps_per_update: float
+    random_warmup: bool
+
+    def updates_by(self, step: int) -> int:
+        return int(max(0, step - self.warmup) / self.steps_per_update)
+
+
 class Learner(AlgorithmsByGroup[A], ABC):
-    """Each step of the worlds is `act`, `observe`, then `learn`."""
+    """Each step of the worlds is `act`, `observe`, then `learn`.
+
+    `make_learner` builds a subclass from (algorithms, replay settings, pace, worlds, device).
+    """
 
     replay: Replay
 
@@ -32,7 +46,10 @@ class Learner(AlgorithmsByGroup[A], ABC):
 
     @abstractmethod
     def learn(self, step: int) -> None:
-        """Make the updates that have fallen due with this step."""
+        """Make the updates that have fallen due with this step.
+
+        If a signal abandons it, a second call finishes the work, even after a save and a load.
+        """
 
     def explore(self, algorithm: A, output: Tensor, valid: Tensor, step: int) -> Tensor:
         return algorithm.explore(output, valid, step)

@@ -1,6 +1,7 @@
 """The `algorithm` section of a config."""
 
-from typing import Annotated, Literal, Self
+import math
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -11,6 +12,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class AlgorithmSettings(Settings):
+    # How the algorithm trains. The training loop asks these, and never an algorithm's name.
+    learner: ClassVar[str]  # the `Learner` that feeds it, as `package.module:Class`
+    asynchronous: ClassVar[bool] = False  # it has worker processes on the CPU, and no `Learner`
+    critic_sees_actions: ClassVar[bool] = False
+
     name: str
     """A name from `marl list`, or your own `package.module:Class`."""
     gamma: float = Field(0.99, ge=0, lt=1)
@@ -37,6 +43,8 @@ class AlgorithmSettings(Settings):
     """One set of parameters for all the agents in a group."""
     hidden: tuple[Width, ...] = Field((64, 64), min_length=1, max_length=16)
     """The hidden layers' sizes."""
+    activation: Literal["relu", "tanh", "elu"] = "relu"
+    """What follows each hidden layer."""
     layer_norm: bool = False
     """LayerNorm in each hidden layer."""
     normalize: bool = False
@@ -44,9 +52,18 @@ class AlgorithmSettings(Settings):
     attention: int = Field(0, ge=0, le=4096)
     """The width of attention over teammates and targets, or 0 for none. With `shared`, the policy
     then runs at any fleet size."""
+    eager: bool = False
+    """Run plain torch, one operation at a time. It is slower, and suits a debugger."""
+
+    def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
+        """The earliest step at which anything is learned, and the settings that decide it."""
+        return 1, ""
 
 
-class OffPolicySettings(AlgorithmSettings):
+class CommonOffPolicySettings(AlgorithmSettings):
+    learner = "marl.algorithms.off_policy.learner:OffPolicyLearner"
+    critic_sees_actions = True
+
     batch_size: int = Field(256, ge=1, le=65_536)
     """Transitions in each update."""
     batch_doubles_every: int | None = Field(None, ge=1)
@@ -61,6 +78,11 @@ class OffPolicySettings(AlgorithmSettings):
     """Steps of real reward in a target, before the critic takes over."""
     huber: float | None = Field(None, gt=0)
     """The TD error beyond which the critic's loss is linear. Unset, it is squared throughout."""
+
+    def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
+        step = math.ceil((warmup + steps_per_update) / worlds) * worlds
+        reason = f"train.warmup is {warmup:,} and train.steps_per_update is {steps_per_update:,g}"
+        return step, reason
 
 
 class WindowSettings(AlgorithmSettings):
@@ -77,6 +99,27 @@ class CoreSettings(AlgorithmSettings):
     """How many are stacked."""
     sequence: int = Field(8, ge=1, le=1000)
     """Steps trained on in each sequence. Batch sizes count these steps."""
+
+    @model_validator(mode="after")
+    def _has_one_memory(self) -> Self:
+        if isinstance(self, WindowSettings) and self.history and self.core != "none":
+            raise ValueError("choose one of history and core")
+        return self
+
+
+class BurnInSettings(CoreSettings):
+    burn_in: int = Field(4, ge=0)
+    """Steps before a sequence's own, which only refresh the stored state."""
+
+    @model_validator(mode="after")
+    def _burn_in_is_shorter(self) -> Self:
+        if self.core != "none" and self.burn_in >= self.sequence:
+            raise ValueError(f"burn_in must be less than sequence, which is {self.sequence}")
+        return self
+
+
+class OffPolicySettings(CommonOffPolicySettings, WindowSettings, BurnInSettings):
+    """The settings of a user's own off-policy algorithm, with either kind of memory."""
 
 
 class NoiseSettings(Settings):
@@ -103,7 +146,7 @@ class NoiseSettings(Settings):
     """The scale that a decay ends at."""
 
 
-class MaddpgSettings(OffPolicySettings, WindowSettings):
+class MaddpgSettings(CommonOffPolicySettings, WindowSettings):
     """Deterministic actors with a central critic."""
 
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
@@ -152,7 +195,7 @@ class CoachregSettings(MaddpgSettings):
         return self
 
 
-class EntropySettings(OffPolicySettings):
+class EntropySettings(CommonOffPolicySettings):
     temperature: float = Field(0.05, gt=0)
     """The weight of entropy, or its first value if it is learned."""
     learn_temperature: bool = True
@@ -165,23 +208,17 @@ class MasacSettings(EntropySettings, WindowSettings):
     """Soft actor-critic with central twin critics."""
 
 
-class MahrsacSettings(EntropySettings, CoreSettings):
+class MahrsacSettings(EntropySettings, BurnInSettings):
     """MASAC with a hidden state that is carried through the episode."""
 
     core: Literal["lstm", "gru"] = "lstm"
     """The recurrent cell."""
-    burn_in: int = Field(4, ge=0)
-    """Steps before a sequence's own, which only refresh the stored state."""
-
-    @model_validator(mode="after")
-    def _burn_in_is_shorter(self) -> Self:
-        if self.burn_in >= self.sequence:
-            raise ValueError(f"burn_in must be less than sequence, which is {self.sequence}")
-        return self
 
 
 class MappoSettings(CoreSettings, WindowSettings):
     """On-policy PPO with a central value function."""
+
+    learner = "marl.algorithms.on_policy.learner:OnPolicyLearner"
 
     rollout: int = Field(32, ge=1, le=100_000)
     """Steps that each world takes between one round of learning and the next."""
@@ -196,15 +233,15 @@ class MappoSettings(CoreSettings, WindowSettings):
     entropy_bonus: float = Field(0.003, ge=0)
     """The weight of the policy's entropy."""
 
-    @model_validator(mode="after")
-    def _has_one_memory(self) -> Self:
-        if self.history and self.core != "none":
-            raise ValueError("choose one of history and core")
-        return self
+    def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
+        reason = f"algorithm.rollout is {self.rollout:,} steps in each of {worlds:,} env.worlds"
+        return self.rollout * worlds, reason
 
 
 class A3cSettings(AlgorithmSettings):
     """Asynchronous actor-critic for discrete actions, which can imitate an expert."""
+
+    asynchronous = True
 
     critic: Literal["central", "local"] = "local"
     """A3C's critic must be `local`."""

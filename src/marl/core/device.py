@@ -35,13 +35,18 @@ def seeded_torch(seed: int, threads: int, device: torch.device) -> Iterator[None
         torch.manual_seed(seed)
         # The moments of dead units decay into denormal numbers, on which a CPU is very slow.
         torch.set_flush_denormal(True)
-        # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
-        # update's activations go back to the system, and come again a page fault at a time.
-        torch.empty(30 << 20, dtype=torch.uint8)
         try:
             yield
         finally:
             torch.set_flush_denormal(False)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse the blocks that an update frees, which it does once it has freed a larger.
+
+    Otherwise activations go back to the system, and come again a page fault at a time.
+    """
+    torch.empty(30 << 20, dtype=torch.uint8)
 
 
 def generator_states(device: torch.device) -> dict[str, Array]:

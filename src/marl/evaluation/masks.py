@@ -11,7 +11,7 @@ from marl.deploy.actor import Actor
 from marl.envs.contract import Environment
 from marl.evaluation.drivers import PolicyDriver
 from marl.networks.masks import Coach, choose_mask
-from marl.networks.saving import load_arrays
+from marl.networks.stored import load_arrays
 
 
 class MaskDriver(PolicyDriver):

@@ -1,4 +1,7 @@
-"""The description of a network. With a group's spaces, it is enough to rebuild a policy."""
+"""The description of a network. With a group's spaces, it is enough to rebuild a policy.
+
+The field names are stored with every policy: a new one needs a default, and a rename a migration.
+"""
 
 from dataclasses import dataclass
 
@@ -16,3 +19,4 @@ class Architecture:
     core_size: int = 0
     core_layers: int = 0
     masks: int = 0  # CoachReg's sub-policies; 0 for none
+    activation: str = "relu"

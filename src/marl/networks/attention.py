@@ -5,11 +5,12 @@ from torch import Tensor, nn
 
 from marl.core.spaces import Entities, Group
 from marl.networks.layers import Linear
+from marl.networks.stored import Parts, StoredModule
 
 HEADS = 2
 
 
-class EntityAttention(nn.Module):
+class EntityAttention(StoredModule):
     """Keeps an agent's own features, and puts a summary in the place of each entity block."""
 
     def __init__(self, members: int, group: Group, width: int) -> None:
@@ -19,13 +20,16 @@ class EntityAttention(nn.Module):
         self.pools = nn.ModuleList(pools)
         self.size = group.own_size + sum(pool.size for pool in pools)
 
+    def stored(self) -> Parts:
+        return {"pools": self.pools}
+
     def forward(self, observation: Tensor) -> Tensor:
         own, *blocks = observation.split(self.widths, -1)
         summaries = [pool(own, block) for pool, block in zip(self.pools, blocks, strict=True)]
         return torch.cat([own, *summaries], -1)
 
 
-class _Pool(nn.Module):
+class _Pool(StoredModule):
     """Each head scores the entities in the light of the agent's own features, and averages them."""
 
     def __init__(self, members: int, own_size: int, block: Entities, width: int) -> None:
@@ -35,6 +39,9 @@ class _Pool(nn.Module):
         self.from_own = Linear(members, own_size, width)
         self.from_entity = Linear(members, block.features, width)
         self.score = Linear(members, width, HEADS)
+
+    def stored(self) -> Parts:
+        return {"from_own": self.from_own, "from_entity": self.from_entity, "score": self.score}
 
     def forward(self, own: Tensor, block: Tensor) -> Tensor:
         if self.block.count == 0:

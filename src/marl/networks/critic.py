@@ -9,9 +9,10 @@ from marl.networks.architecture import Architecture
 from marl.networks.encoders import RecurrentEncoder, make_encoder
 from marl.networks.layers import Linear
 from marl.networks.perceptron import mlp
+from marl.networks.stored import Parts, StoredModule
 
 
-class Critic(nn.Module):
+class Critic(StoredModule):
     """The value of an agent's own features in a context: its action, what others see and do.
 
     The context joins after the encoder, so one pass over a sequence scores any number of actions.
@@ -24,12 +25,16 @@ class Critic(nn.Module):
         self.twins = twins
         members = twins * (1 if architecture.shared else group.size)
         self.encoder = make_encoder(members, group, architecture)
+        self.adopt_state: nn.Module = nn.Identity()
         if isinstance(self.encoder, RecurrentEncoder):
             # Only actors run while acting, so the critic learns to start from their stored state.
             size = self.encoder.core.state_size
             self.adopt_state = Linear(members, size, size)
         inputs = self.encoder.size + context_size
-        self.layers = mlp(members, [inputs, *architecture.hidden, 1], architecture.layer_norm)
+        self.layers = mlp(members, [inputs, *architecture.hidden, 1], architecture)
+
+    def stored(self) -> Parts:
+        return {"encoder": self.encoder, "adopt_state": self.adopt_state, "layers": self.layers}
 
     def features(self, moment: Moment) -> Tensor:
         """[twin, agent, row, feature]."""

@@ -16,11 +16,12 @@ from marl.networks.architecture import Architecture
 from marl.networks.attention import EntityAttention
 from marl.networks.layers import dense
 from marl.networks.recurrent import Recurrence
+from marl.networks.stored import Parts, StoredModule
 
 Normalize: TypeAlias = Callable[[Tensor], Tensor]
 
 
-class Encoder(nn.Module):
+class Encoder(StoredModule):
     """Sees the current observation alone."""
 
     def __init__(self, members: int, group: Group, architecture: Architecture) -> None:
@@ -33,6 +34,9 @@ class Encoder(nn.Module):
             self.perceive = EntityAttention(members, group, architecture.attention)
             self.size = self.perceive.size
         self.passes_through = type(self) is Encoder and not architecture.attention
+
+    def stored(self) -> Parts:
+        return {"perceive": self.perceive}
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         features: Tensor = self.perceive(observation)
@@ -52,9 +56,12 @@ class HistoryEncoder(Encoder):
         width = architecture.hidden[0]
         self.pair_size = group.observation_size + group.action_size
         self.memory_size = architecture.history * self.pair_size
-        self.present = nn.Sequential(*dense(members, [self.size, width], architecture.layer_norm))
+        self.present = nn.Sequential(*dense(members, [self.size, width], architecture))
         self.lstm = Recurrence(members, "lstm", self.size + group.action_size, width, layers=1)
         self.size = 2 * width
+
+    def stored(self) -> Parts:
+        return super().stored() | {"present": self.present, "lstm": self.lstm}
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         assert past is not None
@@ -81,20 +88,32 @@ class RecurrentEncoder(Encoder):
         super().__init__(members, group, architecture)
         assert architecture.core is not None
         sizes = [self.size + group.action_size, architecture.hidden[0]]
-        self.present = nn.Sequential(*dense(members, sizes, architecture.layer_norm))
+        self.present = nn.Sequential(*dense(members, sizes, architecture))
         self.core = Recurrence(
             members, architecture.core, sizes[1], architecture.core_size, architecture.core_layers
         )
         self.memory_size = self.core.state_size + group.action_size
         self.size = sizes[1] + architecture.core_size
 
+    def stored(self) -> Parts:
+        return super().stored() | {"present": self.present, "core": self.core}
+
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         assert past is not None
         assert past.state is not None
         assert past.times is not None
-        features, _ = self._unroll(past.observations, past.actions, past.state)
-        sequences = torch.arange(len(past.times), device=features.device)
-        return features[:, sequences[:, None], past.times].flatten(1, 2)
+        observations, actions = past.observations, past.actions
+        rows = torch.arange(len(past.times), device=past.times.device)[:, None], past.times
+        if not past.burn_in:
+            features, _ = self._unroll(observations, actions, past.state)
+            return features[:, *rows].flatten(1, 2)
+        with torch.no_grad():
+            early = slice(past.burn_in)
+            _, warm = self._unroll(observations[:, :, early], actions[:, :, early], past.state)
+        # An episode's first sequence has no burn-in.
+        state = torch.where(past.times[:, :1] > 0, warm, past.state)
+        features, _ = self._unroll(observations[:, *rows], actions[:, *rows], state)
+        return features.flatten(1, 2)
 
     def step(
         self, observation: Tensor, memory: Tensor, normalize: Normalize

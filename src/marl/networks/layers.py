@@ -14,6 +14,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from marl.networks.architecture import Architecture
+from marl.networks.stored import Parts, StoredModule
+
+ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh, "elu": nn.ELU}
 THIN = 32  # BLAS on a CPU is up to ten times slower on a result with fewer columns than this
 
 
@@ -31,9 +35,12 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     return torch.bmm(thin, left.mT).mT
 
 
-class Layer(nn.Module):
+class Layer(StoredModule):
     weight: Tensor
     bias: Tensor
+
+    def stored(self) -> Parts:
+        return {"weight": self.weight, "bias": self.bias}
 
     def forward(self, x: Tensor) -> Tensor:
         members = self.weight.shape[0]
@@ -92,12 +99,12 @@ class LayerNorm(Layer):
         return (gradient * kept[1]).sum(1, keepdim=True), gradient.sum(1, keepdim=True)
 
 
-def dense(members: int, sizes: Sequence[int], layer_norm: bool) -> list[nn.Module]:
-    """Hidden layers from `sizes[0]` inputs, each linear, then LayerNorm if asked, then ReLU."""
+def dense(members: int, sizes: Sequence[int], architecture: Architecture) -> list[nn.Module]:
+    """Hidden layers from `sizes[0]` inputs: linear, LayerNorm if asked, then the activation."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes):
         layers.append(Linear(members, inputs, outputs))
-        if layer_norm:
+        if architecture.layer_norm:
             layers.append(LayerNorm(members, outputs))
-        layers.append(nn.ReLU())
+        layers.append(ACTIVATIONS[architecture.activation]())
     return layers

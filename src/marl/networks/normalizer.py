@@ -1,18 +1,24 @@
 """Running observation normalisation."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from marl.core.spaces import Group
+from marl.networks.stored import Parts, StoredModule
 
 LIMIT = 10.0  # standard deviations
 LEAST_VARIANCE = 1e-4  # so that a feature which has hardly moved yet is not blown up
 
 
-class Normalizer(nn.Module):
-    """A mean and variance per feature, pooled over a group's agents and over a block's entities."""
+class Normalizer(StoredModule):
+    """A mean and variance per feature, pooled over a group's agents and over a block's entities.
+
+    Everything is measured from `origin`, the mean of the first observations. A large and nearly
+    constant feature, such as a UTM northing, would otherwise be lost to rounding.
+    """
 
     feature: Tensor
+    origin: Tensor
     count: Tensor
     total: Tensor
     squares: Tensor
@@ -29,21 +35,37 @@ class Normalizer(nn.Module):
         self.register_buffer("feature", torch.tensor(features), persistent=False)
         for name in ("count", "total", "squares"):
             self.register_buffer(name, torch.zeros(size, dtype=torch.float64))
+        self.register_buffer("origin", torch.zeros(size))
         self.register_buffer("scale", torch.ones(size))
         self.register_buffer("shift", torch.zeros(size))
 
+    def stored(self) -> Parts:
+        sums: Parts = {"count": self.count, "total": self.total, "squares": self.squares}
+        return sums | {"origin": self.origin, "scale": self.scale, "shift": self.shift}
+
     def forward(self, observation: Tensor) -> Tensor:
-        shift, scale = (x.index_select(0, self.feature) for x in (self.shift, self.scale))
-        return torch.addcmul(shift, observation, scale).clamp_(-LIMIT, LIMIT)
+        origin, shift, scale = map(self._per_entry, (self.origin, self.shift, self.scale))
+        return torch.addcmul(shift, observation - origin, scale).clamp_(-LIMIT, LIMIT)
 
     def update(self, observation: Tensor, active: Tensor) -> None:
         """Take in the observations, [agent, world, entry], of agents that are active."""
-        rows = (observation * active[..., None]).flatten(0, 1).double()
-        self.count.index_add_(0, self.feature, active.sum().double().expand(len(self.feature)))
-        self.total.index_add_(0, self.feature, rows.sum(0))
-        self.squares.index_add_(0, self.feature, rows.square().sum(0))
+        rows, counted = observation.double(), active[..., None].double()
+        count = self._per_feature(counted.expand_as(rows))
+        mean = self._per_feature(rows * counted) / count.clamp(min=1)
+        self.origin.copy_(torch.where(self.count == 0, mean.float(), self.origin))
+        rows = (rows - self._per_entry(self.origin)) * counted
+        self.count += count
+        self.total += self._per_feature(rows)
+        self.squares += self._per_feature(rows.square())
         count = self.count.clamp(min=1)
         mean = self.total / count
         variance = self.squares / count - mean.square()
         self.scale.copy_(variance.clamp(min=LEAST_VARIANCE).rsqrt())
         self.shift.copy_(-mean * self.scale)
+
+    def _per_entry(self, of_features: Tensor) -> Tensor:
+        return of_features.index_select(0, self.feature)
+
+    def _per_feature(self, rows: Tensor) -> Tensor:
+        """The sum over agents, worlds and the entries that hold each feature."""
+        return torch.zeros_like(self.count).index_add_(0, self.feature, rows.sum((0, 1)))

@@ -4,18 +4,26 @@ With a row per member, a step is a few operations however many layers and agents
 clipping each agent's gradient is a row norm. It also spares every run torch.optim's slow import.
 """
 
+import math
 from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
+from marl.networks.stored import Parts, StoredModule, stored_tensors
+
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
 
 
+def _parameters(module: nn.Module) -> list[nn.Parameter]:
+    """In the order in which they are stored, which no change to a constructor can disturb."""
+    return [x for x in stored_tensors(module).values() if isinstance(x, nn.Parameter)]
+
+
 def flatten_parameters(module: nn.Module) -> Tensor:
     """Make a stack's parameters views of one [member, value] tensor. Set its device first."""
-    parameters = list(module.parameters())
+    parameters = _parameters(module)
     flat = torch.cat([parameter.detach().flatten(1) for parameter in parameters], 1)
     parts = flat.split([parameter[0].numel() for parameter in parameters], 1)
     for parameter, part in zip(parameters, parts, strict=True):
@@ -23,7 +31,7 @@ def flatten_parameters(module: nn.Module) -> Tensor:
     return flat
 
 
-class Adam(nn.Module):
+class Adam(StoredModule):
     """It is a module so that its moments are saved with the networks."""
 
     steps: Tensor
@@ -35,29 +43,28 @@ class Adam(nn.Module):
     ) -> None:
         super().__init__()
         self.flat = flatten_parameters(module)
-        self.optimized = tuple(module.parameters())
+        self.optimized = tuple(_parameters(module))
         self.rate, self.weight_decay, self.clip = rate, weight_decay, clip
         self.register_buffer("steps", self.flat.new_zeros(()))
         self.register_buffer("mean", torch.zeros_like(self.flat))
         self.register_buffer("square", torch.zeros_like(self.flat))
+
+    def stored(self) -> Parts:
+        return {"steps": self.steps, "mean": self.mean, "square": self.square}
 
     def step(self, gradient: Tensor, rate_factor: Tensor | float) -> None:
         """The gradient is [member, value], and is used up."""
         if self.clip is not None:
             gradient *= (self.clip / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_(max=1)
         self.steps.add_(1)
-        # The one operation behind `torch.optim.Adam(fused=True)`.
-        torch._fused_adam_(
-            *([self.flat], [gradient], [self.mean], [self.square], [], [self.steps]),
-            # A tape follows a tensor. No other device has a tape, or need read a CPU tensor.
-            lr=self.rate * (rate_factor if self.flat.is_cpu else float(rate_factor)),
-            beta1=BETAS[0],
-            beta2=BETAS[1],
-            weight_decay=self.weight_decay,
-            eps=EPSILON,
-            amsgrad=False,
-            maximize=False,
-        )
+        if self.weight_decay:
+            gradient.add_(self.flat, alpha=self.weight_decay)
+        self.mean.lerp_(gradient, 1 - BETAS[0])
+        self.square.lerp_(gradient.square_(), 1 - BETAS[1])
+        # Both moments start from zero, and these corrections undo that bias.
+        first, second = (-torch.expm1(self.steps * math.log(beta)) for beta in BETAS)
+        spread = (self.square / second).sqrt_().add_(EPSILON)
+        self.flat.addcdiv_(self.mean * (rate_factor * self.rate / first), spread, value=-1)
 
 
 def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: Tensor | float = 1.0) -> None:

@@ -11,11 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from marl.networks.layers import Layer, Linear, dense, product
+from marl.networks.architecture import Architecture
+from marl.networks.layers import ACTIVATIONS, Layer, Linear, dense, product
 
 
 class Perceptron(nn.Sequential):
-    """Stacked layers and ReLUs, of which the first is linear."""
+    """Stacked layers and activations, of which the first is linear."""
 
     def forward(self, *parts: Tensor, frozen: bool = False) -> Tensor:
         """The input is `parts` side by side, each [..., size] and broadcast to the first.
@@ -23,6 +24,10 @@ class Perceptron(nn.Sequential):
         `frozen` leaves the parameters out of the graph.
         """
         layers = list(self)
+        for layer in layers:
+            known = type(layer) in ACTIVATIONS.values() and getattr(layer, "alpha", 1) == 1
+            if not (known or isinstance(layer, Layer)):
+                raise TypeError(f"A Perceptron cannot run {layer}. Use torch.nn.Sequential.")
         if not torch.is_grad_enabled():
             return _trace(layers, parts)[0]
         learning = () if frozen else (layer for layer in layers if isinstance(layer, Layer))
@@ -31,10 +36,10 @@ class Perceptron(nn.Sequential):
         return output
 
 
-def mlp(members: int, sizes: Sequence[int], layer_norm: bool) -> Perceptron:
+def mlp(members: int, sizes: Sequence[int], architecture: Architecture) -> Perceptron:
     """Hidden layers, then a linear output that starts near zero."""
     output = Linear(members, sizes[-2], sizes[-1], gain=0.1)
-    return Perceptron(*dense(members, sizes[:-1], layer_norm), output)
+    return Perceptron(*dense(members, sizes[:-1], architecture), output)
 
 
 def _joined(parts: Sequence[Tensor], members: int) -> Tensor:
@@ -51,9 +56,16 @@ def _trace(layers: Sequence[Any], parts: Sequence[Tensor]) -> tuple[Tensor, list
     """The output, and what each layer keeps for the way back."""
     x, trail = _joined(parts, layers[0].weight.shape[0]), []
     for layer in layers:
-        x, kept = layer.trace(x) if isinstance(layer, Layer) else (x.relu_(), x)
+        x, kept = layer.trace(x) if isinstance(layer, Layer) else (layer(x),) * 2
         trail.append(kept)
     return x.reshape(*parts[0].shape[:-1], x.shape[-1]), trail
+
+
+def _through_activation(activation: nn.Module, output: Tensor, gradient: Tensor) -> Tensor:
+    if isinstance(activation, nn.ReLU):
+        return torch.ops.aten.threshold_backward.default(gradient, output, 0)  # type: ignore[no-any-return]
+    slope = 1 - output.square() if isinstance(activation, nn.Tanh) else (output + 1).clamp(max=1)
+    return gradient * slope
 
 
 class _Backpropagation(torch.autograd.Function):
@@ -72,7 +84,7 @@ class _Backpropagation(torch.autograd.Function):
         of_parameters: list[Tensor] = []
         for layer, kept in zip(reversed(ctx.layers), reversed(ctx.trail), strict=True):
             if not isinstance(layer, Layer):
-                gradient = torch.ops.aten.threshold_backward.default(gradient, kept, 0)
+                gradient = _through_activation(layer, kept, gradient)
                 continue
             if ctx.learning:
                 of_parameters[:0] = layer.gradients(kept, gradient)

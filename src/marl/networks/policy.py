@@ -12,9 +12,10 @@ from marl.networks.heads import GaussianHead, GumbelHead, TanhHead
 from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
 from marl.networks.perceptron import mlp
+from marl.networks.stored import Parts, StoredModule
 
 
-class Policy(nn.Module):
+class Policy(StoredModule):
     """Normaliser, encoder, dense layers and action head. Tensors are [agent, row, ...]."""
 
     low: Tensor
@@ -32,7 +33,7 @@ class Policy(nn.Module):
         # An encoder with memory has spent the first hidden layer.
         hidden = architecture.hidden[1:] if self.encoder.memory_size else architecture.hidden
         outputs = group.action_size * self.head.outputs_per_action
-        layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture.layer_norm)
+        layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture)
         self.layers: nn.Sequential = layers
         if architecture.masks:
             first, *rest = layers  # a mask's gradient is left to autograd
@@ -40,6 +41,9 @@ class Policy(nn.Module):
         if isinstance(space := group.action_space, Box):
             self.register_buffer("low", torch.tensor(space.low).float(), persistent=False)
             self.register_buffer("high", torch.tensor(space.high).float(), persistent=False)
+
+    def stored(self) -> Parts:
+        return {"normalizer": self.normalizer, "encoder": self.encoder, "layers": self.layers}
 
     @property
     def device(self) -> torch.device:

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from marl.networks.layers import Linear
+from marl.networks.stored import Parts, StoredModule
 
 
-class Recurrence(nn.Module):
+class Recurrence(StoredModule):
     """Layers of cells run along time. Their whole state is one vector of `state_size`."""
 
     def __init__(self, members: int, cell: str, inputs: int, size: int, layers: int) -> None:
@@ -18,6 +19,9 @@ class Recurrence(nn.Module):
         widths = [inputs] + [size] * (layers - 1)
         self.from_input = nn.ModuleList(Linear(members, width, gates) for width in widths)
         self.from_hidden = nn.ModuleList(Linear(members, size, gates) for _ in widths)
+
+    def stored(self) -> Parts:
+        return {"from_input": self.from_input, "from_hidden": self.from_hidden}
 
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From [agent, sequence, time, inputs]: the output at each time, and the final state."""

@@ -1,4 +1,4 @@
-"""Networks as plain arrays and JSON values, which is how checkpoints hold them."""
+"""A policy as plain arrays and JSON values, which is how checkpoints hold it."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -7,20 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
-from torch import nn
 
 from marl.core.errors import UserError
-from marl.core.spaces import Array, Entities, Group
+from marl.core.spaces import Entities, Group
 from marl.networks.architecture import Architecture
 from marl.networks.policy import Policy
-
-
-def arrays_of(module: nn.Module) -> dict[str, Array]:
-    return {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
-
-
-def load_arrays(module: nn.Module, arrays: Mapping[str, Array]) -> None:
-    module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+from marl.networks.stored import arrays_of, load_arrays
 
 
 def save_policy(policy: Policy) -> dict[str, Any]:

@@ -9,23 +9,46 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache, partial
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, UntypedStorage
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.overrides import TorchFunctionMode
+
+from marl.core.errors import notice
+
+try:
+    from torch.utils._python_dispatch import TorchDispatchMode
+except ImportError:  # it is private to torch, so `can_record` tries it first
+    TorchDispatchMode = object  # type: ignore[assignment, misc]
 
 Work: TypeAlias = Callable[..., Mapping[Any, Tensor]]
 Operation: TypeAlias = Any  # one overload of an operator, such as `torch.ops.aten.add.Tensor`
+RECORDED_CALLS = {1, *(2 * 16**power for power in range(8))}
 COPIES = (torch.ops.aten.clone.default, torch.ops.aten._to_copy.default)
 LAYOUT_OPTIONS = {"dtype", "layout", "device", "pin_memory"}  # an `out` tensor has its own
+
+
+@cache
+def can_record() -> bool:
+    """Whether this torch still has the private interfaces that a tape needs."""
+    try:
+        tape = Tape(lambda x: {"y": x.square().add_(1)})
+        if [tape(torch.tensor([x]))["y"].item() for x in (1.0, 2.0, 3.0)] == [2, 5, 10]:
+            return True
+    except Exception:  # a changed interface can raise anything
+        pass
+    notice(f"Updates cannot be recorded with torch {torch.__version__}, and will be slower.")
+    return False
 
 
 class Tape:
     """Call it like `work`. What it returns is overwritten by the next call.
 
     Only tensors may differ between calls, and only in their values: those passed in, and any that
-    `work` finds elsewhere, which must be changed in place.
+    `work` finds elsewhere, which must be changed in place. To catch a Python value that
+    changes, the work is watched again now and then, and must do the same.
     """
 
     def __init__(self, work: Work) -> None:
@@ -33,9 +56,12 @@ class Tape:
         self.inputs: list[Tensor] = []
         self.steps: list[Callable[[], object]] = []
         self.outputs: dict[Any, Tensor] = {}
+        self.calls = 0
+        self.transcript: list[str] = []
 
     def __call__(self, *inputs: Tensor) -> Mapping[Any, Tensor]:
-        if not self.steps:
+        self.calls += 1
+        if self.calls in RECORDED_CALLS:
             self._record(inputs)
             return self.outputs
         for own, given in zip(self.inputs, inputs, strict=True):
@@ -47,13 +73,25 @@ class Tape:
 
     def _record(self, inputs: tuple[Tensor, ...]) -> None:
         self.inputs = [x.clone() for x in inputs]
-        with _Recorder() as recorder:
+        with _NoReading(), _Recorder() as recorder:
             outputs = self.work(*self.inputs)
         self.outputs = {name: recorder.twin(x).copy_(x) for name, x in outputs.items()}
         del outputs
         if recorder.buffers:
             raise RuntimeError("The work kept a tensor that it made, which a tape cannot update.")
-        self.steps = recorder.steps
+        for old, new in zip_longest(self.transcript or recorder.transcript, recorder.transcript):
+            if old != new:
+                raise RuntimeError(f"The work has changed since it was taped, from {old} to {new}.")
+        self.steps, self.transcript = recorder.steps, recorder.transcript
+
+
+class _NoReading(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function in (Tensor.tolist, Tensor.numpy, Tensor.__array__):
+            raise RuntimeError(f"{function} reads a tensor's values, which a tape cannot repeat.")
+        return function(*args, **kwargs or {})
 
 
 class _Recorder(TorchDispatchMode):
@@ -62,6 +100,7 @@ class _Recorder(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.steps: list[Callable[[], object]] = []
+        self.transcript: list[str] = []
         self.buffers: dict[int, UntypedStorage] = {}  # by the id of the storage they stand for
         self.spare: dict[int, list[UntypedStorage]] = defaultdict(list)  # by size
 
@@ -73,8 +112,9 @@ class _Recorder(TorchDispatchMode):
         self, operation: Operation, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        if torch.Tag.data_dependent_output in operation.tags:
+        if _depends_on_values(operation, args):
             raise RuntimeError(f"{operation} reads a tensor's values, which a tape cannot repeat.")
+        self.transcript.append(f"{operation}{_described([*args, *kwargs.values()])}")
         given, named = self.twin(args), {key: self.twin(x) for key, x in kwargs.items()}
         result = operation(*args, **kwargs)
         if operation._schema.is_mutable:
@@ -103,6 +143,21 @@ class _Recorder(TorchDispatchMode):
             self.buffers[key] = spare.pop() if spare else UntypedStorage(storage.nbytes())
             weakref.finalize(storage, lambda: spare.append(self.buffers.pop(key)))
         return self.twin(tensor)
+
+
+def _depends_on_values(operation: Operation, args: Any) -> bool:
+    """Whether it gives a Python number, or a tensor whose shape depends on values."""
+    if operation is torch.ops.aten.index.Tensor:
+        return any(index is not None and index.dtype == torch.bool for index in args[1])
+    return bool(
+        {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*operation.tags}
+    )
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    return tuple(value.shape) if isinstance(value, Tensor) else value
 
 
 def _is_view(result: Any, args: Any) -> bool:

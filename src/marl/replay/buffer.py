@@ -27,7 +27,10 @@ class BatchLayout(NamedTuple):
 
 
 class Replay:
-    """Call `record_action` before each step of the worlds, and `record_outcome` after it."""
+    """Call `record_action` before each step of the worlds, and `record_outcome` after it.
+
+    Nothing is kept of a step that never gets its outcome.
+    """
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class Replay:
         self.ring = Ring(_fields(layouts), settings.capacity, worlds, device, key)
         size = self.ring.size
         self.sequences = None
+        self._memories: Mapping[str, Tensor] = {}  # from before the step that is under way
         if sequence:
             # Room for twice the usual number. With very short episodes the oldest go early.
             size = size if whole else 2 * size // sequence.length + (self.ahead + 1) * worlds
@@ -81,8 +85,7 @@ class Replay:
             self._stage_moment(f"{name}/", views[name])
             staged[f"{name}/active"][:] = views[name].active
             staged[f"{name}/action"][:] = actions[name] * views[name].active[..., None]
-        if self.sequences:
-            self.sequences.begin(self.ring.written, self.ages, memories)
+        self._memories = memories
 
     def record_outcome(
         self, views: Mapping[str, View], rewards: Mapping[str, Array], done: Array
@@ -93,6 +96,8 @@ class Replay:
             self._stage_moment(f"{name}/next_", views[name])
             ring.staged[f"{name}/reward"][:] = rewards[name]
             ring.staged[f"{name}/continues"][:] = ~views[name].terminated
+        if self.sequences:
+            self.sequences.begin(ring.written, self.ages, self._memories)
         ring.append()
         self.ages = np.where(done, 0, self.ages + 1)
         start = ring.oldest and ring.oldest + self.behind * ring.worlds
@@ -190,7 +195,7 @@ class Replay:
             actions = torch.cat([memory[:, :, None, -size:], window[f"{name}/action"]], 2)
             state, part = memory[..., :-size], batch[name]
             end = burn_in + length
-            now = Past(observations[:, :, :end], actions[:, :, :end], state, times)
+            now = Past(observations[:, :, :end], actions[:, :, :end], state, times, burn_in)
             after = Past(observations, actions, state, times + steps.view_as(times))
             batch[name] = part._replace(
                 now=part.now._replace(past=now), next=part.next._replace(past=after)

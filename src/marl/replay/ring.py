@@ -10,6 +10,8 @@ from torch import Tensor
 from marl.core.memory import require_memory
 from marl.core.spaces import Array
 
+LOADED_AT_ONCE = 1 << 22  # floats
+
 
 def require_room(floats: int, what: str, device: torch.device) -> None:
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
@@ -78,7 +80,11 @@ class Ring:
 
     def load_state(self, state: dict[str, Any]) -> None:
         self._move_to(state["written"])
-        self.table[: self.written] = torch.from_numpy(state["table"])
+        # A piece at a time, as the stored table is read lazily and may not fit in memory twice.
+        stored, piece = state["table"], 1 + LOADED_AT_ONCE // self.table.shape[1]
+        for start in range(0, len(stored), piece):
+            stop = min(start + piece, len(stored))
+            self.table[start:stop] = torch.from_numpy(stored[start:stop])
 
 
 class Rows:

@@ -130,7 +130,7 @@ def test_coachregs_losses_by_hand():
     with toy_training(*TEAM) as state:
         advance(state, 8)
         part = random_batch(state.learner.replay, 1)["team"]._replace(now=moment)
-    losses = coachreg.regularize(part, lambda actions: 10 * actions[None, ..., 0])
+    losses = coachreg.after_actor_step(None, part, lambda actions: 10 * actions[None, ..., 0])
     assert losses["coached"].item() == pytest.approx(-5 * sum(actions), abs=0.1)
 
 

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from toys import toy_training
 
 from marl.algorithms.off_policy.noise import Noise
 from marl.algorithms.settings import NoiseSettings
@@ -41,3 +42,12 @@ def test_the_scale_decays(decay, scales):
 def test_a_list_must_have_a_value_for_each_agent():
     with pytest.raises(UserError, match=r"noise\.theta: 2 values, 3 agents"):
         Noise(NoiseSettings(theta=(1, 2)), 3, 1, 1)
+
+
+@pytest.mark.parametrize("noise", ["dt: 30", "theta: [0.1, 2.5]"])
+def test_ou_noise_that_would_diverge_is_refused_where_it_is_used(noise):
+    overrides = ["algorithm.name=maddpg", "env.agents=2", f"algorithm.noise={{kind: ou, {noise}}}"]
+    with pytest.raises(UserError, match=r"noise\.dt: theta × dt is"), toy_training(*overrides):
+        pass
+    with toy_training(*overrides, "env.discrete=true") as state:
+        state.advance()

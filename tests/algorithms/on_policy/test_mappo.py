@@ -5,7 +5,7 @@ import torch
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 from toys import advance, random_batch, toy_training
 
-from marl.algorithms import mappo
+from marl.algorithms.on_policy import mappo
 from marl.core.errors import UserError
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with

@@ -9,14 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from marl.algorithms.off_policy.algorithm import Score
+from marl.algorithms.off_policy.algorithm import Losses, Score
 from marl.algorithms.off_policy.maddpg import Maddpg
 from marl.algorithms.settings import CoachregSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
-from marl.networks.heads import divergence
+from marl.networks.heads import Choice, divergence
 from marl.networks.masks import Coach, choose_mask
-from marl.networks.saving import arrays_of
+from marl.networks.stored import Parts, arrays_of
 
 
 class Coachreg(Maddpg):
@@ -29,10 +29,13 @@ class Coachreg(Maddpg):
         self.coach = Coach(group.size * group.observation_size, self.architecture()).to(device)
         self.coach_optimizer = self.make_optimizer(self.coach, settings.actor_lr)
 
+    def stored(self) -> Parts:
+        return super().stored() | {"coach": self.coach, "coach_optimizer": self.coach_optimizer}
+
     def architecture(self) -> Architecture:
         return replace(super().architecture(), masks=self.settings.masks)
 
-    def regularize(self, batch: Transitions, score: Score) -> dict[str, Tensor]:
+    def after_actor_step(self, choice: Choice, batch: Transitions, score: Score) -> Losses:
         settings, actor, coach = self.settings, self.actor_optimizer, self.coach_optimizer
         scales = {actor: settings.follow_coach, coach: settings.follow_agents}
         agreement = self.minimize(self.disagreement(batch.now), batch.weight, scales)

@@ -2,28 +2,20 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from marl.algorithms.learner import Learner
+from marl.algorithms.learner import Learner, Pace
 from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
 from marl.algorithms.off_policy.update import update
 from marl.algorithms.registry import ALGORITHMS
+from marl.core.signals import check_signals
 from marl.core.spaces import Array, View
-from marl.networks.tape import Tape, Work
+from marl.networks.tape import Tape, Work, can_record
 from marl.replay.buffer import Replay
 from marl.replay.settings import ReplaySettings
-
-
-class Pace(NamedTuple):
-    warmup: int
-    steps_per_update: float
-    random_warmup: bool
-
-    def updates_by(self, step: int) -> int:
-        return int(max(0, step - self.warmup) / self.steps_per_update)
 
 
 class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
@@ -37,13 +29,15 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
     ) -> None:
         super().__init__(algorithms, worlds, device)
         self.pace = pace
+        self.made = 0  # of the updates that are due, if a signal cut `learn` short
         self.common = next(iter(algorithms.values())).settings  # groups agree on the batch
         self.replay = Replay(
             replay, self.layouts, worlds, device, self.common.n_step, self.sequence
         )
         # A user's own algorithm may keep state in Python, which a tape would not see.
         built_in = all(own.settings.name in ALGORITHMS.entries for own in algorithms.values())
-        self.taped = built_in and device.type == "cpu"
+        eager = any(own.settings.eager for own in algorithms.values())
+        self.taped = built_in and not eager and device.type == "cpu" and can_record()
         self._work: dict[tuple[int, tuple[str, ...]], Work] = {}  # by batch size and actors due
 
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
@@ -62,8 +56,11 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
 
     def learn(self, step: int) -> None:
         due = self.pace.updates_by(step) - self.pace.updates_by(step - self.replay.ring.worlds)
-        for _ in range(due if self.replay.ready else 0):
+        while self.replay.ready and self.made < due:
+            check_signals()
             self.update(step)
+            self.made += 1
+        self.made = 0
 
     def update(self, step: int) -> None:
         self.updates += 1
@@ -84,6 +81,13 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         size, every = self.common.batch_size, self.common.batch_doubles_every
         doublings = min(step // every, 16) if every else 0
         return max(size, min(size << doublings, self.common.batch_limit))
+
+    def experience(self) -> dict[str, Any]:
+        return super().experience() | {"updates_made": self.made}
+
+    def load_experience(self, experience: Mapping[str, Any]) -> None:
+        super().load_experience(experience)
+        self.made = experience.get("updates_made", 0)
 
     def statistics(self, step: int, clear: bool) -> dict[str, float]:
         return super().statistics(step, clear) | {"batch_size": self.batch_size(step)}

@@ -1,4 +1,8 @@
-"""MADDPG (Lowe et al., 2017): deterministic actors that climb a central critic."""
+"""MADDPG (Lowe et al., 2017): deterministic actors that climb a central critic.
+
+critic  (Q(o, a) − y)²,  where y = r + γ Q'(o', μ'(o')) and ' marks the next step or a target
+actor   −Q(o, μ(o)) + action_penalty × (the output before tanh)²
+"""
 
 import torch
 from torch import Tensor
@@ -8,6 +12,7 @@ from marl.algorithms.off_policy.noise import Noise
 from marl.algorithms.settings import MaddpgSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
+from marl.networks.stored import Parts
 
 
 class Maddpg(OffPolicyAlgorithm):
@@ -19,6 +24,11 @@ class Maddpg(OffPolicyAlgorithm):
         settings, group = self.settings, self.group
         self.target_policy = self.make_target(self.policy, self.actor_optimizer)
         self.noise = Noise(settings.noise, group.size, worlds, group.action_size).to(device)
+        if not group.discrete:
+            self.noise.check_settles()
+
+    def stored(self) -> Parts:
+        return super().stored() | {"target_policy": self.target_policy, "noise": self.noise}
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         action = super().explore(output, valid, step)
@@ -30,6 +40,9 @@ class Maddpg(OffPolicyAlgorithm):
     def choose_next(self, moment: Moment) -> Choice:
         output = self.target_policy.output(moment)
         return Choice(self.target_policy.head.best(output, moment.valid_actions), output)
+
+    def next_value(self, values: Tensor, choice: Choice) -> Tensor:
+        return values.amin(0)  # of one critic here, and of MATD3's two
 
     def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
         return self.settings.action_penalty * choice.output.square().mean(-1) - values[0]

@@ -1,4 +1,9 @@
-"""MASAC: soft actor-critic (Haarnoja et al., 2018) with central twin critics."""
+"""MASAC: soft actor-critic (Haarnoja et al., 2018) with central twin critics.
+
+critic       (Qₖ(o, a) − y)²,  where y = r + γ (minₖ Q'ₖ(o', a') − α log π(a'|o')) and a' ~ π
+actor        α log π(a|o) − minₖ Qₖ(o, a),  where a ~ π
+temperature  log α × (−log π(a|o) − the target entropy)
+"""
 
 import math
 from dataclasses import replace
@@ -7,12 +12,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
+from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm, Score
 from marl.algorithms.settings import AlgorithmSettings, EntropySettings, MasacSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import Choice
 from marl.networks.optimizer import Adam
+from marl.networks.stored import Parts
 
 
 class Masac(OffPolicyAlgorithm):
@@ -26,6 +32,12 @@ class Masac(OffPolicyAlgorithm):
         first = torch.full((group.size, 1), math.log(settings.temperature), device=device)
         self.log_temperature = nn.ParameterList([first])
         self.temperature_optimizer = Adam(self.log_temperature, settings.actor_lr)
+
+    def stored(self) -> Parts:
+        return super().stored() | {
+            "log_temperature": self.log_temperature,
+            "temperature_optimizer": self.temperature_optimizer,
+        }
 
     def architecture(self) -> Architecture:
         return replace(super().architecture(), stochastic=True)
@@ -46,14 +58,17 @@ class Masac(OffPolicyAlgorithm):
         assert choice.log_probability is not None
         return self.temperature * choice.log_probability - values.amin(0)
 
-    def update_actor(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
-        loss = super().update_actor(values, choice, batch)
+    def temperature_loss(self, choice: Choice, batch: Transitions) -> Tensor:
+        assert choice.log_probability is not None
+        surplus = -choice.log_probability.detach() - self.target_entropy(batch.now)
+        losses: Tensor = self.log_temperature[0] * surplus
+        return losses
+
+    def after_actor_step(self, choice: Choice, batch: Transitions, score: Score) -> Losses:
         if self.settings.learn_temperature:
-            assert choice.log_probability is not None
-            surplus = -choice.log_probability.detach() - self.target_entropy(batch.now)
-            losses = self.log_temperature[0] * surplus
+            losses = self.temperature_loss(choice, batch)
             self.minimize(losses, batch.weight, {self.temperature_optimizer: 1})
-        return loss
+        return {}
 
     def target_entropy(self, moment: Moment) -> Tensor | float:
         if self.settings.target_entropy is not None:

@@ -1,5 +1,8 @@
 """MATD3 (Ackermann et al., 2019): MADDPG with twin critics, smoothed targets and a slower actor.
 
+critic  (Qₖ(o, a) − y)²,  where y = r + γ minₖ Q'ₖ(o', μ'(o') + clipped noise)
+actor   MADDPG's loss on Q₁, or with `cloning`: that / mean |Q₁| + cloning × (μ(o) − a)²
+
 The optional cloning term is that of TD3+BC (Fujimoto and Gu, 2021).
 """
 

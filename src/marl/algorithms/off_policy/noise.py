@@ -1,13 +1,14 @@
 """Exploration noise for deterministic actors."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from marl.algorithms.settings import NoiseSettings
 from marl.core.errors import UserError
+from marl.networks.stored import Parts, StoredModule
 
 
-class Noise(nn.Module):
+class Noise(StoredModule):
     """Gaussian or Ornstein–Uhlenbeck noise, independent for each [agent, world, action]."""
 
     sigma: Tensor
@@ -26,6 +27,17 @@ class Noise(nn.Module):
                 raise UserError(f"algorithm.noise.{name}: {len(values)} values, {agents} agents.")
             self.register_buffer(name, values, persistent=False)
         self.register_buffer("value", self.x0.expand(agents, worlds, size).clone())
+
+    def stored(self) -> Parts:
+        return {"value": self.value}
+
+    def check_settles(self) -> None:
+        """Each step multiplies the distance from the mean by 1 − theta × dt."""
+        if self.settings.kind == "ou" and (pull := float((self.theta * self.dt).max())) > 2:
+            raise UserError(
+                f"algorithm.noise.dt: theta × dt is {pull:g}, and above 2 the noise grows without"
+                " bound. dt is the noise's own time step, not the world's: 1 is usual."
+            )
 
     def scale(self, step: int) -> float:
         settings = self.settings

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
-from marl.algorithms.off_policy.algorithm import Score
+from marl.algorithms.off_policy.algorithm import Losses, Score
 from marl.algorithms.off_policy.maddpg import Maddpg
 from marl.algorithms.settings import TeamregSettings
 from marl.core.batch import Moment, Transitions
-from marl.networks.heads import divergence, mask_invalid
+from marl.networks.heads import Choice, divergence, mask_invalid
 from marl.networks.layers import Linear
+from marl.networks.stored import Parts
 
 
 class Teamreg(Maddpg):
@@ -26,7 +27,10 @@ class Teamreg(Maddpg):
             )
         self.heads_optimizer = self.make_optimizer(self.heads, settings.actor_lr)
 
-    def regularize(self, batch: Transitions, score: Score) -> dict[str, Tensor]:
+    def stored(self) -> Parts:
+        return super().stored() | {"heads": self.heads, "heads_optimizer": self.heads_optimizer}
+
+    def after_actor_step(self, choice: Choice, batch: Transitions, score: Score) -> Losses:
         """One loss, in two steps: for the agents that predict, then for those that they predict."""
         losses, settings = {}, self.settings
         if self.group.size > 1 and settings.predicting:

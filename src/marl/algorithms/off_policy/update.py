@@ -34,12 +34,17 @@ def update(
 
     outcomes, features = {}, {}
     for name, algorithm in algorithms.items():
-        next_context = context(name, algorithm.settings, after, next_actions)
-        target = algorithm.target(batch[name], next_choices[name], next_context)
-        features[name] = algorithm.critic.features(now[name])
+        part, next_choice = batch[name], next_choices[name]
+        with torch.no_grad():
+            critic = algorithm.target_critic
+            next_context = context(name, algorithm.settings, after, next_actions)
+            next_values = critic(critic.features(part.next), next_choice.action, *next_context)
+            target = part.reward + part.discount * algorithm.next_value(next_values, next_choice)
+        features[name] = algorithm.critic.features(part.now)
         replayed = context(name, algorithm.settings, now, taken)
-        values = algorithm.critic(features[name], taken[name], *replayed)
-        loss = algorithm.update_critic(values, target, batch[name].weight)
+        values = algorithm.critic(features[name], part.action, *replayed)
+        errors = algorithm.critic_loss(values, target)
+        loss = algorithm.minimize(errors, part.weight, {algorithm.critic_optimizer: 1})
         outcomes[name] = Outcome({"critic": loss}, values.detach(), target)
 
     choices = {name: algorithms[name].choose(now[name]) for name in batch} if due else {}
@@ -52,9 +57,10 @@ def update(
         return values
 
     for name in due:
-        algorithm, choice, losses = algorithms[name], choices[name], outcomes[name].losses
-        values = score(name, choice.action, jointly=False)
-        losses["actor"] = algorithm.update_actor(values, choice, batch[name])
-        losses |= algorithm.regularize(batch[name], partial(score, name, jointly=True))
+        algorithm, choice, part = algorithms[name], choices[name], batch[name]
+        errors = algorithm.actor_loss(score(name, choice.action, jointly=False), choice, part)
+        losses = outcomes[name].losses
+        losses["actor"] = algorithm.minimize(errors, part.weight, {algorithm.actor_optimizer: 1})
+        losses |= algorithm.after_actor_step(choice, part, partial(score, name, jointly=True))
         algorithm.move_targets(algorithm.settings.tau)
     return outcomes

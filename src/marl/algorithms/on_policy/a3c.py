@@ -18,6 +18,7 @@ from marl.core.batch import Moment
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array
 from marl.networks.heads import mask_invalid
+from marl.networks.stored import Parts
 
 GOOD_VALID_RATE = 0.9
 
@@ -36,6 +37,9 @@ class A3c(Algorithm):
             raise UserError("algorithm: A3C needs critic=local, privileged=false and shared=true.")
         self.register_buffer("episodes", torch.tensor(0))
         self.register_buffer("pruning", torch.tensor(1.0, dtype=torch.float64))
+
+    def stored(self) -> Parts:
+        return super().stored() | {"episodes": self.episodes, "pruning": self.pruning}
 
     @torch.no_grad()
     def logits(self, observations: Array) -> Array:

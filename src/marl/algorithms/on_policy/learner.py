@@ -1,20 +1,30 @@
 """Learning from the latest rollout alone. A short replay ring holds it."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 
 import torch
 from torch import Tensor
 
 from marl.algorithms.context import context
-from marl.algorithms.learner import Learner
+from marl.algorithms.learner import Learner, Pace
 from marl.algorithms.on_policy.mappo import Mappo
 from marl.core.batch import Transitions
+from marl.core.device import generator_states, load_generator_states
+from marl.core.signals import Abandoned, check_signals
 from marl.replay.buffer import Replay
 from marl.replay.settings import ReplaySettings
 
 
 class OnPolicyLearner(Learner[Mappo]):
-    def __init__(self, algorithms: Mapping[str, Mappo], worlds: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        algorithms: Mapping[str, Mappo],
+        replay: ReplaySettings,
+        pace: Pace,
+        worlds: int,
+        device: torch.device,
+    ) -> None:
         super().__init__(algorithms, worlds, device)
         self.common = next(iter(algorithms.values())).settings  # groups agree on the rollout
         self.rows = self.common.rollout * worlds
@@ -25,9 +35,19 @@ class OnPolicyLearner(Learner[Mappo]):
         self.replay = Replay(ring, self.layouts, worlds, device, sequence=self.sequence, whole=True)
 
     def learn(self, step: int) -> None:
-        ring = self.replay.ring
-        if ring.written % self.rows:
+        if self.replay.ring.written % self.rows:
             return
+        before = deepcopy(self.state()), dict(self._losses), generator_states(self.device)
+        try:
+            self._learn_from_rollout(step)
+        except Abandoned:
+            state, self._losses, generators = before
+            self.load_state(state)
+            load_generator_states(generators, self.device)
+            raise
+
+    def _learn_from_rollout(self, step: int) -> None:
+        ring = self.replay.ring
         rows = torch.arange(ring.written - self.rows, ring.written, device=self.device)
         items = rows
         if sequences := self.replay.sequences:
@@ -39,6 +59,7 @@ class OnPolicyLearner(Learner[Mappo]):
         for _ in range(self.common.epochs):
             shuffled = items[torch.randperm(len(items), device=self.device)]
             for part in shuffled.chunk(self.common.minibatches):
+                check_signals()
                 batch, places = self._batch(part)
                 now = {name: own.now for name, own in batch.items()}
                 for name, algorithm in self.algorithms.items():

@@ -12,7 +12,7 @@ from marl.algorithms.settings import MappoSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import TanhHead
-from marl.replay.sequences import SequenceShape
+from marl.networks.stored import Parts
 
 # PPO's clip leaves a bad action's growing ratio unbounded, and one such row can wreck the policy.
 RATIO_LIMIT = 3.0
@@ -28,11 +28,11 @@ class Mappo(Algorithm):
         prior = torch.tensor([1e-6, 0, 1e-6], dtype=torch.float64, device=device)
         self.register_buffer("return_moments", prior.view(3, 1, 1).repeat(1, self.group.size, 1))
 
+    def stored(self) -> Parts:
+        return super().stored() | {"return_moments": self.return_moments}
+
     def architecture(self) -> Architecture:
         return replace(super().architecture(), stochastic=True)
-
-    def sequence(self) -> SequenceShape | None:
-        return None if self.settings.core == "none" else SequenceShape(self.settings.sequence, 0)
 
     def return_scale(self) -> tuple[Tensor, Tensor]:
         """Each agent's mean return and deviation, in which the critic's output is measured."""
