@@ -7,20 +7,26 @@ from pydantic import Field
 
 from marl.core.schema import Settings
 
-EstimatorName: TypeAlias = Literal["least_squares", "particle_filter", "kalman_bank"]
+EstimatorName: TypeAlias = Literal["least_squares", "particle_filter", "kalman_bank", "mixture_kalman"]
 
 
 class FilterSettings(Settings):
     """What an estimator assumes. It is never told the simulator's own values."""
 
     range_noise: float = Field(0.6, gt=0)
-    """The standard deviation of a slant range."""
+    """The standard deviation of a slant range. The mixture Kalman filter learns it instead."""
     outlier_rate: float = Field(0.01, gt=0, lt=1)
-    """The chance that a range says nothing about the target."""
+    """The chance that a range says nothing about the target. The mixture learns this too."""
     scale_error: float = Field(0.02, ge=0, le=0.5)
     """The standard deviation of the factor, near 1, that is common to all ranges."""
     speed: float = Field(0.3, ge=0)
     """The standard deviation of a new target's velocity on each axis."""
+    hypotheses: int = Field(256, ge=32, le=65_536)
+    """Mixture: how many it holds, rounded up to a multiple of 16. Its cost is in proportion."""
+    depth_error: float = Field(30.0, ge=0, le=10_000)
+    """Mixture: the standard deviation of a given depth that is wrong. 0 takes it as exact."""
+    offset_error: float = Field(3.0, ge=0, le=10_000)
+    """Mixture: the standard deviation of a length that is added to all ranges."""
     velocity_noise: float = Field(2e-5, ge=0)
     """Kalman bank: how far a steady target's velocity wanders on each axis, in m/s per √s."""
     turn_rate: float = Field(1e-4, ge=0)

@@ -1,0 +1,272 @@
+"""SIMD for kernels: arithmetic on many filters at once, written as if for one.
+
+A table is a 2-D array with a row for each quantity and a column for each filter. `pack(table, at)`
+is 64 bytes' worth of its columns. Indexing a pack by a row reads or writes `Lanes`, a vector that
+takes part in arithmetic like a number. `column(table, at)` is one filter, indexed the same way, so
+one kernel serves both.
+
+LLVM's own vectoriser gives up on loops with so many rows. These vectors compile on any processor,
+into as many registers as they need, and round exactly as scalars do.
+
+The Python bodies below say what each function means, and run under NUMBA_DISABLE_JIT=1.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, models, register_model
+
+from marl.core.kernel import kernel
+from marl.core.spaces import Array
+
+Filters: TypeAlias = Any  # a pack or a column
+Lanes: TypeAlias = Any  # a number for each filter of a pack, or one number for a column
+
+PACK_BYTES = 64
+
+
+def tables(shape: tuple[int, ...], rows: int, columns: int, dtype: type) -> Array:
+    """Zeroed tables, [*shape, row, column], widened to whole packs that start on cache lines."""
+    lanes = PACK_BYTES // np.dtype(dtype).itemsize
+    shape = (*shape, rows, -(-columns // lanes) * lanes)
+    memory: Array = np.zeros(np.prod(shape) + lanes, dtype)
+    start = -memory.ctypes.data % PACK_BYTES // memory.itemsize
+    return memory[start : start - lanes].reshape(shape)
+
+
+class _Copying:
+    def __init__(self, columns: Array) -> None:
+        self.columns = columns
+
+    def __getitem__(self, row: int) -> Lanes:
+        return self.columns[row].copy()
+
+    def __setitem__(self, row: int, values: Lanes) -> None:
+        self.columns[row] = values
+
+
+def pack(table: Array, at: int) -> Filters:
+    return _Copying(table[:, at : at + PACK_BYTES // table.itemsize])
+
+
+def column(table: Array, at: int) -> Filters:
+    return table[:, at]
+
+
+def where(condition: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
+    return np.where(condition, chosen, otherwise)
+
+
+def sqrt(values: Lanes) -> Lanes:
+    return np.sqrt(values)
+
+
+def total(values: Lanes) -> float:
+    """The sum over a pack."""
+    return float(np.sum(values))
+
+
+@kernel
+def packs(table: Array) -> range:
+    """Where each pack of a table starts."""
+    return range(0, table.shape[1], PACK_BYTES // table.itemsize)
+
+
+@kernel
+def at_least(values: Lanes, floor: Lanes) -> Lanes:
+    """The larger of the two, or the floor in place of NaN."""
+    return where(values > floor, values, floor)
+
+
+@kernel
+def at_most(values: Lanes, ceiling: Lanes) -> Lanes:
+    return where(values < ceiling, values, ceiling)
+
+
+@kernel
+def copy_column(table: Array, source: int, destination: int) -> None:
+    original, copy = column(table, source), column(table, destination)
+    for row in range(len(table)):
+        copy[row] = original[row]
+
+
+# What follows teaches Numba the types and functions above.
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, count: int) -> None:
+        self.element, self.count = element, count
+        super().__init__(f"Lanes({element} x {count})")
+
+
+class _Columns(types.Type):  # type: ignore[misc]
+    """A pointer into a table's first row, and the length of a row. It does not own the table."""
+
+    def __init__(self, element: Any, row: Any) -> None:
+        self.element, self.row = element, row
+        super().__init__(f"Filters({row})")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        element = manager.lookup(kind.element).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+
+
+@register_model(_Columns)
+class _ColumnsModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _Columns) -> None:
+        members = [("first", types.CPointer(kind.element)), ("stride", types.intp)]
+        super().__init__(manager, kind, members)
+
+
+def _define(
+    function: Any, result: Callable[..., Any], emit: Callable[..., Any], *forms: Any
+) -> None:
+    """`result` maps argument types to the result's, or to None. `emit` writes the instructions."""
+
+    class Template(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            arguments = [types.unliteral(argument) for argument in arguments]
+            for form in forms:
+                if len(form) == len(arguments) and all(map(isinstance, arguments, form)):
+                    kind = result(*arguments)
+                    return kind and kind(*arguments)
+            return None
+
+    infer_global(function)(Template)
+    for form in forms:
+        lower_builtin(function, *form)(emit)
+
+
+def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    """Cast a number, and repeat it in every lane if a vector is wanted."""
+    if isinstance(given, _Vector) or not isinstance(wanted, _Vector):
+        return context.cast(builder, value, given, wanted)
+    empty, index = context.get_value_type(wanted)(None), ir.IntType(32)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, given, wanted.element), index(0)
+    )
+    return builder.shuffle_vector(first, empty, ir.VectorType(index, wanted.count)(None))
+
+
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _Vector)), None)
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    compares = instruction in ("<", ">", "<=", ">=", "==")
+
+    def result(*kinds: Any) -> Any:
+        vector = _vector_among(*kinds)
+        return _Vector(types.boolean, vector.count) if compares else vector
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _vector_among(*signature.args)
+        pairs = zip(values, signature.args, strict=True)
+        operands = [_convert(context, builder, *pair, vector) for pair in pairs]
+        if compares:
+            return builder.fcmp_ordered(instruction, *operands)
+        return getattr(builder, instruction)(*operands)
+
+    forms = (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector), (_Vector,)
+    _define(function, result, emit, *forms)
+
+
+def _define_view(function: Any, row: Callable[[Any], Any]) -> None:
+    def result(table: Any, at: Any) -> Any:
+        is_table = table.ndim == 2 and table.layout == "C"
+        return _Columns(table.dtype, row(table.dtype)) if is_table else None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table = context.make_array(signature.args[0])(context, builder, values[0])
+        view = cgutils.create_struct_proxy(signature.return_type)(context, builder)
+        view.first = builder.gep(table.data, [values[1]])
+        view.stride = builder.extract_value(table.shape, 1)
+        return view._getvalue()
+
+    _define(function, result, emit, (types.Array, types.Integer))
+
+
+def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Read a row, or write it if a value follows its index."""
+    kind = signature.args[0]
+    view = cgutils.create_struct_proxy(kind)(context, builder, values[0])
+    address = builder.gep(view.first, [builder.mul(values[1], view.stride)])
+    address = builder.bitcast(address, context.get_value_type(kind.row).as_pointer())
+    alignment = kind.element.bitwidth // 8
+    if len(values) == 2:
+        return builder.load(address, align=alignment)
+    value = _convert(context, builder, values[2], signature.args[2], kind.row)
+    builder.store(value, address, align=alignment)
+    return context.get_dummy_value()
+
+
+def _chosen_type(condition: Any, *choices: Any) -> Any:
+    if not isinstance(condition, _Vector):
+        return types.float64
+    element = types.float32 if condition.count == PACK_BYTES // 4 else types.float64
+    return _Vector(element, condition.count)
+
+
+def _select(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pairs = zip(values[1:], signature.args[1:], strict=True)
+    choices = [_convert(context, builder, *pair, signature.return_type) for pair in pairs]
+    return builder.select(values[0], *choices)
+
+
+def _root(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, held = signature.return_type, values[0].type
+    is_vector = isinstance(kind, _Vector)
+    suffix = f"v{kind.count}f{kind.element.bitwidth}" if is_vector else f"f{kind.bitwidth}"
+    function = ir.FunctionType(held, [held])
+    root = cgutils.get_or_insert_function(builder.module, function, f"llvm.sqrt.{suffix}")
+    return builder.call(root, values)
+
+
+def _sum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Add the upper half to the lower until one lane is left, in the same order on any machine."""
+    (vector,), (kind,), index = values, signature.args, ir.IntType(32)
+    count = kind.count
+    while count := count // 2:
+        lower, upper = (
+            builder.shuffle_vector(vector, vector, ir.VectorType(index, count)(list(half)))
+            for half in (range(count), range(count, 2 * count))
+        )
+        vector = builder.fadd(lower, upper)
+    first = builder.extract_element(vector, index(0))
+    return context.cast(builder, first, kind.element, types.float64)
+
+
+for _name, _instruction in {
+    "add": "fadd",
+    "sub": "fsub",
+    "mul": "fmul",
+    "truediv": "fdiv",
+    "neg": "fneg",
+    "iadd": "fadd",
+    "isub": "fsub",
+    "imul": "fmul",
+    "itruediv": "fdiv",
+    "and_": "and_",
+    "lt": "<",
+    "gt": ">",
+    "le": "<=",
+    "ge": ">=",
+    "eq": "==",
+}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+_define_view(pack, lambda element: _Vector(element, 8 * PACK_BYTES // element.bitwidth))
+_define_view(column, lambda element: element)
+_define(operator.getitem, lambda view, row: view.row, _access, (_Columns, types.Integer))
+_define(operator.setitem, lambda *_: types.none, _access, (_Columns, types.Integer, types.Type))
+_define(where, _chosen_type, _select, (types.Type, types.Type, types.Type))
+_define(sqrt, lambda kind: kind, _root, (_Vector,), (types.Float,))
+_define(total, lambda _: types.float64, _sum, (_Vector,))

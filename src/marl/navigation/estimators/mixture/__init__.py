@@ -1,0 +1,1 @@
+"""The mixture Kalman filter, which learns the sea that it is in."""
