@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from gymnasium.spaces import Box, Discrete
 
+from marl.core.action_form import ActionForm
 from marl.core.errors import UserError
 from marl.core.spaces import Entities, Group
 from marl.networks.architecture import Architecture
@@ -25,6 +26,7 @@ def save_policy(policy: Policy) -> dict[str, Any]:
         "entities": [asdict(block) for block in group.entities],
         "action_size": group.action_size,
         "action_bounds": bounds,
+        "action_form": group.action_form and group.action_form.saved(),
         "weights": arrays_of(policy),
     }
 
@@ -39,6 +41,7 @@ def restore_policy(saved: Mapping[str, Any], group: Group | None = None) -> Poli
         saved["observation_size"],
         Box(*np.array(bounds, np.float32)) if bounds else Discrete(saved["action_size"]),
         tuple(Entities(**block) for block in saved["entities"]),
+        action_form=ActionForm.restore(saved.get("action_form")),
     )
     if group is not None:
         _check_fit(architecture, trained, group)
