@@ -1,4 +1,5 @@
 """A program that sweeps on two Ray nodes, with an interruption and then the loss of a node.
+It ends with a search on the node that is left.
 
 test_cluster.py runs it in a network namespace. Its arguments are those of `marl sweep`.
 """
@@ -48,6 +49,8 @@ def main():
     cluster.remove_node(worker, allow_graceful=False)
     Path("hold").unlink()
     print(finish(sweep))
+
+    print(finish(start("sweep", "search.yaml", "--out", "searched", "--ray", cluster.address)))
     cluster.shutdown()
 
 

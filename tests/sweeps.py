@@ -49,3 +49,10 @@ def saved_steps(folder):
     runs = (Run(path.parents[1]) for path in Path(folder).glob("*/checkpoints/last.safetensors"))
     steps = {run.path.name: run.read("last", ["step"])["step"] for run in runs}
     return {name: step for name, step in steps.items() if step}
+
+
+def pretend_trained(experiment, run, step):
+    """Leave as much of a run as a sweep looks at."""
+    run.path.mkdir(parents=True, exist_ok=True)
+    run.prepare(experiment, "cpu")
+    run.write("last", {"step": step})

@@ -24,20 +24,20 @@ sweep:
 def load(tmp_path):
     def load(text, *arguments):
         (tmp_path / "study.yaml").write_text(text, encoding="utf-8")
-        return load_sweep(tmp_path / "study.yaml", arguments).trials
+        return load_sweep(tmp_path / "study.yaml", arguments).runs
 
     return load
 
 
 @pytest.mark.parametrize("path", sorted(SWEEPS.glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_shipped_sweep_validates(path):
-    assert len(load_sweep(path).trials) > 1
+    assert len(load_sweep(path).runs) > 1
 
 
 def test_each_run_has_the_settings_that_train_would_give_it():
     arguments = ["seed=1,2", "algorithm.name=masac,matd3", "train.steps=1e4"]
-    trials = load_sweep("tracking-static", arguments).trials
-    assert {trial.name: trial.experiment for trial in trials} == {
+    runs = load_sweep("tracking-static", arguments).runs
+    assert {run.name: run.experiment for run in runs} == {
         f"algorithm.name={name},seed={seed}": load_experiment(
             "tracking-static", [f"seed={seed}", f"algorithm.name={name}", "train.steps=1e4"]
         )
@@ -51,8 +51,8 @@ def test_each_run_has_the_settings_that_train_would_give_it():
     [("[8,8]", [(8, 8)]), ("[8, 8], [16]", [(8, 8), (16,)]), ("[8],", [(8,)])],
 )
 def test_commas_inside_a_list_do_not_split_it(text, sizes):
-    trials = load_sweep("tracking", [f"algorithm.hidden={text}"]).trials
-    assert [trial.experiment.algorithm.hidden for trial in trials] == sizes
+    runs = load_sweep("tracking", [f"algorithm.hidden={text}"]).runs
+    assert [run.experiment.algorithm.hidden for run in runs] == sizes
 
 
 def test_the_file_then_the_variant_then_the_grid_then_the_command_line(load):
@@ -66,11 +66,11 @@ def test_the_file_then_the_variant_then_the_grid_then_the_command_line(load):
         fleet: {extends: tracking-fleet, train.warmup: 20, eval: {every: 20, episodes: 20}}
       grid: {seed: [1, 2, 3], eval: {every: 30, episodes: [30, 31]}}
     """
-    trials = load(text, "eval.episodes=40", "seed=7")
-    assert [trial.name for trial in trials] == ["plain,seed=7", "fleet,seed=7"]
+    runs = load(text, "eval.episodes=40", "seed=7")
+    assert [run.name for run in runs] == ["plain,seed=7", "fleet,seed=7"]
     assert [
         (x.name, x.env.agents, x.train.steps, x.train.warmup, x.eval.every, x.eval.episodes)
-        for x in (trial.experiment for trial in trials)
+        for x in (run.experiment for run in runs)
     ] == [("study", 1, 10, 10, 30, 40), ("study", 3, 10, 20, 30, 40)]
 
 
@@ -78,15 +78,15 @@ def test_random_search_repeats_and_more_samples_only_add(load):
     few, many = (load(SEARCH.format(samples=n, seed=0)) for n in (5, 200))
     assert few == many[:5]
     assert few != load(SEARCH.format(samples=5, seed=1))
-    rates = [trial.experiment.algorithm.actor_lr for trial in many]
+    rates = [run.experiment.algorithm.actor_lr for run in many]
     assert 1e-5 <= min(rates) < max(rates) <= 1e-1
     assert 80 < sum(rate < 1e-3 for rate in rates) < 120  # half, where uniform would give 1%
-    assert {trial.experiment.algorithm.n_step for trial in many} == {1, 2, 3}
+    assert {run.experiment.algorithm.n_step for run in many} == {1, 2, 3}
 
 
 def test_a_typed_value_takes_a_key_out_of_the_search(load, capsys):
-    trials = load(SEARCH.format(samples=30, seed=0), "algorithm.actor_lr=0.5")
-    drawn = [(x.experiment.algorithm.n_step, x.experiment.algorithm.actor_lr) for x in trials]
+    runs = load(SEARCH.format(samples=30, seed=0), "algorithm.actor_lr=0.5")
+    drawn = [(x.experiment.algorithm.n_step, x.experiment.algorithm.actor_lr) for x in runs]
     assert sorted(drawn) == [(1, 0.5), (2, 0.5), (3, 0.5)]
     assert "27 of 30 samples repeat" in capsys.readouterr().err
 
@@ -107,10 +107,10 @@ def test_a_range_runs_from_end_to_end(kind, values):
 def test_any_variants_name_gives_one_plain_folder(load):
     long = "é" * 200
     names = f"'../up': {{threads: 2}}, '-a <b>': {{threads: 3}}, {long}: , {long}x: {{threads: 4}}"
-    trials = load(f"extends: tracking\nsweep: {{variants: {{{names}}}}}")
-    assert [trial.name for trial in trials[:2]] == ["_._up,seed=1", "_a_b_,seed=1"]
-    assert [trial.label for trial in trials] == ["../up", "-a <b>", long, f"{long}x"]
-    assert max(len(trial.name.encode()) for trial in trials) < 255
+    runs = load(f"extends: tracking\nsweep: {{variants: {{{names}}}}}")
+    assert [run.name for run in runs[:2]] == ["_._up,seed=1", "_a_b_,seed=1"]
+    assert [run.label for run in runs] == ["../up", "-a <b>", long, f"{long}x"]
+    assert max(len(run.name.encode()) for run in runs) < 255
 
 
 def test_a_notice_is_given_once_for_all_runs(load, capsys):
@@ -147,3 +147,33 @@ THOUSAND = ",".join(map(str, range(1, 1001)))
 def test_mistakes_are_named(load, section, arguments, message):
     with pytest.raises(UserError, match=message):
         load(f"extends: tracking\nsweep: {section}", *arguments)
+
+
+def test_a_range_is_left_out_of_the_searches_that_lack_its_key(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("""
+    extends: tracking
+    sweep:
+      search:
+        trials: 2
+        ranges: {algorithm.tau: {uniform: [0.1, 0.2]}, algorithm.temperature: {uniform: [1, 2]}}
+    """)
+    masac, matd3 = load_sweep(path, ["algorithm.name=masac,matd3"]).searches
+    assert list(masac.ranges) == ["algorithm.tau", "algorithm.temperature"]
+    assert list(matd3.ranges) == ["algorithm.tau"]
+    assert masac.seeds == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("trials", "ranges", "message"),
+    [
+        (9, "algorithm.gamma: {uniform: [0.9, 2]}", "allows algorithm.gamma="),
+        (9, "algorithm.n_step: {uniform: [1, 5]}", "algorithm.n_step: should be a valid integer"),
+        (9, "algorithm.gama: {uniform: [0.9, 1]}", "Did you mean 'gamma'"),
+        (9, "algorithm.name: {choice: [masac, nobody]}", "nobody"),
+        (9, "seed: {integer: [1, 9]}", "a seed is not tuned"),
+        (996, "algorithm.gamma: {uniform: [0.9, 1]}", "1,001 runs"),
+    ],
+)
+def test_a_search_is_checked_before_it_starts(load, trials, ranges, message):
+    with pytest.raises(UserError, match=message):
+        load(f"extends: tracking\nsweep: {{search: {{trials: {trials}, ranges: {{{ranges}}}}}}}")

@@ -8,13 +8,17 @@ from tempfile import TemporaryDirectory
 
 import pytest
 from run_contents import outcome
-from sweeps import HELD, finish, start
+from sweeps import HELD, finish, saved_steps, start
 
 from marl.core.errors import UserError
 from marl.studies.cluster import Cluster
 
 # Only loopback, and no process that outlives the test.
 UNSHARE = "unshare --map-root-user --net --pid --fork --kill-child --mount-proc"
+SEARCH = """
+extends: toy.yaml
+sweep: {grid: {seed: 1}, search: {trials: 2, ranges: {algorithm.tau: {uniform: [0.1, 0.2]}}}}
+"""
 
 
 @pytest.mark.slow
@@ -23,6 +27,7 @@ def test_runs_outlive_a_node_and_equal_local_ones(toy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     arguments = [toy, *HELD, "seed=1,2,3", "log.progress=true"]
     finish(start("sweep", *arguments, "--out", "here"))
+    Path("search.yaml").write_text(SEARCH)
 
     with TemporaryDirectory() as short:  # Ray's socket paths must fit in 107 bytes
         environment = {
@@ -40,6 +45,8 @@ def test_runs_outlive_a_node_and_equal_local_ones(toy, tmp_path, monkeypatch):
     [lost] = re.findall(r"(seed=\d): lost its worker", ran.stdout)
     starts = re.findall(r"from step ([\d,]+)", Path("on-ray", lost, "train.log").read_text())
     assert 0 < int(starts[-1].replace(",", "")) < 4000
+    assert Path("searched/search/trials.csv").read_text().count("finished,480") == 2
+    assert list(saved_steps("searched").values()) == [480]
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,23 @@
+import io
+import json
 import os
 import signal
+import sys
 import threading
 from pathlib import Path
 
 import psutil
 import pytest
 from run_contents import outcome
-from sweeps import HELD, finish, saved_steps, start, wait_until
+from sweeps import HELD, finish, pretend_trained, saved_steps, start, wait_until
+from toys import TOY
 
 from marl.config.load import load_experiment
 from marl.config.sweep import load_sweep
 from marl.core.errors import UserError
 from marl.runs.folder import Run
 from marl.runs.places import locked
+from marl.studies import process
 from marl.studies import sweep as launch
 from marl.studies.local import cores_of
 from marl.studies.progress import logged_step
@@ -28,11 +33,9 @@ def trained(monkeypatch):
     """Put an instant stand-in in the place of training. This lists the runs that it was given."""
     names = []
 
-    def train(experiment, run, signals):
+    def train(experiment, run, stop):
         names.append(run.path.name)
-        run.path.mkdir(exist_ok=True)
-        run.prepare(experiment, "cpu")
-        run.write("last", {"step": experiment.train.steps})
+        pretend_trained(experiment, run, experiment.train.steps)
         return 0
 
     monkeypatch.setattr(launch, "train_here", train)
@@ -71,7 +74,7 @@ def test_nothing_starts_if_any_folder_is_in_the_way(trained):
 def test_runs_fill_the_cores_and_no_more(threads, together, monkeypatch, capsys):
     everyone, workers = threading.Barrier(together, timeout=60), set()
 
-    def train(experiment, run, signals):
+    def train(experiment, run, stop):
         workers.add(threading.get_ident())
         everyone.wait()
         return 0
@@ -96,6 +99,52 @@ def test_progress_reads_the_last_whole_row(text, step):
     assert logged_step(Run(Path())) == step
 
 
+def test_a_run_waits_on_no_pipe_while_it_loads(monkeypatch):
+    """On Windows, that can deadlock. It learns of a stop from a file instead."""
+    caught = []
+
+    def train(*_, **__):
+        assert sys.stdin.read() == ""
+        assert not caught
+        Path("stop").touch()
+        wait_until(lambda: caught)
+
+    monkeypatch.setattr(sys, "stdin", io.StringIO(json.dumps(TOY)))
+    monkeypatch.setattr(sys, "argv", ["", "run", "stop", str(os.getpid())])
+    monkeypatch.setattr(process, "train_experiment", train)
+    monkeypatch.setattr(process, "os", None)
+    monkeypatch.setattr(signal, "raise_signal", caught.append)
+    assert process.main() == 0
+    assert caught == [signal.SIGTERM]
+
+
+@pytest.mark.parametrize(("error", "forced"), [(OSError, False), (KeyboardInterrupt, True)])
+def test_runs_save_if_the_sweep_breaks_and_are_killed_by_a_second_ctrl_c(
+    error, forced, monkeypatch
+):
+    stops = []
+
+    def train(experiment, run, stop):
+        stops.append(stop)
+        wait_until(lambda: stop.asked)
+        return 143
+
+    def break_down(*_):
+        raise error
+
+    monkeypatch.setattr(launch, "train_here", train)
+    monkeypatch.setattr(launch.SweepProgress, "show", break_down)
+    with pytest.raises(error):
+        sweep("seed=1,2,3", jobs=2)
+    assert [stop.forced for stop in stops] == [forced] * 2
+
+
+def hang_up(group, number):
+    """As a dropped ssh does: the shell and the terminal each tell the whole group."""
+    os.killpg(group, number)
+    os.killpg(group, number)
+
+
 @pytest.mark.slow
 def test_a_failure_is_named_and_stops_no_other_run():
     output = finish(start("sweep", "toy.yaml", "eval.group=nobody,team", "--out", "out"), 1)
@@ -110,13 +159,14 @@ def test_a_sweep_stopped_in_every_way_equals_its_runs_started_alone():
     Path("hold").touch()
     # Ctrl-C goes to a terminal's whole process group, and `kill` to one process.
     stops = [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143), (os.kill, 9, -9)]
+    stops += [(hang_up, signal.SIGHUP, 129)]
     for send, number, status in stops:
         before = saved_steps("out").items()
-        process = start(*command, start_new_session=True)
+        parent = start(*command, start_new_session=True)
         wait_until(lambda old=before: len(saved_steps("out").items() - old) == 2)
-        children = psutil.Process(process.pid).children(recursive=True)
-        send(process.pid, number)
-        assert "Failed" not in finish(process, status)
+        children = psutil.Process(parent.pid).children(recursive=True)
+        send(parent.pid, number)
+        assert "Failed" not in finish(parent, status)
         assert len(children) == 2
         if status > 0:
             assert not any(child.is_running() for child in children)

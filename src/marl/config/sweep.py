@@ -4,43 +4,34 @@ import io
 import itertools
 import json
 import math
-import re
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from marl.config.experiment import Experiment
 from marl.config.layers import Layer, dotted, nested, overlay
 from marl.config.legacy import is_legacy
 from marl.config.load import locate, read_config, to_values, validate
-from marl.config.sweep_settings import RandomSearch, SweepSettings
+from marl.config.sweep_runs import PlannedRun, blamed_on, run_name
+from marl.config.sweep_search import Search, plan_searches
+from marl.config.sweep_settings import RandomSearch, SearchSettings, SweepSettings
 from marl.config.yaml_text import parse_yaml, read_text, show
 from marl.core.errors import UserError, notice
 from marl.core.schema import explained
 
 MAX_RUNS = 1000
-MAX_NAME_BYTES = 120
+WINNER_SEEDS = range(1, 6)  # of a search whose grid names none
 
 Grid: TypeAlias = dict[str, list[Any]]  # dotted key -> the values to try
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One run of a sweep."""
-
-    name: str  # its folder
-    label: str  # what it shares with its other seeds, as a report shows it
-    experiment: Experiment
 
 
 @dataclass(frozen=True)
 class Sweep:
     name: str
     typed: Grid  # what the command line added
-    trials: list[Trial]
+    runs: list[PlannedRun]  # with searches, their winners take the place of these
+    searches: list[Search]
 
 
 def load_sweep(source: str | Path, arguments: Iterable[str] = ()) -> Sweep:
@@ -48,30 +39,33 @@ def load_sweep(source: str | Path, arguments: Iterable[str] = ()) -> Sweep:
     path, typed = locate(str(source), Path()), _parse_grid(arguments)
     own, settings = _read_sweep(path)
     written = {k: v if isinstance(v, list) else [v] for k, v in dotted(settings.grid).items()}
+    random, search = settings.random, settings.search
     grid = written | typed
+    if search:
+        grid.setdefault("seed", list(WINNER_SEEDS))
     variants = {name: changes or {} for name, changes in settings.variants.items()} or {"": {}}
-    search = settings.random
-    _check_size(grid, len(variants) * (search.samples if search else 1))
-    for key in search.ranges if search else ():
-        if key in written:
-            raise UserError(f"{key} is in both sweep.grid and sweep.random.ranges. Keep one.")
+    _check_size(grid, len(variants) * (random.samples if random else 1), search)
+    for part, section in (("random", random), ("search", search)):
+        for key in written.keys() & section.ranges if section else ():
+            raise UserError(f"{key} is in both sweep.grid and sweep.{part}.ranges. Keep one.")
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     varied = [key for key in grid if len(grid[key]) > 1 and key != "seed"]
 
-    trials = []
+    runs, values = [], {}
     with _each_notice_once():
         for variant, changes in variants.items():
-            with _blamed_on(variant):
+            with blamed_on(variant):
                 base = _variant_values(path, own, nested(changes))
-            for (sample, drawn), point in itertools.product(_samples(search, typed), points):
+            for (sample, drawn), point in itertools.product(_samples(random, typed), points):
                 parts = [variant, sample, *(f"{key}={show(point[key])}" for key in varied)]
                 parts = list(filter(None, parts))
-                with _blamed_on(", ".join(parts)):
-                    experiment = validate(overlay(base, nested(drawn | point)))
-                name = _folder_name(parts, experiment.seed)
-                trials.append(Trial(name, ", ".join(parts), experiment))
-    _check_distinct(trials)
-    return Sweep(path.stem, typed, trials)
+                with blamed_on(label := ", ".join(parts)):
+                    values[label] = overlay(base, nested(drawn | point))
+                    experiment = validate(values[label])
+                runs.append(PlannedRun(run_name(parts, experiment.seed), label, experiment))
+        _check_distinct(runs)
+        searches = plan_searches(search, runs, values, typed) if search else []
+    return Sweep(path.stem, typed, runs, searches)
 
 
 def _parse_grid(arguments: Iterable[str]) -> Grid:
@@ -121,40 +115,27 @@ def _samples(search: RandomSearch | None, typed: Grid) -> list[tuple[str, dict[s
     return list(samples.values())
 
 
-def _folder_name(parts: list[str], seed: int) -> str:
-    text = ",".join(parts)
-    plain = re.sub(r"[^\w.=,+-]+|^[.-]", "_", text).encode()
-    if len(plain) > MAX_NAME_BYTES:
-        plain = b"%s-%08x" % (plain[:MAX_NAME_BYTES], zlib.crc32(text.encode()))
-    return f"{plain.decode(errors='ignore')},seed={seed}".removeprefix(",")
-
-
-def _check_size(grid: Grid, repeats: int) -> None:
+def _check_size(grid: Grid, repeats: int, search: SearchSettings | None) -> None:
     for key, values in grid.items():
         if not values:
             raise UserError(f"{key} has no value. To unset it, write null.")
-    if (size := repeats * math.prod(map(len, grid.values()))) > MAX_RUNS:
+    size = repeats * math.prod(map(len, grid.values()))
+    if search:
+        size += search.trials * size // len(grid["seed"])
+    if size > MAX_RUNS:
         raise UserError(f"This sweep has {size:,} runs, and the limit is {MAX_RUNS:,}.")
 
 
-def _check_distinct(trials: list[Trial]) -> None:
-    settings: dict[str, Trial] = {}
-    folders: dict[str, Trial] = {}
-    for trial in trials:
-        first = settings.setdefault(json.dumps(to_values(trial.experiment), sort_keys=True), trial)
-        if first is not trial:
-            raise UserError(f"'{first.name}' and '{trial.name}' have the same settings. Keep one.")
+def _check_distinct(runs: list[PlannedRun]) -> None:
+    settings: dict[str, PlannedRun] = {}
+    folders: dict[str, PlannedRun] = {}
+    for run in runs:
+        first = settings.setdefault(json.dumps(to_values(run.experiment), sort_keys=True), run)
+        if first is not run:
+            raise UserError(f"'{first.name}' and '{run.name}' have the same settings. Keep one.")
         # Some file systems ignore case.
-        if (first := folders.setdefault(trial.name.casefold(), trial)) is not trial:
-            raise UserError(f"'{first.label}' and '{trial.label}' would share a folder's name.")
-
-
-@contextmanager
-def _blamed_on(label: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"With {label}: {error}" if label else str(error)) from error
+        if (first := folders.setdefault(run.name.casefold(), run)) is not run:
+            raise UserError(f"'{first.label}' and '{run.label}' would share a folder's name.")
 
 
 @contextmanager

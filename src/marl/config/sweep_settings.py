@@ -1,7 +1,7 @@
 """The `sweep` section of a config."""
 
 import random
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
@@ -34,9 +34,15 @@ class Range(Settings):
         ends = self.uniform or self.log_uniform
         assert ends
         low, high = ends
-        value = low + share * (high - low) if self.uniform else low * (high / low) ** share
+        return self.rounded(
+            low + share * (high - low) if self.uniform else low * (high / low) ** share
+        )
+
+    def rounded(self, value: float) -> float:
+        ends = self.uniform or self.log_uniform
+        assert ends
         # Six digits can be retyped, and hide the last bit, in which machines' powers may differ.
-        return min(max(float(f"{value:.6g}"), low), high)
+        return min(max(float(f"{value:.6g}"), ends[0]), ends[1])
 
 
 class RandomSearch(Settings):
@@ -53,12 +59,36 @@ class RandomSearch(Settings):
         return {key: self.ranges[key].at(share) for key, share in shares.items()}
 
 
+class SearchSettings(Settings):
+    """A search by Optuna, which each variant and each point of the grid has to itself."""
+
+    trials: int = Field(ge=2)
+    """How many sets of values are tried, each in one run."""
+    ranges: dict[str, Range] = Field(min_length=1)
+    """By dotted key."""
+    metric: str | None = Field(None, min_length=1)
+    """A column of metrics.csv, without its `eval/`. Unset, it is the return, or `eval.group`'s."""
+    goal: Literal["maximize", "minimize"] = "maximize"
+    grace: float = Field(0.3, ge=0, le=1)
+    """The share of `train.steps` before which no trial is stopped. With 1, none ever is."""
+    seed: int = Field(0, ge=0)
+    """Decides the draws. The runs' own `seed` is another setting."""
+
+    @field_validator("ranges")
+    @classmethod
+    def _leaves_the_seed(cls, ranges: dict[str, Range]) -> dict[str, Range]:
+        if "seed" in ranges:
+            raise ValueError("a seed is not tuned. List the winner's seeds in sweep.grid")
+        return ranges
+
+
 class SweepSettings(Settings):
     """The runs are every variant, with every random sample, at every point of the grid."""
 
     variants: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     """By name: the settings that differ. `extends` here takes the place of the file's."""
     random: RandomSearch | None = None
+    search: SearchSettings | None = None
     grid: dict[str, Any] = Field(default_factory=dict)
     """By dotted key: a list of values."""
 
@@ -69,3 +99,9 @@ class SweepSettings(Settings):
             if not isinstance(name, str):
                 raise ValueError(f"YAML reads a name here as {show(name)}. Put it in quotes")
         return variants
+
+    @model_validator(mode="after")
+    def _draws_in_one_way(self) -> Self:
+        if self.random and self.search:
+            raise ValueError("has both `random` and `search`. Keep one")
+        return self

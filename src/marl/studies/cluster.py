@@ -9,7 +9,7 @@ import os
 import re
 import signal
 import socket
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +23,7 @@ from marl.runs.folder import Run
 from marl.runs.places import locked
 from marl.studies.local import cores_of
 from marl.studies.mirror import LAST, Changes, Mirror
+from marl.studies.pool import Stop
 from marl.studies.process import TrainingProcess
 
 JOBS = 256  # how many runs are offered to Ray at once; it queues those that do not fit
@@ -38,7 +39,7 @@ class RunOnNode:
 
     def start(self, values: Layer, files: Changes, gpus: float) -> None:
         if not gpus:  # Ray leaves them visible, and `device: auto` would take someone else's
-            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+            os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
         self.folder = TemporaryDirectory(prefix="marl-")
         self.mirror = Mirror(Path(self.folder.name))
         # A first copy that was cut short has nothing to resume from.
@@ -90,7 +91,7 @@ class Cluster:
                     f"No node has {cpus} CPUs and {gpus:g} GPUs. Runs will wait for one to join."
                 )
 
-    def train(self, experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
+    def train(self, experiment: Experiment, run: Run, stop: Stop) -> int:
         """As `train_here`."""
         needs, errors = self.needs(experiment), self.ray.exceptions
         with locked(run.path):
@@ -99,8 +100,8 @@ class Cluster:
                     num_cpus=needs["CPU"], num_gpus=needs["GPU"]
                 ).remote()
                 try:
-                    status = self._attend(actor, experiment, run, signals)
-                    if signals or status not in ENDED:
+                    status = self._attend(actor, experiment, run, stop)
+                    if stop.asked or status not in ENDED:
                         return status
                     cause = f"its process ended with status {status}"
                 except errors.RayTaskError as error:
@@ -113,22 +114,21 @@ class Cluster:
                 notice(f"{run.path.name}: lost its worker.")
         raise RunError(f"It lost its worker {ATTEMPTS} times. The last time: {cause}")
 
-    def _attend(self, actor: Any, experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
+    def _attend(self, actor: Any, experiment: Experiment, run: Run, stop: Stop) -> int:
         # Its files are read only once it has a place, as hundreds of runs may be queueing.
-        if not self._arrives(actor.__ray_ready__.remote(), signals, patience=0):
+        if not self._arrives(actor.__ray_ready__.remote(), unless=lambda: stop.asked):
             return -signal.SIGTERM
         mirror, gpus = Mirror(run.path), self.needs(experiment)["GPU"]
         self.ray.get(actor.start.remote(to_values(experiment), mirror.changes(), gpus))
-        while self._arrives(reply := actor.follow.remote(bool(signals)), signals, patience=1):
+        while self._arrives(reply := actor.follow.remote(stop.asked), unless=lambda: stop.forced):
             status, changes = self.ray.get(reply)
             mirror.apply(changes)
             if status is not None:
                 return int(status)
         return -signal.SIGTERM
 
-    def _arrives(self, reply: Any, signals: Sequence[int], patience: int) -> bool:
-        """Wait for a reply, unless more than `patience` signals come first."""
-        while len(signals) <= patience:
-            if self.ray.wait([reply], timeout=0.5)[0]:
+    def _arrives(self, reply: Any, unless: Callable[[], bool]) -> bool:
+        while not unless():
+            if self.ray.wait([reply], timeout=0.2)[0]:
                 return True
         return False

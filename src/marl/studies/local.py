@@ -1,21 +1,12 @@
 """A sweep's runs as processes on this machine."""
 
-import os
-from collections.abc import Sequence
+import signal
 
 from marl.config.experiment import Experiment
 from marl.config.load import to_values
 from marl.runs.folder import Run
-from marl.studies.process import TrainingProcess
-
-POLL_SECONDS = 0.2
-
-
-def usable_cores() -> int:
-    """Those that `taskset` or a scheduler left to this process, where the system can tell."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+from marl.studies.pool import Stop
+from marl.studies.process import POLL_SECONDS, TrainingProcess
 
 
 def cores_of(experiment: Experiment) -> int:
@@ -24,12 +15,13 @@ def cores_of(experiment: Experiment) -> int:
     return max(experiment.threads, *workers)
 
 
-def train_here(experiment: Experiment, run: Run, signals: Sequence[int]) -> int:
-    """Return the exit status. At the first of `signals` the run saves; the second kills it."""
+def train_here(experiment: Experiment, run: Run, stop: Stop) -> int:
+    """Return the exit status."""
     process = TrainingProcess(to_values(experiment), run.path)
     while (status := process.wait(POLL_SECONDS)) is None:
-        if signals:
-            process.stop()
-        if len(signals) > 1:
+        if stop.forced:
             process.kill()
+            return -signal.SIGTERM
+        if stop.asked:
+            process.stop()
     return status

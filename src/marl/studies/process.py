@@ -1,7 +1,8 @@
 """One run of a sweep in a process of its own, which is this module run as a program.
 
-The process reads its config from standard input, and saves and stops when that pipe closes. So it
-never outlives whatever started it, however that ends.
+The process saves and stops when a given file appears, or when its parent is gone, so it never
+outlives the sweep. It polls for both, because Windows has no gentle signal to send, and there a
+thread that waits on standard input can deadlock the loading of SciPy.
 """
 
 import json
@@ -10,8 +11,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+import uuid
 from contextlib import suppress
 from pathlib import Path
+from tempfile import gettempdir
+
+import psutil
 
 from marl.config.layers import Layer
 from marl.config.load import validate
@@ -19,29 +25,31 @@ from marl.core.errors import Interrupted, RunError, UserError, notice
 from marl.training.launch import train_experiment
 
 LOG = "train.log"
+POLL_SECONDS = 0.1
 
 
 class TrainingProcess:
     def __init__(self, values: Layer, folder: Path) -> None:
         """Start the run with these resolved settings in `folder`, or continue the one there."""
         folder.mkdir(parents=True, exist_ok=True)
+        self.stop_file = Path(gettempdir(), f"marl-stop-{uuid.uuid4().hex}")
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(sys.path),
+            "PYTHONIOENCODING": "utf-8",
             "OMP_NUM_THREADS": str(values["threads"]),  # or NumPy takes every core
         }
+        arguments = [str(folder), str(self.stop_file), str(os.getpid())]
         with (folder / LOG).open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(folder)],
+                [sys.executable, "-P", "-m", __name__, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 env=environment,
             )
         assert self.process.stdin
-        self.pipe = self.process.stdin
-        with suppress(BrokenPipeError):  # the exit status will tell
-            self.pipe.write(json.dumps(values).encode() + b"\n")
-            self.pipe.flush()
+        with suppress(OSError), self.process.stdin as pipe:  # if it has died, its status will tell
+            pipe.write(json.dumps(values).encode())
 
     def wait(self, seconds: float | None) -> int | None:
         """The exit status, or None if it is still running after that long."""
@@ -49,27 +57,37 @@ class TrainingProcess:
             status = self.process.wait(seconds)
         except subprocess.TimeoutExpired:
             return None
-        self.stop()
+        self.stop_file.unlink(missing_ok=True)
         return status
 
     def stop(self) -> None:
-        with suppress(BrokenPipeError):
-            self.pipe.close()
+        try:
+            self.stop_file.touch()
+        except OSError:  # a full disk must not make a run unstoppable
+            self.process.terminate()
 
     def kill(self) -> None:
         self.process.kill()
+        self.wait(None)
 
 
-def _stop_when_pipe_closes() -> None:
-    os.read(0, 1)  # not through sys.stdin, whose lock would be held as Python exits
+def _stop_when_asked(stop_file: Path, parent_id: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(parent_id)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            if stop_file.exists():
+                break
+            time.sleep(POLL_SECONDS)
     signal.raise_signal(signal.SIGTERM)
 
 
 def main() -> int:
-    values = json.loads(sys.stdin.readline())
-    threading.Thread(target=_stop_when_pipe_closes, daemon=True).start()
+    folder, stop_file, parent_id = sys.argv[1:]
+    values = json.load(sys.stdin)
+    watched = (Path(stop_file), int(parent_id))
+    threading.Thread(target=_stop_when_asked, args=watched, daemon=True).start()
     try:
-        train_experiment(validate(values), sys.argv[1], resume=True)
+        train_experiment(validate(values), folder, resume=True)
     except Interrupted as interruption:
         notice(str(interruption))
         return 128 + interruption.signal

@@ -1,8 +1,10 @@
 """One view of a whole sweep, read from its runs' folders."""
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
+from marl.config.experiment import Experiment
 from marl.runs.folder import Run
 from marl.training.progress import Progress
 
@@ -20,22 +22,26 @@ def logged_step(run: Run) -> int:
 
 
 class SweepProgress(Progress):
-    """The steps of all the runs together."""
+    """The steps of all the runs that were left to train, together."""
 
-    def __init__(self, lengths: Mapping[Run, int], shown: bool) -> None:
-        self.lengths = lengths
-        self.steps = {run: min(logged_step(run), length) for run, length in lengths.items()}
-        self.ended = 0
-        super().__init__(sum(self.steps.values()), sum(lengths.values()), shown)
+    def __init__(
+        self, experiments: Collection[Experiment], begun: Iterable[Run], shown: bool
+    ) -> None:
+        self.runs, self.ended = len(experiments), 0
+        steps = sum(experiment.train.steps for experiment in experiments)
+        self.steps = {run: logged_step(run) for run in begun}
+        super().__init__(min(sum(self.steps.values()), steps), steps, shown)
 
     def show(self, running: Collection[Run]) -> None:
-        self.steps |= {run: min(logged_step(run), self.lengths[run]) for run in running}
-        self.show_caption(
-            f"{self.ended} of {len(self.lengths)} runs ended, {len(running)} under way"
-        )
-        self.move_to(sum(self.steps.values()))
+        self.steps |= {run: logged_step(run) for run in running}
+        self.show_caption(f"{self.ended} of {self.runs} runs ended, {len(running)} under way")
+        self.move_to(min(sum(self.steps.values()), self.total))
 
-    def end(self, run: Run, how: str) -> None:
+    def end(self, run: Run, length: int, name: str, how: str) -> None:
         self.ended += 1
-        self.steps[run] = self.lengths[run]
-        self.bar.write(f"{run.path.name}: {how}", sys.stderr)
+        self.steps[run] = length
+        self.say(f"{name}: {how}")
+
+    def say(self, message: str) -> None:
+        with suppress(OSError):  # a terminal that has gone is no reason to stop the runs
+            self.bar.write(message, sys.stderr)
