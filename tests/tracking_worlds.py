@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from marl.config.load import load_experiment
 from marl.envs.tracking.environment import Tracking
 from marl.envs.tracking.settings import TrackingSettings
 
@@ -38,3 +39,7 @@ def episodes(env, policy):
 def place(records, *positions):
     """Put the first world's vehicles or targets at some points."""
     records["x"][0], records["y"][0] = np.transpose(positions)
+
+
+def preset(name, worlds=1, seed=0, **settings):
+    return make(worlds, seed, **load_experiment(name).env.model_dump(exclude={"worlds"}) | settings)

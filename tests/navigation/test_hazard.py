@@ -25,7 +25,10 @@ def test_risk_is_the_bank_density_along_the_courses_really_sailed():
                 spread = ahead @ kalman["cov"] @ ahead.T + 0.3 * 20**2 * np.eye(2)
                 belief = multivariate_normal(ahead @ kalman["mean"], spread)
                 expected += (
-                    kalman["weight"] * np.pi * 20**2 * belief.pdf(points(trial.vehicles)[worst, 0])
+                    kalman["weight"]
+                    * np.pi
+                    * 20**2
+                    * belief.pdf(points(trial.truth.vehicles)[worst, 0])
                 )
         assert risk == pytest.approx(expected, rel=0.02, abs=1e-3)
     assert env.onboard.risks.max() > 0.02
@@ -34,8 +37,8 @@ def test_risk_is_the_bank_density_along_the_courses_really_sailed():
 @pytest.mark.parametrize(("side", "safest"), [(60, 0), (-60, 2)])
 def test_the_safest_course_turns_away_from_an_oncoming_teammate(side, safest):
     env = make(agents=2, range_loss=1, max_current=0)
-    place(env.vehicles, (0, 0), (280, side))
-    for vehicle, heading in zip(env.vehicles[0], (0.0, np.pi), strict=True):
+    place(env.onboard.vehicles, (0, 0), (280, side))
+    for vehicle, heading in zip(env.onboard.vehicles[0], (0.0, np.pi), strict=True):
         point(vehicle, heading)
     env.onboard.restart(np.ones(1, bool))
     assert env.onboard.risks[0].argmin(axis=1).tolist() == [safest, safest]

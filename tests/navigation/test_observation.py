@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tracking_worlds import make, step
 
-from marl.envs.tracking import world
+from marl.envs.tracking import sensors
 from marl.navigation.estimators import CLASSES
 from marl.navigation.observation import OWN, TARGET, TEAMMATE
 
@@ -12,12 +12,12 @@ from marl.navigation.observation import OWN, TARGET, TEAMMATE
 def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observation, monkeypatch):
     settings = {"agents": 2, "targets": 2, "estimator": estimator, "observation": observation}
     real, moved = make(4, **settings), make(4, **settings)
-    moved.targets["x"] += 3000
-    moved.targets["vy"] += 1
+    moved.truth.targets["x"] += 3000
+    moved.truth.targets["vy"] += 1
     for _ in range(30):
         step(real)
         with monkeypatch.context() as patch:
-            patch.setattr(world, "take_ranges", lambda *_: None)
+            patch.setattr(sensors, "take_ranges", lambda *_: None)
             moved.onboard.pings[:] = real.onboard.pings
             step(moved)
         np.testing.assert_array_equal(real.view.observation, moved.view.observation)
@@ -27,15 +27,15 @@ def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observ
 def test_egocentric_features_by_hand():
     env = make(agents=2, targets=2)
     onboard = env.onboard
-    for records in (env.vehicles, onboard.logbooks, onboard.estimates):
+    for records in (onboard.vehicles, onboard.logbooks, onboard.estimates):
         records[:] = 0
 
     def write(record, **values):
         for name, value in values.items():
             record[name] = value
 
-    write(env.vehicles[0, 0], x=100, ahead_y=1)  # heading north
-    write(env.vehicles[0, 1], x=100, y=300, ahead_x=1)
+    write(onboard.vehicles[0, 0], x=100, ahead_y=1)  # heading north
+    write(onboard.vehicles[0, 1], x=100, y=300, ahead_x=1)
     write(onboard.logbooks[0, 0], drift_x=0.2)
     write(onboard.pings[0, 1, 0], slant=np.nan, depth=50)
     write(onboard.contacts[0, 1, 0], range=410, rate=-0.3, age=30, x=100, y=-60)
@@ -57,8 +57,8 @@ def test_egocentric_features_by_hand():
 def test_a_vehicle_works_out_the_current_from_its_own_track():
     env = make(5, estimator="least_squares")
     step(env)
-    np.testing.assert_allclose(env.onboard.logbooks["drift_x"][:, 0], env.seas["current_x"])
-    np.testing.assert_allclose(env.onboard.logbooks["drift_y"][:, 0], env.seas["current_y"])
+    np.testing.assert_allclose(env.onboard.logbooks["drift_x"][:, 0], env.truth.seas["current_x"])
+    np.testing.assert_allclose(env.onboard.logbooks["drift_y"][:, 0], env.truth.seas["current_y"])
 
 
 @pytest.mark.parametrize(("agents", "targets"), [(1, 1), (3, 2)])

@@ -50,7 +50,7 @@ class Pilot:
                 f"{policy} is for a fleet, and a Pilot steers one vehicle after one target."
                 " Export it with env.agents=1 env.targets=1."
             )
-        self._onboard = Onboard(self._settings, 1)
+        self._onboard = Onboard(self._settings, np.zeros(1, int))
         self._here = np.ones(1, np.bool_)
         self._inputs = {
             given.name: np.zeros((1, *given.shape[1:]), np.float32)

@@ -1,4 +1,4 @@
-"""Sharing the targets out among the vehicles, from the estimates that they all hold."""
+"""Sharing the targets out among the vehicles, as one mind sees them."""
 
 import math
 
@@ -6,30 +6,59 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.plane import distance
+from marl.core.records import Record
 from marl.core.spaces import Array
 
 # Costs in metres, each beyond any sum of the ones before it.
 UNFOUND = 1e7  # of searching for a target that has no fix
 SHARED = 1e9  # of each further vehicle on one target
+MOST_DOUBT = 300.0  # metres: a target is no more urgent for being more uncertain than this
 
 
 @kernel
-def assign(which: Array, vehicles: Array, estimates: Array, assigned: Array) -> None:
-    """Give each vehicle a target, covering as many as can be, for the least total distance."""
+def assign(
+    which: Array,
+    settings: Array,
+    clocks: Array,
+    vehicles: Array,
+    ages: Array,
+    estimates: Array,
+    assigned: Array,
+) -> None:
+    """Cover as many targets as can be, for the least total distance, among the vehicles not gone.
+
+    A mind that is not shared takes only its own vehicle's part. The others tell it theirs.
+    """
+    rules = settings[0]
     agents, targets = vehicles.shape[1], estimates.shape[1]
     costs = np.empty((agents, targets * -(-agents // targets)))
-    for world in range(len(which)):
-        if not which[world]:
+    present = np.empty(agents, np.int64)
+    for mind in range(len(which)):
+        if not which[mind]:
             continue
+        rows = 0
         for index in range(agents):
+            if ages[mind, index] == math.inf:
+                continue
             for column in range(costs.shape[1]):
-                estimate = estimates[world, column % targets]
-                away = distance(vehicles[world, index], estimate) if estimate.fixed else UNFOUND
-                costs[index, column] = away + SHARED * (column // targets)
-        owners = cheapest_matching(costs)
+                target = column % targets
+                kept = clocks[mind].step > 0 and assigned[mind, index] == target
+                cost = price(vehicles[mind, index], estimates[mind, target], rules.urgency)
+                costs[rows, column] = cost - kept * rules.commitment + SHARED * (column // targets)
+            present[rows] = index
+            rows += 1
+        owners = cheapest_matching(costs[:rows])
         for column in range(costs.shape[1]):
-            if owners[column] >= 0:
-                assigned[world, owners[column]] = column % targets
+            if owners[column] == 0 or (owners[column] > 0 and rules.shared_mind):
+                assigned[mind, present[owners[column]]] = column % targets
+
+
+@kernel
+def price(vehicle: Record, estimate: Record, urgency: float) -> float:
+    if not estimate.fixed:
+        return UNFOUND
+    doubt = min(math.sqrt(abs(estimate.var_x + estimate.var_y)), MOST_DOUBT)
+    return float(distance(vehicle, estimate) - urgency * doubt)
 
 
 @kernel

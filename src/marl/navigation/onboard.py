@@ -1,115 +1,133 @@
-"""All that the vehicles know. The simulator and the Pilot both observe through this class."""
+"""All that the vehicles know. The simulator and the Pilot both observe through this class.
 
-import math
+A mind is one set of estimates, with a picture of the fleet. A shared mind steers every vehicle.
+Otherwise each vehicle has its own, comes first in its own picture, and hears the others by radio.
+"""
 
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.plane import planar_range
-from marl.core.records import as_record, fields, record_type
+from marl.core.records import as_record, fields
 from marl.core.spaces import Array
-from marl.navigation import hazard, observation
+from marl.navigation import hazard, logbook, observation, scripts
 from marl.navigation.assignment import assign
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
 from marl.navigation.estimators.kalman import FILTER
 from marl.navigation.mission import Mission
+from marl.navigation.radio import Radio, relayed_slots
 from marl.navigation.vehicle import VEHICLE
-
-# A vehicle's last position, the current it felt, and where it last had any range.
-LOGBOOK = record_type("x y drift_x drift_y heard_x heard_y")
-# One vehicle's last planar range to one target, with its rate and age, and where it was taken.
-# Before any, the range is 0 and the place is the vehicle's start.
-CONTACT = record_type("range rate age x y")
 
 
 class Onboard:
-    """Write `vehicles` and `pings`, then call `restart` or `update`, then `observe`."""
+    """Many minds. Write `fixes` and `own_pings`, call `restart` or `update`, `observe`, `steer`.
 
-    def __init__(self, mission: Mission, worlds: int) -> None:
-        self.settings = as_record(mission.filter, **mission.numbers())
-        self.vehicles = np.zeros((worlds, mission.agents), VEHICLE)
-        self.pings = np.zeros((worlds, mission.targets, mission.agents), PING)
-        self.logbooks = np.zeros(self.vehicles.shape, LOGBOOK)
-        self.contacts = np.zeros(self.pings.shape, CONTACT)
-        self.estimator = make_estimator(mission.estimator, mission.filter, worlds, mission.targets)
+    `seats` has, for each mind, the index in the fleet of the first vehicle that it steers.
+    """
+
+    def __init__(self, mission: Mission, seats: Array) -> None:
+        self.mission = mission = mission.nominal()
+        self.rules = as_record(mission, mission.filter, mission.script)
+        minds, targets = len(seats), mission.targets
+        steered = mission.agents if mission.shared_mind else 1
+        relayed = 0 if mission.shared_mind else relayed_slots(mission)
+        self.radio = Radio(mission, seats) if relayed else None
+
+        self.vehicles = np.zeros((minds, mission.agents), VEHICLE)
+        self.ages = np.zeros(self.vehicles.shape)  # of the news of each; inf if it is gone
+        self.assigned = np.zeros(self.vehicles.shape, int)  # each one's target
+        self.pings = np.zeros((minds, targets, relayed + steered), PING)
+        self.fixes, self.own_pings = self.vehicles[:, :steered], self.pings[..., relayed:]
+        self.own_pings["source"] = seats[:, None, None] + np.arange(steered)
+
+        self.clocks = np.zeros(minds, logbook.CLOCK)
+        self.logbooks = np.zeros(self.fixes.shape, logbook.LOGBOOK)
+        self.contacts = np.zeros(self.own_pings.shape, logbook.CONTACT)
+        self.sightings = np.zeros((minds, targets), logbook.SIGHTING)
+        self.last_slants = np.zeros((minds, targets))
+        self.estimator = make_estimator(mission.estimator, mission.filter, minds, targets)
         self.estimates = self.estimator.estimates
-        self.assigned = np.zeros(self.vehicles.shape, int)  # each vehicle's target
-        self.risks = np.zeros((*self.vehicles.shape, len(hazard.RUDDERS)))
-        self._courses, self._obstacle = hazard.courses(mission), np.zeros(1, FILTER)
-        self._observe = getattr(observation, mission.observation)
+        self.risks = np.zeros((*self.fixes.shape, len(hazard.RUDDERS)))
+        self._courses = hazard.courses(mission, np.tile(hazard.RUDDERS, (mission.risk_steps, 1)))
+        self._obstacle = np.zeros(1, FILTER)
 
-    def restart(self, which: Array) -> None:
-        """Forget the past in the worlds of a mask, and take in their first pings."""
+    def restart(self, which: Array, time: float = 0.0) -> None:
+        """Forget the past in the minds of a mask, and take in their first fixes and pings."""
         self.estimator.forget(which)
-        open_logbooks(which, self.vehicles, self.logbooks, self.contacts)
+        self.clocks[which] = time, -1
+        self.last_slants[which] = np.nan
+        logbook.begin(which, self.vehicles, self.logbooks, self.contacts, self.sightings)
+        if self.radio:
+            self.radio.restart(which)
         self.update(which, 0.0)
 
     def update(self, which: Array, seconds: float) -> None:
-        """Take in the positions and pings that came this long after the previous ones."""
-        self.estimator.update(which, self.pings, seconds)
-        log(which, self.settings, seconds, self.vehicles, self.pings, self.logbooks, self.contacts)
-        if self.estimates.shape[1] > 1:
-            assign(which, self.vehicles, self.estimates, self.assigned)
-        known = self.vehicles, self.logbooks, self.estimates, self.estimator.banks
-        hazard.foresee(which, self.settings, self._courses, *known, self._obstacle, self.risks)
+        """Take in the fixes, pings and messages that came this long after the previous ones."""
+        rules, clocks, vehicles, pings = self.rules, self.clocks, self.vehicles, self.pings
+        logbook.log_track(which, rules, seconds, clocks, vehicles, self.logbooks)
+        if not self.mission.shared_mind:
+            logbook.drop_repeats(which, pings, self.last_slants)
+        if self.radio:
+            self.radio.listen(which, clocks, vehicles, pings)
+            self.radio.reckon(which, clocks, self.logbooks, vehicles, self.ages, self.assigned)
+        on_time = self.mission.estimator == "mixture_kalman" or not pings["age"].any()
+        self.estimator.update(
+            which, pings if on_time else as_if_now(pings, self.estimates), seconds
+        )
+        logs = self.logbooks, self.contacts, self.sightings
+        logbook.log_ranges(which, seconds, pings, self.estimates, *logs)
+        if self.mission.targets > 1:
+            assign(which, rules, clocks, vehicles, self.ages, self.estimates, self.assigned)
+        self.foresee(which, self._courses, self.risks)
+
+    def foresee(self, which: Array, courses: Array, risks: Array) -> None:
+        """Write the risk of a collision on some `hazard.courses`, [mind, vehicle, course]."""
+        fleet = self.clocks, self.vehicles, self.ages, self.logbooks
+        targets = self.estimates, self.estimator.banks
+        hazard.foresee(which, self.rules, courses, *fleet, *targets, self._obstacle, risks)
 
     def observe(self, which: Array, out: Array) -> None:
-        """Write observations, [world, vehicle, feature], for the worlds of a mask."""
-        known = self.vehicles, self.logbooks, self.pings, self.contacts, self.estimates
-        self._observe(which, self.settings, *known, self.assigned, self.risks, out)
+        """Write observations, [mind, vehicle, feature], for the minds of a mask."""
+        mission = self.mission
+        known = self.vehicles, self.logbooks, self.own_pings, self.contacts, self.estimates
+        arguments = which, self.rules, *known, self.assigned, self.risks, out
+        if mission.observation != "extended":
+            getattr(observation, mission.observation)(*arguments)
+        elif mission.advisor == "none":
+            observation.extended(*arguments, self.ages, np.zeros(self.fixes.shape))
+        else:
+            advice = scripts.SCRIPTS[mission.advisor](self, which)
+            observation.extended(*arguments, self.ages, advice)
+
+    def steer(self, rudders: Array) -> None:
+        """Note the rudders chosen, [mind, vehicle], and write the messages that are due."""
+        self.logbooks["rudder"] = rudders
+        if self.radio:
+            self.radio.send(self.clocks, self.vehicles, self.logbooks, self.assigned)
 
     def state(self) -> dict[str, Array]:
         return (
             self.estimator.state()
+            | (self.radio.state() if self.radio else {})
             | {"assigned": self.assigned, "risks": self.risks}
+            | {"ages": self.ages, "last_slants": self.last_slants}
             | fields(
-                vehicles=self.vehicles,
+                fleet=self.vehicles,
                 pings=self.pings[["x", "y", "depth", "slant"]],
+                clocks=self.clocks,
                 logbooks=self.logbooks,
                 contacts=self.contacts,
+                sightings=self.sightings,
             )
         )
 
 
 @kernel
-def open_logbooks(which: Array, vehicles: Array, logbooks: Array, contacts: Array) -> None:
-    for world in range(len(which)):
-        for index in range(vehicles.shape[1] if which[world] else 0):
-            vehicle, logbook = vehicles[world, index], logbooks[world, index]
-            logbook.heard_x, logbook.heard_y = vehicle.x, vehicle.y
-            logbook.drift_x = logbook.drift_y = 0.0
-            for target in range(contacts.shape[1]):
-                contact = contacts[world, target, index]
-                contact.range = contact.rate = contact.age = 0.0
-                contact.x, contact.y = vehicle.x, vehicle.y
-
-
-@kernel
-def log(
-    which: Array,
-    settings: Array,
-    seconds: float,
-    vehicles: Array,
-    pings: Array,
-    logbooks: Array,
-    contacts: Array,
-) -> None:
-    rules = settings[0]
-    for world in range(len(which)):
-        for index in range(rules.agents if which[world] else 0):
-            vehicle, logbook = vehicles[world, index], logbooks[world, index]
-            if seconds > 0:  # the motion that the vehicle's own speed does not explain
-                speed = rules.vehicle_speed
-                logbook.drift_x = (vehicle.x - logbook.x) / seconds - speed * vehicle.ahead_x
-                logbook.drift_y = (vehicle.y - logbook.y) / seconds - speed * vehicle.ahead_y
-            logbook.x, logbook.y = vehicle.x, vehicle.y
-            for target in range(rules.targets):
-                ping, contact = pings[world, target, index], contacts[world, target, index]
-                contact.age += seconds
-                if not math.isnan(ping.slant):
-                    planar = planar_range(ping.slant, ping.depth)
-                    if contact.range > 0 and contact.age > 0:
-                        contact.rate = (planar - contact.range) / contact.age
-                    contact.range, contact.age = planar, 0.0
-                    contact.x, contact.y = logbook.heard_x, logbook.heard_y = vehicle.x, vehicle.y
+def as_if_now(pings: Array, estimates: Array) -> Array:
+    """For an estimator that ignores age: each ping, moved as far as its target has since."""
+    moved = pings.copy()
+    for mind, target, slot in np.ndindex(pings.shape):
+        ping, estimate = moved[mind, target, slot], estimates[mind, target]
+        ping.x += estimate.vx * ping.age
+        ping.y += estimate.vy * ping.age
+    return moved

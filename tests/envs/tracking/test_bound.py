@@ -16,7 +16,7 @@ def test_the_bound_inverts_the_fisher_information_of_all_the_ranges():
         seconds = 30 * count
         for ping in env.onboard.pings[0, 0]:
             if np.isfinite(ping["slant"]):
-                offset = points(env.targets)[0, 0] - [ping["x"], ping["y"]]
+                offset = points(env.truth.targets)[0, 0] - [ping["x"], ping["y"]]
                 slant = np.hypot(np.linalg.norm(offset), ping["depth"])
                 gradient = np.r_[1.01 * offset / slant, 1.01 * offset / slant * seconds, slant]
                 information += np.outer(gradient, gradient) / 2**2

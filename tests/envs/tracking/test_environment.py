@@ -45,7 +45,7 @@ def test_every_policy_and_estimator_meets_the_same_targets():
     for _ in range(20):
         step(one, 1.0)
         step(other, -0.2)
-    np.testing.assert_array_equal(one.targets, other.targets)
+    np.testing.assert_array_equal(one.truth.targets, other.truth.targets)
 
 
 def test_restarting_one_world_leaves_the_rest():
@@ -55,4 +55,4 @@ def test_restarting_one_world_leaves_the_rest():
     env.restart(np.array([False, True, False]))
     for name, array in env.state().items():
         np.testing.assert_array_equal(array[[0, 2]], before[name][[0, 2]])
-    assert env.seas["step"].tolist() == [5, 0, 5]
+    assert env.truth.seas["step"].tolist() == [5, 0, 5]

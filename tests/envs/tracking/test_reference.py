@@ -8,7 +8,7 @@ import pytest
 from tracking_worlds import episodes, make, place, step
 
 from marl.core.plane import points
-from marl.envs.tracking import world
+from marl.envs.tracking import sensors, world
 
 TRACES = json.loads((Path(__file__).parent / "traces.json").read_text())["episodes"]
 
@@ -21,17 +21,17 @@ def replay(trace, monkeypatch):
     env = make(
         agents=agents, targets=targets, estimator="least_squares", observation="classic", **quiet
     )
-    take_ranges = world.take_ranges
+    take_ranges = sensors.take_ranges
 
     def start(*_):
         current = 1000 * trace["current_speed"] * np.exp(1j * trace["current_angle"])
-        env.seas["current_x"], env.seas["current_y"] = current.real, current.imag
-        place(env.vehicles, *1000 * np.array(first["agent_pos"]))
-        env.vehicles["heading"] = first["heading"]
-        place(env.targets, *1000 * np.array(first["target_pos"]))
+        env.truth.seas["current_x"], env.truth.seas["current_y"] = current.real, current.imag
+        place(env.truth.vehicles, *1000 * np.array(first["agent_pos"]))
+        env.truth.vehicles["heading"] = first["heading"]
+        place(env.truth.targets, *1000 * np.array(first["target_pos"]))
         velocity = 1000 * np.exp(1j * np.array(trace["target_direction"])) * trace["target_speed"]
-        env.targets["vx"], env.targets["vy"] = velocity.real, velocity.imag
-        env.targets["depth"] = trace["target_depth_m"]
+        env.truth.targets["vx"], env.truth.targets["vy"] = velocity.real, velocity.imag
+        env.truth.targets["depth"] = trace["target_depth_m"]
 
     def take_recorded_ranges(*arguments):
         take_ranges(*arguments)
@@ -40,7 +40,7 @@ def replay(trace, monkeypatch):
         slants[np.array(record["range"]) < 0] = np.nan
 
     monkeypatch.setattr(world, "start", start)
-    monkeypatch.setattr(world, "take_ranges", take_recorded_ranges)
+    monkeypatch.setattr(sensors, "take_ranges", take_recorded_ranges)
     for record in trace["records"]:
         if record is first:
             env.restart(np.ones(1, bool))
@@ -54,10 +54,14 @@ def test_motion_ranges_and_endings_match(name, monkeypatch):
     for env, record in replay(TRACES[name], monkeypatch):
         arrived = np.isfinite(env.onboard.pings["slant"][0].T)
         ranges = np.where(arrived, env.onboard.contacts["range"][0].T / 1000, -1)
-        np.testing.assert_allclose(points(env.vehicles)[0] / 1000, record["agent_pos"], atol=1e-7)
-        np.testing.assert_allclose(points(env.targets)[0] / 1000, record["target_pos"], atol=1e-9)
         np.testing.assert_allclose(
-            np.exp(1j * (env.vehicles["heading"] - record["heading"])), 1, atol=1e-6
+            points(env.truth.vehicles)[0] / 1000, record["agent_pos"], atol=1e-7
+        )
+        np.testing.assert_allclose(
+            points(env.truth.targets)[0] / 1000, record["target_pos"], atol=1e-9
+        )
+        np.testing.assert_allclose(
+            np.exp(1j * (env.truth.vehicles["heading"] - record["heading"])), 1, atol=1e-6
         )
         np.testing.assert_allclose(ranges, record["range"], atol=1e-6)
         assert env.view.terminated.all() == record.get("done", False)

@@ -17,9 +17,9 @@ STILL = {
 
 def staged(vehicles, targets, **settings):
     env = make(agents=len(vehicles), targets=len(targets), **STILL | settings)
-    place(env.vehicles, *vehicles)
-    place(env.targets, *targets)
-    env.scorer.restart(np.ones(1, bool), env.vehicles)
+    place(env.truth.vehicles, *vehicles)
+    place(env.truth.targets, *targets)
+    env.scorer.restart(np.ones(1, bool), env.truth.vehicles)
     return env
 
 
@@ -54,7 +54,7 @@ def test_coincident_things_give_finite_observations():
 def test_straying_is_measured_from_where_a_target_was_last_in_range(x, strayed):
     env = staged([(-1500, 0)], [(800, 0)])
     for position in (0, x):
-        place(env.vehicles, (position, 0))
+        place(env.truth.vehicles, (position, 0))
         step(env)
     assert env.view.terminated.item() == env.metrics["out_of_world"].item() == strayed
     assert env.view.reward.item() == pytest.approx(-100 if strayed else -0.1, abs=0.05)
@@ -81,7 +81,7 @@ def test_error_metrics_equal_a_plain_sum_over_the_last_steps():
     for _ in range(200):
         step(env, "orbit")
         scene = env.scene()
-        miss = scene["estimate"] - points(env.targets)
+        miss = scene["estimate"] - points(env.truth.targets)
         precision = np.linalg.inv(scene["estimate_covariance"])
         inside.append(np.einsum("wti,wtij,wtj->wt", miss, precision, miss) < chi2.ppf(0.95, 2))
         misses.append(np.linalg.norm(miss, axis=-1))

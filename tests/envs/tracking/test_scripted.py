@@ -2,25 +2,25 @@ import numpy as np
 from tracking_worlds import episodes, make, place, step
 
 from marl.core.plane import points
-from marl.navigation.assignment import assign
 
 
 def test_orbit_settles_on_its_circle():
     env = make(20, motion="static", max_current=0, max_start_distance=700)
     for _ in range(100):
         step(env, "orbit")
-    away = np.linalg.norm(points(env.vehicles) - points(env.targets), axis=-1)
+    away = np.linalg.norm(points(env.truth.vehicles) - points(env.truth.targets), axis=-1)
     np.testing.assert_allclose(away, 180, atol=5)
 
 
 def test_assign_orbit_sends_a_vehicle_to_the_target_that_is_nearest_to_none():
-    env = make(agents=2, targets=2)
-    env.seas["step"] = 50
-    place(env.vehicles, (0, 0), (0, 1000))
-    env.vehicles["heading"] = 0
+    env = make(agents=2, targets=2, estimator="least_squares")
+    env.onboard.clocks["step"] = 50
+    place(env.onboard.vehicles, (0, 0), (0, 1000))
+    env.onboard.vehicles["heading"] = 0
     place(env.onboard.estimates, (0, 500), (0, -600))
     env.onboard.estimates["fixed"] = True
-    assign(np.ones(1, bool), env.vehicles, env.onboard.estimates, env.onboard.assigned)
+    env.onboard.pings["slant"] = np.nan
+    env.onboard.update(np.ones(1, bool), 0.0)
     assert env.scripted_actions("orbit", "vehicles").ravel().tolist() == [1, -1]
     assert env.scripted_actions("assign-orbit", "vehicles").ravel().tolist() == [-1, -1]
 

@@ -14,27 +14,27 @@ def target_velocities(steps=50, worlds=200, **settings):
     env = make(worlds, estimator="least_squares", **settings)
     path = []
     for _ in range(steps + 1):
-        path.append(points(env.targets)[:, 0] @ [1, 1j])
+        path.append(points(env.truth.targets)[:, 0] @ [1, 1j])
         step(env)
     return np.diff(path, axis=0) / 30
 
 
 def range_errors(**settings):
     env = make(20_000, estimator="least_squares", range_limit=1e5, **settings)
-    planar = np.linalg.norm(points(env.targets) - points(env.vehicles), axis=-1)
-    return (env.onboard.pings["slant"][..., 0] - 1.01 * np.hypot(planar, env.targets["depth"]))[
-        :, 0
-    ]
+    planar = np.linalg.norm(points(env.truth.targets) - points(env.truth.vehicles), axis=-1)
+    return (
+        env.onboard.pings["slant"][..., 0] - 1.01 * np.hypot(planar, env.truth.targets["depth"])
+    )[:, 0]
 
 
 def test_vehicles_start_apart_and_take_targets_in_turn():
     env = make(500, agents=3, targets=5, estimator="least_squares")
-    vehicles, targets = points(env.vehicles), points(env.targets)
+    vehicles, targets = points(env.truth.vehicles), points(env.truth.targets)
     assert 990 < abs(vehicles).max() <= 1000
     assert 200 <= min(pdist(fleet).min() for fleet in vehicles) < 220
     away = np.linalg.norm(targets - vehicles[:, [0, 1, 2, 0, 1]], axis=-1)
     assert (away.min(), away.max()) == pytest.approx((40, 1000), abs=3)
-    assert set(env.targets["depth"].flat) <= set(range(15, 301))
+    assert set(env.truth.targets["depth"].flat) <= set(range(15, 301))
 
 
 def test_static_targets_stay_put_in_a_current():
@@ -59,10 +59,10 @@ def test_levy_targets_are_capped_and_turned_back():
     assert np.median(speeds) < 0.5
     env = make(motion="levy", min_target_speed=0.6, estimator="least_squares")
     for _ in range(20):
-        place(env.targets, (801, -801))
+        place(env.truth.targets, (801, -801))
         step(env)
-        assert env.targets["x"] < 801
-        assert env.targets["y"] > -801
+        assert env.truth.targets["x"] < 801
+        assert env.truth.targets["y"] > -801
     assert mantegna_sigma(1.5) == pytest.approx(0.6966, abs=1e-4)
 
 
@@ -76,9 +76,9 @@ def test_turning_targets_run_straight_legs():
 
 def test_rudders_are_clipped_and_the_right_key_turns_to_starboard():
     env = make(estimator="least_squares")
-    heading = env.vehicles["heading"].item()
+    heading = env.truth.vehicles["heading"].item()
     step(env, 7 * env.steer("vehicles", right=1, up=0))
-    assert env.vehicles["heading"].item() == pytest.approx(heading - 0.3)
+    assert env.truth.vehicles["heading"].item() == pytest.approx(heading - 0.3)
 
 
 def test_ranges_have_jitter_and_losses():
@@ -99,7 +99,7 @@ def test_ranges_have_gaussian_noise_and_echoes():
 
 def test_no_range_comes_from_beyond_the_limit():
     env = make(5000, estimator="least_squares", range_loss=0, range_jitter=0, range_scale=1)
-    planar = np.linalg.norm(points(env.targets) - points(env.vehicles), axis=-1)
+    planar = np.linalg.norm(points(env.truth.targets) - points(env.truth.vehicles), axis=-1)
     np.testing.assert_array_equal(np.isnan(env.onboard.pings["slant"][..., 0]), planar > 900)
 
 

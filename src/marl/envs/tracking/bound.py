@@ -13,6 +13,8 @@ from marl.core.kernel import kernel
 from marl.core.records import as_record, fields
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
+from marl.envs.tracking.truth import Truth
+from marl.navigation.estimators.estimator import PING
 from marl.navigation.estimators.kalman import (
     FILTER,
     SCALE,
@@ -25,28 +27,27 @@ from marl.navigation.estimators.kalman import (
     expect,
     predict,
 )
+from marl.navigation.intervals import middle
 
 LEAST_VARIANCE = 1e-6  # of a range, so that a world with no noise divides by something
 
 
 class Bound:
     def __init__(self, settings: TrackingSettings, worlds: int) -> None:
-        slow, fast = settings.min_target_speed, settings.max_target_speed
-        mean_square_speed = (slow**2 + slow * fast + fast**2) / 3 * (settings.motion != "static")
-        self.settings = as_record(
-            settings,
-            range_variance=max(
-                settings.range_jitter**2 / 3 + settings.range_noise**2, LEAST_VARIANCE
-            ),
-            prior_speed=math.sqrt(mean_square_speed / 2),
-            prior_scale=settings.filter.scale_error,
+        slow, fast = middle(settings.min_target_speed), middle(settings.max_target_speed)
+        moving = np.mean([motion != "static" for motion in settings.motions])
+        mean_square_speed = (slow**2 + slow * fast + fast**2) / 3 * moving
+        self.priors = as_record(
+            speed=math.sqrt(mean_square_speed / 2), scale=settings.filter.scale_error
         )
         self.filters = np.zeros((worlds, settings.targets), FILTER)
         self.variances = np.zeros(self.filters.shape)  # the bound on each squared error
+        self._ping = np.zeros(1, PING)
 
-    def update(self, which: Array, targets: Array, pings: Array, first: bool) -> None:
+    def update(self, which: Array, truth: Truth, pings: Array, first: bool) -> None:
         """Take in the step's pings in the worlds of a mask. `first` begins an episode."""
-        update(which, self.settings, first, targets, pings, self.filters, self.variances)
+        world = truth.conditions.rules, truth.vehicles, truth.targets
+        update(which, self.priors, first, *world, pings, self.filters, self.variances, self._ping)
 
     def state(self) -> dict[str, Array]:
         return fields(bound=self.filters)
@@ -55,27 +56,33 @@ class Bound:
 @kernel
 def update(
     which: Array,
-    settings: Array,
+    priors: Array,
     first: bool,
+    conditions: Array,
+    vehicles: Array,
     targets: Array,
     pings: Array,
     filters: Array,
     variances: Array,
+    scratch: Array,
 ) -> None:
-    rules = settings[0]
+    prior, true_ping = priors[0], scratch[0]
     for world in range(len(which)):
+        rules = conditions[world]
+        range_variance = max(rules.range_jitter**2 / 3 + rules.range_noise**2, LEAST_VARIANCE)
         for index in range(rules.targets if which[world] else 0):
             target, kalman = targets[world, index], filters[world, index]
             mean = kalman.mean
             if first:
-                begin(kalman, rules.max_start_distance, rules.prior_speed, rules.prior_scale)
+                begin(kalman, rules.max_start_distance, prior.speed, prior.scale)
             else:
                 change = (target.vx - mean[VX]) ** 2 + (target.vy - mean[VY]) ** 2
                 predict(kalman, rules.step_seconds, change / 2)
             mean[X], mean[Y], mean[VX], mean[VY] = target.x, target.y, target.vx, target.vy
             mean[SCALE] = rules.range_scale
-            for vehicle in range(rules.agents):
-                ping = pings[world, index, vehicle]
-                if not math.isnan(ping.slant):
-                    correct(kalman, 0.0, expect(kalman, ping)[1] + rules.range_variance)
+            for sender in range(rules.agents):
+                if not math.isnan(pings[world, index, sender].slant):
+                    vehicle = vehicles[world, sender]
+                    true_ping.x, true_ping.y, true_ping.depth = vehicle.x, vehicle.y, target.depth
+                    correct(kalman, 0.0, expect(kalman, true_ping)[1] + range_variance)
             variances[world, index] = kalman.cov[X, X] + kalman.cov[Y, Y]

@@ -8,16 +8,17 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from marl.core.plane import points
-from marl.core.records import as_record, fields
 from marl.core.spaces import Array, Entities, Group
 from marl.envs.contract import Environment, Purpose
-from marl.envs.tracking import scripted, world
+from marl.envs.tracking import privileged
 from marl.envs.tracking.bound import Bound
-from marl.envs.tracking.scoring import Scorer, scored_positions
+from marl.envs.tracking.scoring import Scorer, scored_estimates
 from marl.envs.tracking.settings import TrackingSettings
+from marl.envs.tracking.truth import Truth
 from marl.navigation import observation
 from marl.navigation.estimators.estimator import covariances
 from marl.navigation.onboard import Onboard
+from marl.navigation.scripts import SCRIPTS
 
 if TYPE_CHECKING:
     from marl.envs.tracking.drawing import Chart
@@ -31,8 +32,9 @@ def vehicle_group(settings: TrackingSettings) -> Group:
         Entities("teammates", settings.agents - 1, observation.TEAMMATE),
         Entities("targets", settings.targets - 1, observation.TARGET),
     )
-    entities = () if settings.observation == "classic" else blocks
-    return Group(names, observation.size(settings), Box(-1.0, 1.0, (1,)), entities)
+    entities = blocks if settings.observation == "egocentric" else ()
+    rudder = Box(-1.0, 1.0, (1,))
+    return Group(names, observation.size(settings), rudder, entities, privileged.SIZE)
 
 
 class Tracking(Environment):
@@ -42,86 +44,95 @@ class Tracking(Environment):
         super().__init__({GROUP: vehicle_group(settings)}, worlds)
         self.settings = settings
         self.training = purpose == "train"
-        self.rules = as_record(
-            settings,
-            motion=world.MOTIONS.index(settings.motion),
-            levy_sigma=world.mantegna_sigma(settings.levy_exponent),
-        )
-        self.random = np.zeros(worlds, np.uint64)
-        self.seas = np.zeros(worlds, world.SEA)
-        self.targets = np.zeros((worlds, settings.targets), world.TARGET)
-        self.onboard = Onboard(settings, worlds)
-        self.vehicles = self.onboard.vehicles
+        self.truth = Truth(settings, worlds)
+        self.minds_per_world = 1 if settings.shared_mind else settings.agents
+        self.onboard = onboard = Onboard(settings, np.tile(range(self.minds_per_world), worlds))
+        # Where the sensors write: [world, vehicle] and [world, target, vehicle].
+        self.fixes, self.pings = onboard.fixes, onboard.own_pings
+        if not settings.shared_mind:
+            self.fixes = self._by_world(onboard.fixes)[..., 0]
+            self.pings = self._by_world(onboard.own_pings)[..., 0].swapaxes(1, 2)
         self.scorer = Scorer(settings, worlds, self.training)
         self.bound = Bound(settings, worlds)
         self.metrics = self.scorer.metrics
         if self.training:  # where the bound is not worth its time
             del self.metrics["bound_m"]
         self.view = self.views[GROUP]
-        self.everywhere = np.ones(worlds, np.bool_)
+        self.every_world = np.ones(worlds, np.bool_)
+        self.every_mind = self.every_world.repeat(self.minds_per_world)
+
+    def _by_world(self, of_minds: Array) -> Array:
+        """A view of an array [mind, ...] as [world, mind, ...]."""
+        return of_minds.reshape(self.worlds, self.minds_per_world, *of_minds.shape[1:])
 
     def seed(self, seeds: Array) -> None:
-        self.random[:] = seeds
-        self.onboard.estimator.random[:] = ~self.random
+        self.truth.random[:] = seeds
+        self.onboard.estimator.random[:] = ~self.truth.random.repeat(self.minds_per_world)
 
     def restart(self, which: Array) -> None:
         if not which.any():
             return
-        world.start(which, self.rules, self.random, self.seas, self.vehicles, self.targets)
-        self._take_ranges(which)
-        self.onboard.restart(which)
-        self.onboard.observe(which, self.view.observation)
-        self.scorer.restart(which, self.vehicles)
-        if not self.training:
-            self.bound.update(which, self.targets, self.onboard.pings, first=True)
+        minds = which.repeat(self.minds_per_world)
+        self.truth.start(which)
+        self.truth.sense(which, self.fixes, self.pings)
+        self.onboard.restart(minds)
+        self.scorer.restart(which, self.truth.vehicles)
+        self._observe(which, minds, first=True)
 
     def step(self, actions: Mapping[str, Array]) -> None:
+        truth, onboard = self.truth, self.onboard
         rudders = np.ascontiguousarray(actions[GROUP])
-        self.scorer.charge(rudders, self.onboard.risks)
-        world.move(rudders, self.rules, self.random, self.seas, self.vehicles, self.targets)
-        self._take_ranges(self.everywhere)
-        self.onboard.update(self.everywhere, self.settings.step_seconds)
-        self.onboard.observe(self.everywhere, self.view.observation)
-        if not self.training:
-            self.bound.update(self.everywhere, self.targets, self.onboard.pings, first=False)
-        bounds = self.bound.variances
-        self.scorer.score(self.seas, self.targets, self.onboard, bounds, self.view, self.done)
+        self.scorer.charge(rudders, onboard.risks)
+        onboard.steer(rudders.reshape(onboard.fixes.shape))
+        if onboard.radio:
+            truth.carry_messages(onboard.radio)
+        truth.move(rudders)
+        truth.sense(self.every_world, self.fixes, self.pings)
+        onboard.update(self.every_mind, self.settings.step_seconds)
+        self._observe(self.every_world, self.every_mind, first=False)
+        self.scorer.score(truth, onboard, self.bound.variances, self.view, self.done)
 
-    def _take_ranges(self, which: Array) -> None:
-        pings = self.onboard.pings
-        world.take_ranges(which, self.rules, self.random, self.vehicles, self.targets, pings)
+    def _observe(self, which: Array, minds: Array, first: bool) -> None:
+        truth, onboard = self.truth, self.onboard
+        onboard.observe(minds, self.view.observation.reshape(*onboard.fixes.shape, -1))
+        if self.privileged_is_read:
+            world = truth.conditions.rules, truth.vehicles, truth.targets, truth.seas
+            believed = onboard.estimates, onboard.assigned
+            privileged.reveal(which, *world, *believed, self.view.privileged)
+        if not self.training:
+            self.bound.update(which, truth, self.pings, first)
 
     def state(self) -> dict[str, Array]:
-        truth = fields(seas=self.seas, targets=self.targets)
-        return {
-            "random": self.random,
-            **truth,
-            **self.onboard.state(),
-            **self.scorer.state(),
-            **self.bound.state(),
-        }
+        return self.truth.state() | self.onboard.state() | self.scorer.state() | self.bound.state()
 
     def scripted_actions(self, policy: str, group: str) -> Array:
-        if policy not in scripted.POLICIES:
+        if policy not in SCRIPTS:
             return super().scripted_actions(policy, group)
-        rudders = scripted.POLICIES[policy](self.settings, self.seas["step"], self.onboard)
-        return rudders.astype(np.float32)[..., None]
+        rudders = SCRIPTS[policy](self.onboard, self.every_mind)
+        return rudders.astype(np.float32).reshape(self.worlds, -1, 1)
 
     def steer(self, group: str, right: int, up: int) -> Array:
         return np.array([-right], np.float32)  # a positive rudder turns to port
 
     def scene(self) -> dict[str, Array]:
-        estimates = self.onboard.estimates
-        return {
-            "seconds": self.seas["step"] * self.settings.step_seconds,
-            "vehicle_position": points(self.vehicles),
-            "vehicle_heading": self.vehicles["heading"].copy(),
-            "target_position": points(self.targets),
-            "target_depth": self.targets["depth"].copy(),
-            "slant_range": self.onboard.pings["slant"].swapaxes(1, 2).copy(),
-            "estimate": scored_positions(estimates, self.vehicles),
+        truth, estimates = self.truth, scored_estimates(self.truth, self.onboard)
+        scene = {
+            "seconds": truth.seas["step"] * self.settings.step_seconds,
+            "vehicle_position": points(truth.vehicles),
+            "vehicle_heading": truth.vehicles["heading"].copy(),
+            "target_position": points(truth.targets),
+            "target_depth": truth.targets["depth"].copy(),
+            "slant_range": self.pings["slant"].swapaxes(1, 2).copy(),
+            "estimate": points(estimates),
             "estimate_covariance": covariances(estimates),
         }
+        if self.onboard.radio:
+            own_estimates = self._by_world(self.onboard.estimates)
+            scene["own_estimate"] = points(own_estimates)  # [world, vehicle, target, 2]
+            scene["own_covariance"] = covariances(own_estimates)
+            scene["own_target"] = self._by_world(self.onboard.assigned)[..., 0].copy()
+            scene["message_arrived"] = truth.delivered.copy()  # [world, receiver, sender]
+        return scene
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
         return self._chart.draw(scenes, time)

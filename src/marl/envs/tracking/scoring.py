@@ -9,6 +9,7 @@ from marl.core.plane import distance, points
 from marl.core.records import Record, as_record, fields, record_type
 from marl.core.spaces import Array, View
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
+from marl.envs.tracking.truth import Truth
 from marl.navigation.estimators.estimator import REGION_95
 from marl.navigation.hazard import RUDDERS
 from marl.navigation.onboard import Onboard
@@ -41,18 +42,20 @@ class Scorer:
     def charge(self, rudders: Array, risks: Array) -> None:
         """Before a step, price the risk that each rudder runs beyond the safest course's."""
         if self.risk_cost:
-            danger, rudder = np.sqrt(risks), np.clip(rudders, -1, 1)
+            danger, rudder = (
+                np.sqrt(risks).reshape(*self.charges.shape, -1),
+                np.clip(rudders, -1, 1),
+            )
             chosen = (danger * np.maximum(1 - abs(rudder - RUDDERS), 0)).sum(axis=2)
             self.charges[:] = self.risk_cost * (chosen - danger.min(axis=2))
 
-    def score(
-        self, seas: Array, targets: Array, onboard: Onboard, bounds: Array, view: View, done: Array
-    ) -> None:
+    def score(self, truth: Truth, onboard: Onboard, bounds: Array, view: View, done: Array) -> None:
         """Write the step's reward and endings, and the metrics of the episodes that end."""
-        rules, tallies, outcomes = self.settings, self.tallies, self.outcomes
-        truth, believed = (onboard.vehicles, targets), (onboard.estimates, onboard.assigned)
-        score_vehicles(rules, *truth, self.charges, self.anchors, outcomes, self.earnings)
-        score_targets(rules, seas, *truth, *believed, bounds, tallies, self.earnings)
+        rules, tallies, outcomes, seas = self.settings, self.tallies, self.outcomes, truth.seas
+        bodies, believed = (truth.vehicles, truth.targets), (onboard.estimates, onboard.assigned)
+        drawn = truth.conditions.rules
+        score_vehicles(rules, drawn, *bodies, self.charges, self.anchors, outcomes, self.earnings)
+        score_targets(rules, seas, *bodies, *believed, bounds, tallies, self.earnings)
         pay(rules, self.earnings, view.reward)
         finish(rules, seas, tallies, outcomes, view.terminated, done)
 
@@ -60,9 +63,19 @@ class Scorer:
         return fields(anchors=self.anchors, tallies=self.tallies)
 
 
-def scored_positions(estimates: Array, vehicles: Array) -> Array:
-    """Each estimate, [world, target, 2]. The first vehicle stands in for one with no fix."""
-    return np.where(estimates["fixed"][..., None], points(estimates), points(vehicles[:, :1]))
+def scored_estimates(truth: Truth, onboard: Onboard) -> Array:
+    """The estimate of each target that counts, [world, target]: its nearest vehicle's.
+
+    With no fix, that vehicle stands in for it. In a shared mind the first vehicle does.
+    """
+    minds = onboard.estimates.reshape(len(truth.seas), -1, onboard.mission.targets)
+    places = points(truth.vehicles[:, : minds.shape[1]])
+    nearest = np.linalg.norm(places[:, :, None] - points(truth.targets)[:, None], axis=-1).argmin(1)
+    estimates = np.take_along_axis(minds, nearest[:, None], axis=1)[:, 0]
+    stand_ins = np.take_along_axis(truth.vehicles, nearest, axis=1)
+    for axis in "xy":
+        estimates[axis] = np.where(estimates["fixed"], estimates[axis], stand_ins[axis])
+    return estimates
 
 
 @kernel
@@ -89,19 +102,27 @@ def score_targets(
     tallies: Array,
     earnings: Array,
 ) -> None:
-    """Add each target's accuracy and closeness to the earnings of its vehicle, if it has one."""
+    """Pay for each target's accuracy and closeness, to the nearest vehicle of those that chose it.
+
+    If none did, it is the nearest of all.
+    """
     rules = settings[0]
     for world in range(len(seas)):
         for index in range(rules.targets):
-            target, estimate = targets[world, index], estimates[world, index]
+            target = targets[world, index]
+            nearest, closest, to_owner, owner = math.inf, 0, math.inf, -1
+            for vehicle in range(rules.agents):
+                away = distance(target, vehicles[world, vehicle])
+                if away < nearest:
+                    nearest, closest = away, vehicle
+                if away < to_owner and assigned[seat(rules, world, vehicle)] == index:
+                    to_owner, owner = away, vehicle
+            owner = closest if owner < 0 else owner
+            estimate = estimates[seat(rules, world, closest)[0], index]
             if estimate.fixed:
                 error = distance(target, estimate)
             else:
-                error = distance(target, vehicles[world, 0])
-            nearest, owner = math.inf, index % rules.agents
-            for vehicle in range(rules.agents):
-                nearest = min(nearest, distance(target, vehicles[world, vehicle]))
-                owner = vehicle if assigned[world, vehicle] == index else owner
+                error = distance(target, vehicles[world, 0 if rules.shared_mind else closest])
 
             accurate, close = error < rules.error_threshold, nearest < rules.close_distance
             reward = rules.bonus if accurate else rules.slope * (rules.neutral_error - error)
@@ -118,6 +139,12 @@ def score_targets(
                 tally.squared_error += error**2
                 tally.covered += covers(estimate, target)
                 tally.bound += bounds[world, index]
+
+
+@kernel
+def seat(rules: Record, world: int, vehicle: int) -> tuple[int, int]:
+    """The mind that steers a vehicle, and the vehicle's place in that mind's picture."""
+    return (world, vehicle) if rules.shared_mind else (world * rules.agents + vehicle, 0)
 
 
 @kernel
@@ -145,6 +172,7 @@ def covers(estimate: Record, target: Record) -> bool:
 @kernel
 def score_vehicles(
     settings: Array,
+    conditions: Array,
     vehicles: Array,
     targets: Array,
     charges: Array,
@@ -155,7 +183,7 @@ def score_vehicles(
     """Set earnings to the penalties for straying and colliding, and note which happened."""
     rules = settings[0]
     for world in range(len(outcomes)):
-        outcome = outcomes[world]
+        outcome, range_limit = outcomes[world], conditions[world].range_limit
         outcome.out_of_world = outcome.collision_target = outcome.collision_vehicle = 0.0
         for index in range(rules.agents):
             vehicle, anchor = vehicles[world, index], anchors[world, index]
@@ -168,9 +196,9 @@ def score_vehicles(
 
             penalty = -charges[world, index]
             strayed = math.sqrt((vehicle.x - anchor.last_x) ** 2 + (vehicle.y - anchor.last_y) ** 2)
-            if to_target <= rules.range_limit:
+            if to_target <= range_limit:
                 anchor.last_x, anchor.last_y = vehicle.x, vehicle.y
-            elif strayed <= rules.stray_limits * rules.range_limit:
+            elif strayed <= rules.stray_limits * range_limit:
                 penalty += rules.out_of_range
             else:
                 penalty += rules.out_of_world

@@ -1,26 +1,30 @@
-"""The physics: where vehicles and targets start, how they move, and the ranges between them.
+"""The physics: how an episode begins, and how vehicles and targets move.
 
-`rules` holds the numbers of `TrackingSettings`. Vehicles are [world, vehicle], targets are
-[world, target] and pings are [world, target, vehicle].
+`conditions` holds each world's numbers from `TrackingSettings`. Vehicles are [world, vehicle] and
+targets are [world, target].
 """
 
 import math
 from typing import get_args
 
 from marl.core.kernel import kernel
-from marl.core.plane import distance, planar_range
 from marl.core.random import integer, normal, uniform
 from marl.core.records import Record, record_type
 from marl.core.spaces import Array
+from marl.envs.tracking import layouts
+from marl.envs.tracking.sensors import happens, noise
 from marl.envs.tracking.settings import Motion
 from marl.navigation.vehicle import point
 
 SEA = record_type("current_x current_y", step=int)
-# `leg` is the number of steps until a `turning` target's next turn.
-TARGET = record_type("x y depth vx vy speed course", leg=int)
+# `depth_error` is the depth given less the true one, or NaN if none is given. `leg` is the number
+# of steps until a target next turns, stops or goes.
+TARGET = record_type("x y depth vx vy speed course depth_error", leg=int, motion=int)
 
 MOTIONS = get_args(Motion)
-STATIC, RANDOM, LEVY, TURNING = map(MOTIONS.index, ("static", "random", "levy", "turning"))
+STATIC, RANDOM, LEVY, TURNING, STOP_GO, WANDER = map(
+    MOTIONS.index, ("static", "random", "levy", "turning", "stop_go", "wander")
+)
 
 
 def mantegna_sigma(beta: float) -> float:
@@ -32,98 +36,113 @@ def mantegna_sigma(beta: float) -> float:
 
 @kernel
 def start(
-    which: Array, settings: Array, random: Array, seas: Array, vehicles: Array, targets: Array
+    which: Array,
+    conditions: Array,
+    motions: Array,
+    random: Array,
+    seas: Array,
+    vehicles: Array,
+    turns: Array,
+    targets: Array,
 ) -> None:
-    rules = settings[0]
     for world in range(len(seas)):
         if not which[world]:
             continue
-        sea = seas[world]
+        rules, sea = conditions[world], seas[world]
         speed = uniform(random, world, 0.0, rules.max_current)
         direction = uniform(random, world, 0.0, math.tau)
         sea.current_x, sea.current_y = speed * math.cos(direction), speed * math.sin(direction)
         sea.step = 0
 
+        scattered = rules.layout == layouts.SCATTERED
+        if not scattered:
+            layouts.gather(vehicles[world], targets[world], rules, random, world)
         for index in range(rules.agents):
-            vehicle, crowded = vehicles[world, index], True
-            while crowded:
-                vehicle.x = uniform(random, world, -rules.start_extent, rules.start_extent)
-                vehicle.y = uniform(random, world, -rules.start_extent, rules.start_extent)
-                crowded = False
-                for other in range(index):
-                    crowded |= distance(vehicle, vehicles[world, other]) < rules.start_spacing
-            point(vehicle, uniform(random, world, 0.0, math.tau))
-
+            if scattered:
+                layouts.scatter(vehicles[world], index, rules, random, world)
+            point(vehicles[world, index], uniform(random, world, 0.0, math.tau))
+            turns[world, index] = 0.0
         for index in range(rules.targets):
             target, vehicle = targets[world, index], vehicles[world, index % rules.agents]
-            bearing = uniform(random, world, 0.0, math.tau)
-            away = uniform(random, world, rules.min_start_distance, rules.max_start_distance)
-            target.x = vehicle.x + away * math.cos(bearing)
-            target.y = vehicle.y + away * math.sin(bearing)
-            target.depth = max(rules.min_depth, round(uniform(random, world, 0.0, rules.max_depth)))
-            speed = uniform(random, world, rules.min_target_speed, rules.max_target_speed)
-            target.speed = 0.0 if rules.motion == STATIC else speed
-            set_course(target, uniform(random, world, 0.0, math.tau))
-            target.leg = leg_steps(rules, random, world)
+            if scattered:
+                layouts.place_near(target, vehicle, rules, random, world)
+            launch(target, motions, rules, random, world)
+
+
+@kernel
+def launch(target: Record, motions: Array, rules: Record, random: Array, world: int) -> None:
+    target.motion = motions[integer(random, world, len(motions)) if len(motions) > 1 else 0]
+    target.depth = max(rules.min_depth, round(uniform(random, world, 0.0, rules.max_depth)))
+    unknown = happens(random, world, rules.depth_unknown)
+    target.depth_error = math.nan if unknown else rules.depth_error
+    speed = uniform(random, world, rules.min_target_speed, rules.max_target_speed)
+    target.speed = 0.0 if target.motion == STATIC else speed
+    set_course(target, uniform(random, world, 0.0, math.tau))
+    target.leg = leg_steps(target, rules, random, world)
+    if target.motion == STOP_GO and happens(random, world, 0.5):
+        target.vx = target.vy = 0.0
 
 
 @kernel
 def move(
-    rudders: Array, settings: Array, random: Array, seas: Array, vehicles: Array, targets: Array
+    rudders: Array,
+    conditions: Array,
+    random: Array,
+    seas: Array,
+    vehicles: Array,
+    turns: Array,
+    targets: Array,
 ) -> None:
-    rules = settings[0]
+    """`turns` is each vehicle's last turn, which a lag carries into the next."""
     for world in range(len(seas)):
-        sea = seas[world]
+        rules, sea = conditions[world], seas[world]
         sea.step += 1
+        carried = math.exp(-rules.step_seconds / rules.turn_lag) if rules.turn_lag > 0 else 0.0
         for index in range(rules.agents):
             vehicle = vehicles[world, index]
-            rudder = min(max(rudders[world, index, 0], -1.0), 1.0)
-            point(vehicle, vehicle.heading + rules.max_turn * rudder)
-            vehicle.x += rules.step_seconds * (
-                rules.vehicle_speed * vehicle.ahead_x + sea.current_x
-            )
-            vehicle.y += rules.step_seconds * (
-                rules.vehicle_speed * vehicle.ahead_y + sea.current_y
-            )
+            asked = rules.max_turn * min(max(rudders[world, index, 0], -1.0), 1.0)
+            turn = turns[world, index] = asked + carried * (turns[world, index] - asked)
+            point(vehicle, vehicle.heading + turn + noise(random, world, rules.turn_noise))
+            speed = rules.vehicle_speed + noise(random, world, rules.speed_noise)
+            vehicle.x += rules.step_seconds * (speed * vehicle.ahead_x + sea.current_x)
+            vehicle.y += rules.step_seconds * (speed * vehicle.ahead_y + sea.current_y)
 
         for index in range(rules.targets):
             target = targets[world, index]
-            if rules.motion == RANDOM:
-                set_course(target, uniform(random, world, 0.0, math.tau))
-            elif rules.motion == LEVY:
-                fly_levy(target, rules, random, world)
-            elif rules.motion == TURNING:
-                if target.leg == 0:
-                    turn = uniform(random, world, -rules.max_target_turn, rules.max_target_turn)
-                    set_course(target, target.course + turn)
-                    target.leg = leg_steps(rules, random, world)
-                target.leg -= 1
+            manoeuvre(target, rules, random, world)
             target.x += rules.step_seconds * target.vx
             target.y += rules.step_seconds * target.vy
+            sinking = max(noise(random, world, rules.depth_drift), -target.depth)
+            target.depth += sinking
+            target.depth_error -= sinking  # the depth given stays as it was
 
 
 @kernel
-def take_ranges(
-    which: Array, settings: Array, random: Array, vehicles: Array, targets: Array, pings: Array
-) -> None:
-    """Every ping makes the same draws, so that all policies meet the same targets and noise."""
-    rules = settings[0]
-    for world in range(len(which)):
-        for index in range(rules.targets if which[world] else 0):
-            target = targets[world, index]
-            for sender in range(rules.agents):
-                vehicle, ping = vehicles[world, sender], pings[world, index, sender]
-                slant = math.sqrt(distance(vehicle, target) ** 2 + target.depth**2)
-                slant *= rules.range_scale
-                slant += uniform(random, world, -rules.range_jitter, rules.range_jitter)
-                if rules.range_noise > 0:
-                    slant += rules.range_noise * normal(random, world)
-                if rules.outlier_rate > 0 and uniform(random, world, 0.0, 1.0) < rules.outlier_rate:
-                    slant += uniform(random, world, rules.min_outlier, rules.max_outlier)
-                lost = uniform(random, world, 0.0, 1.0) < rules.range_loss
-                too_far = planar_range(slant, target.depth) > rules.range_limit
-                ping.x, ping.y, ping.depth = vehicle.x, vehicle.y, target.depth
-                ping.slant = math.nan if lost or too_far else abs(slant)
+def manoeuvre(target: Record, rules: Record, random: Array, world: int) -> None:
+    if target.motion == RANDOM:
+        set_course(target, uniform(random, world, 0.0, math.tau))
+    elif target.motion == WANDER:
+        set_course(target, target.course + noise(random, world, rules.wander_turn))
+    elif target.motion == LEVY:
+        fly_levy(target, rules, random, world)
+    elif target.motion in (TURNING, STOP_GO):
+        if target.leg == 0:
+            if target.motion == TURNING:
+                set_course(target, target.course + turn_between_legs(target, rules, random, world))
+            elif target.vx == target.vy == 0:
+                set_course(target, uniform(random, world, 0.0, math.tau))
+            else:
+                target.vx = target.vy = 0.0
+            target.leg = leg_steps(target, rules, random, world)
+        target.leg -= 1
+
+
+@kernel
+def turn_between_legs(target: Record, rules: Record, random: Array, world: int) -> float:
+    spare = rules.max_target_turn - rules.min_target_turn
+    draw = uniform(random, world, -1.0, 1.0)
+    turn = spare * draw + math.copysign(rules.min_target_turn, draw)
+    return float(turn * target.speed / rules.vehicle_speed if rules.turn_by_speed else turn)
 
 
 @kernel
@@ -133,9 +152,11 @@ def set_course(target: Record, course: float) -> None:
 
 
 @kernel
-def leg_steps(rules: Record, random: Array, world: int) -> int:
-    choices = rules.max_leg_steps - rules.min_leg_steps + 1
-    return int(rules.min_leg_steps + integer(random, world, choices))
+def leg_steps(target: Record, rules: Record, random: Array, world: int) -> int:
+    fewest, most = rules.min_leg_steps, rules.max_leg_steps
+    if target.motion == STOP_GO:
+        fewest, most = rules.min_spell_steps, rules.max_spell_steps
+    return int(fewest + integer(random, world, most - fewest + 1))
 
 
 @kernel

@@ -1,0 +1,17 @@
+# Two vehicles share their time among three targets, and hear each other every fourth step.
+extends: sea
+env:
+  agents: 2
+  targets: 3
+  layout: shoal
+  start_spread: 600
+  min_target_speed: 0
+  max_target_speed: 0.3
+  message_every: 4
+  message_loss: 0.2
+
+  neighbours: 2
+  urgency: 3
+  commitment: 100
+  shaping:
+    own_credit: 0.5

@@ -1,0 +1,65 @@
+# One vehicle follows one target through a rough sea, which every episode draws afresh.
+env:
+  name: tracking
+  worlds: 128
+  error_threshold: 15
+
+  vehicle_speed: [0.8, 1.2]
+  turn_lag: [0, 30]
+  position_noise: [0, 3]
+  compass_bias: [-0.175, 0.175]
+  compass_noise: [0, 0.03]
+
+  motion: [static, linear, turning, stop_go, wander]
+  min_target_speed: 0.2
+  max_target_speed: 0.5
+  wander_turn: [0.03, 0.15]
+  max_start_distance: 850  # in range
+  depth_error: [-50, 50]
+  depth_unknown: 0.2
+  depth_drift: [0, 1]
+
+  range_jitter: 0
+  range_noise: [1, 10]
+  range_scale: [0.985, 1.015]
+  range_offset: [-2, 2]
+  range_loss: [0.1, 0.3]
+  outlier_rate: [0, 0.15]
+  echo_rate: [0, 0.13]
+  echo_steps: [3, 7]
+  bounce_rate: [0, 0.3]
+  seabed_gap: [15, 45]
+  false_rate: [0, 0.01]
+  dropout_rate: [0, 0.1]
+  repeat_rate: [0, 1]
+  range_delay: [0, 1]
+
+  shared_mind: false
+  estimator: mixture_kalman
+  current_smoothing: 0.6
+  observation: extended
+  neighbours: 0
+  shaping:
+    risk_cost: 10
+    precision_bonus: 1
+algorithm:
+  name: masac
+  shared: true
+  critic: local
+  privileged: true
+  gamma: 0.98
+  n_step: 3
+  actor_every: 2
+  tau: 0.04
+  lr_half_life: 700_000
+  normalize: true
+  reward_floor: -20  # the -100 for straying would drown the rest of the signal
+  reward_scale: 0.1
+train:
+  steps: 2_000_000
+  steps_per_update: 128
+eval:
+  every: 500_000
+  episodes: 500
+checkpoint:
+  every: 1_000_000

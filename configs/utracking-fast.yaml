@@ -1,0 +1,14 @@
+# UTracking's `expert` task: three vehicles follow one target that is nearly as fast as they are.
+extends: utracking
+env:
+  agents: 3
+  min_target_speed: 0.83
+  max_target_speed: 0.86
+  min_leg_steps: 5
+  max_leg_steps: 15
+
+  filter:
+    speed: 0.6
+  neighbours: 2
+  shaping:
+    risk_cost: 10
