@@ -23,10 +23,6 @@ def test_a_combination_is_valid_if_each_of_its_choices_is(array):
     assert valid.tolist() == [[[False, True, False, False, False, True]]]
 
 
-def test_the_mask_of_one_combination_allows_it_alone():
-    assert [FEW.valid_combinations(FEW.only(i)).tolist() for i in range(6)] == np.eye(6).tolist()
-
-
 @KINDS
 def test_each_number_takes_its_best_valid_score(array):
     generator = np.random.default_rng(0)

@@ -99,7 +99,7 @@ def test_a_run_that_is_all_warm_up_says_so(toy, tmp_path, capsys):
 def test_a_drawing_error_warns_and_training_goes_on(toy, tmp_path, capsys):
     result = marl.train(toy, ["env.draws=false", "checkpoint.gif=true"], out=tmp_path / "run")
     assert result.finished
-    assert "training goes on: no ink" in capsys.readouterr().err
+    assert "no ink" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

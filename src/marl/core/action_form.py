@@ -71,12 +71,6 @@ class ActionForm:
             return mask
         return mask[..., constant(self._combinations + self._columns[:, 0])].all(-1)
 
-    def only(self, index: int) -> Any:
-        """The mask that allows one combination."""
-        mask = np.zeros(self.mask_size, np.bool_)
-        mask[self._combinations[index] + self._columns[:, 0]] = True
-        return mask
-
     @cached_property
     def _combination_count(self) -> int:
         return math.prod(self.counts) if self.counts else 0

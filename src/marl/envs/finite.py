@@ -15,4 +15,7 @@ def check_views(env: Environment) -> None:
             ("privileged state", view.privileged),
         ):
             if array.size and not np.isfinite(array).all():
-                raise RunError(f"The environment gave '{name}' a NaN or infinite {what}.")
+                agent = env.groups[name].agents[np.argwhere(~np.isfinite(array))[0, 1]]
+                raise RunError(
+                    f"The environment gave '{name}' a NaN or infinite {what}, for '{agent}'."
+                )

@@ -1,11 +1,12 @@
 """The built-in environments."""
 
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING
 
 from marl.core.errors import UserError
 from marl.core.memory import require_memory
-from marl.core.registry import Registry
+from marl.core.registry import Registry, import_object
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
 from marl.envs.particle.coordination import settings as coordination
@@ -52,6 +53,8 @@ ENVIRONMENTS = Registry[EnvSettings](
 def make_environment(settings: EnvSettings, worlds: int, purpose: "Purpose") -> "Environment":
     what = f"env.worlds: {worlds:,} worlds"
     build = ENVIRONMENTS.implementation(settings.name)
+    if ":" in settings.name:
+        build = partial(import_object("marl.envs.checks:build_checked"), build)  # it loads NumPy
     try:
         if worlds > MANY_WORLDS:  # building them may itself fill the memory
             with (
@@ -69,5 +72,5 @@ def make_environment(settings: EnvSettings, worlds: int, purpose: "Purpose") -> 
 
 
 def _size(environment: "Environment") -> int:
-    views = [array for view in environment.views.values() for array in vars(view).values()]
+    views = [array for view in environment.views.values() for array in view.state().values()]
     return sum(array.nbytes for array in [*views, *(environment.state() or {}).values()])

@@ -1,36 +1,16 @@
 import multiprocessing
-import os
-import signal
-import subprocess
-import sys
+import re
 from contextlib import closing
+from dataclasses import replace
 
+import foreign_envs
 import gymnasium
 import numpy as np
 import pytest
+from outside import COUNTER, RELAY, settings, start, zeros
 
 from marl.core.errors import RunError, UserError
 from marl.envs.registry import ENVIRONMENTS, make_environment
-
-COUNTER = ("gymnasium", "foreign_envs:Counter-v0")
-RELAY = ("pettingzoo", "foreign_envs:Relay")
-
-
-def settings(name, id, workers=0, **options):
-    return ENVIRONMENTS.settings(name)(name=name, id=id, workers=workers, options=options)
-
-
-def start(*names, worlds=5, **options):
-    env = make_environment(settings(*names, **options), worlds, "train")
-    env.reset(np.arange(worlds, dtype=np.uint64))
-    return closing(env)
-
-
-def zeros(env):
-    return {
-        name: np.zeros_like([[group.action_space.sample()] * group.size] * env.worlds)
-        for name, group in env.groups.items()
-    }
 
 
 def counted_lengths(names, workers):
@@ -108,12 +88,129 @@ def test_an_action_mask_may_come_in_the_info():
 
 
 @pytest.mark.parametrize(
-    ("space", "action", "total"), [("discrete", 0, -1), ("matrix", [0.3, 7, 1, 0], 8.3)]
+    ("space", "action", "total"),
+    [
+        ("discrete", 0, -1),
+        ("matrix", [0.3, 7, 1, 0], 8.3),
+        ("scalar", [0.5], 0.5),
+        ("multi", 5, 1 + 2),
+        ("bits", 6, 2),
+        ("integers", 35, 5 + 5),
+        ("many", np.eye(9)[[8, 0, 0, 1]].ravel(), 8 + 1 + 2 + 4),
+    ],
 )
+@pytest.mark.filterwarnings("ignore:.*Casting input")
 def test_actions_arrive_in_the_environments_own_form(space, action, total):
     with start(*COUNTER, worlds=1, actions=space) as env:
         env.step({"agent": np.array([[action]], env.groups["agent"].action_space.dtype)})
         assert env.views["agent"].reward[0, 0] == pytest.approx(total)
+
+
+@pytest.mark.parametrize(
+    ("space", "low"), [("unbounded", -2.5), ("largest", -2.5), ("wide", -2.5), ("half", 0)]
+)
+def test_the_action_limit_is_obeyed(space, low):
+    with start(*COUNTER, worlds=1, actions=space, action_limit=2.5) as env:
+        assert env.groups["agent"].action_space == gymnasium.spaces.Box(low, 2.5, (2,))
+        env.step({"agent": np.array([[[9, 1]]], np.float32)})
+        assert env.views["agent"].reward[0, 0] == 3.5
+
+
+def test_a_policys_bounds_lie_within_bounds_that_float32_cannot_hold():
+    with start(*COUNTER, actions="matrix") as env:
+        assert 0.2999999 < float(env.groups["agent"].action_space.high[0]) <= 0.3
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [({"actions": "wide"}, "range up to 1e+09"), ({"action_limit": 1}, "has no effect")],
+)
+def test_doubtful_bounds_get_a_notice(keys, message, capsys):
+    with start(*COUNTER, **keys):
+        assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_an_endless_episode_is_cut_off_with_one_notice(workers, capsys):
+    cliff = settings("gymnasium", "CliffWalking-v1", episode_steps=7, workers=workers)
+    for _ in range(2 - workers):
+        with closing(make_environment(cliff, 2, "evaluate")) as env:
+            env.reset(np.zeros(2, np.uint64))
+            for _ in range(7):
+                assert not env.done.any()
+                env.step(zeros(env))
+            assert env.done.all()
+            assert not env.views["agent"].terminated.any()
+    assert capsys.readouterr().err.count("cut off after 7 steps") == 1
+
+
+@pytest.mark.parametrize(("keys", "steps"), [({}, 10_000), ({"max_episode_steps": 10_002}, 10_002)])
+def test_by_default_an_episode_ends_but_not_before_its_declared_limit(keys, steps, capsys):
+    with start("gymnasium", "CliffWalking-v1", worlds=1, **keys) as env:
+        up, taken = zeros(env), 0
+        while not env.done[0]:
+            env.step(up)
+            taken += 1
+    assert taken == steps
+    assert ("cut off" in capsys.readouterr().err) == (not keys)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_an_exception_names_the_users_own_line(workers):
+    with pytest.raises(RunError) as caught:
+        start(*COUNTER, fault="raise", workers=workers)
+    first, place = str(caught.value).splitlines()
+    assert first == f"The environment '{COUNTER[1]}' raised KeyError: \"a bug of the user's\""
+    assert re.search(r"foreign_envs.py, line \d+, in step: raise KeyError", place)
+
+
+@pytest.mark.parametrize("kind", ["numpy", "random", "torch"])
+def test_a_world_that_seeds_a_global_generator_is_disturbed_by_no_other(kind):
+    names = "pettingzoo", "foreign_envs:GlobalGenerator"
+    outside = foreign_envs.GlobalGenerator(kind)
+
+    def draws(worlds, evaluating):
+        seen = []
+        with start(*names, worlds=worlds, kind=kind) as env:
+            for _ in range(12):
+                env.step(zeros(env))
+                env.restart(env.done)
+                seen.append(env.views["a"].observation[0, 0, 0])
+                if evaluating:
+                    with start(*names, worlds=1, purpose="evaluate", kind=kind):
+                        pass
+        return seen
+
+    outside.seed(5)
+    first = outside.draw()
+    outside.seed(5)
+    alone = draws(1, evaluating=False)
+    assert draws(3, evaluating=True) == alone
+    assert len(set(alone)) == 12
+    assert outside.draw() == first
+
+
+def test_the_user_may_name_the_groups():
+    with start(*RELAY, groups={"late": ["blue_0"], "leader": ["red_1"]}) as env:
+        agents = {name: group.agents for name, group in env.groups.items()}
+    assert agents == {"late": ("blue_0",), "leader": ("red_1",), "red": ("red_0",)}
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_the_state_is_privileged_and_the_last_infos_are_metrics(workers):
+    with start("pettingzoo", "foreign_envs:Hidden", worlds=8, workers=workers) as env:
+        view = env.views["a"]
+        for _ in range(4):
+            env.step(zeros(env))
+        cues = view.observation[:, 0, 0]
+        assert set(cues) == {0, 1}
+        expected = {
+            "team_return": np.zeros(8),
+            "success": cues,
+            "info/length": np.full(8, 7),
+            "rare": np.where(cues, 2.5, np.nan),
+        }
+        np.testing.assert_equal(env.metrics, expected)
 
 
 def test_namesakes_with_unlike_spaces_are_separate_groups():
@@ -126,16 +223,21 @@ def test_mpe2_has_the_same_groups_as_our_own_scenarios(id):
     name = id.rpartition("_")[0]
     ours = make_environment(ENVIRONMENTS.settings(name)(name=name), 1, "train")
     with start("pettingzoo", f"mpe/{id}", worlds=1, continuous_actions=True) as theirs:
-        assert list(theirs.groups.items()) == list(ours.groups.items())
+        assert list(theirs.groups) == list(ours.groups)
+        for name, group in ours.groups.items():
+            assert replace(theirs.groups[name], privileged_size=group.privileged_size) == group
 
 
 @pytest.mark.parametrize(
     ("names", "options", "message"),
     [
-        (COUNTER, {"actions": "unbounded"}, "action space of 'agent_0' is Box.*finite bounds"),
-        (COUNTER, {"actions": "integers"}, "Box of floats"),
-        (COUNTER, {"actions": "multi"}, "is MultiDiscrete"),
-        (COUNTER, {"actions": "multi", "workers": 1}, "is MultiDiscrete"),
+        (COUNTER, {"actions": "unbounded"}, "of 'agent_0' is Box.*Set env.action_limit"),
+        (COUNTER, {"actions": "largest"}, "Set env.action_limit"),
+        (COUNTER, {"actions": "matrix", "action_limit": 0.05}, "no action of 'agent_0'"),
+        (COUNTER, {"actions": "countless"}, "over 10,000 choices"),
+        (COUNTER, {"actions": "empty"}, "not empty"),
+        (COUNTER, {"actions": "parts"}, "of 'agent_0' is Dict.*must be a Discrete"),
+        (COUNTER, {"actions": "parts", "workers": 1}, "of 'agent_0' is Dict"),
         (COUNTER, {"observations": "image"}, "no networks for images"),
         (COUNTER, {"observations": "sequence"}, "fixed count"),
         (COUNTER, {"colour": 1}, "unexpected keyword argument 'colour'"),
@@ -143,44 +245,20 @@ def test_mpe2_has_the_same_groups_as_our_own_scenarios(id):
         (("gymnasium", "absent_module:Thing-v0"), {}, "No module named 'absent_module'"),
         (("pettingzoo", "mpe/simple_sprad_v4"), {}, "simple_spread"),
         (("pettingzoo", "absent_module"), {}, "No module named 'absent_module'"),
-        (("pettingzoo", "foreign_envs"), {}, "has no attribute 'parallel_env'"),
-        (("pettingzoo", "mpe2.simple_v3:env"), {}, "not a PettingZoo ParallelEnv"),
+        (("pettingzoo", "foreign_envs"), {}, "has no `parallel_env` or `env`"),
+        (("pettingzoo", "foreign_envs:Pair"), {}, "Use env.name=gymnasium"),
+        (("gymnasium", "foreign_envs:Relay"), {}, "Use env.name=pettingzoo"),
+        (("pettingzoo", "foreign_envs:Nim"), {"actions": "number"}, "'player_0'.*turn-based"),
+        (RELAY, {"groups": {"us": ["red_2"]}}, "no agent 'red_2'. Did you mean 'red_1'"),
+        (RELAY, {"groups": {"us": ["red_0"], "we": ["red_0"]}}, "'red_0' is listed twice"),
+        (RELAY, {"groups": {"us": ["red_0", "blue_0"]}}, "'red_0' and 'blue_0' have different"),
+        (RELAY, {"groups": {"blue": ["red_0"]}}, "Two groups would be named 'blue'"),
     ],
 )
 def test_what_cannot_be_used_is_explained(names, options, message):
     with pytest.raises(UserError, match=message):
         start(*names, **options)
     assert not multiprocessing.active_children()
-
-
-@pytest.mark.parametrize(
-    ("fault", "message"), [("exit", "died, with exit code 7"), ("raise", "a bug of the user's")]
-)
-def test_a_workers_failure_is_explained(fault, message):
-    with start(*COUNTER, workers=2, fault=fault) as env, pytest.raises(RunError, match=message):
-        env.step(zeros(env))
-    assert not multiprocessing.active_children()
-
-
-def test_workers_outlast_the_signals_that_make_the_trainer_save():
-    with start(*COUNTER, workers=1) as env:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            os.kill(env.pool.workers[0].process.pid, number)
-        env.step(zeros(env))
-        assert (env.views["agent"].observation == 1).all()
-
-
-@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"], ids=["forgets to close", "dies"])
-def test_workers_end_with_their_trainer(ending):
-    script = f"""
-import os
-from marl.envs.registry import GymnasiumSettings, make_environment
-env = make_environment(GymnasiumSettings(name="gymnasium", id="Pendulum-v1", workers=2), 2, "train")
-print(len(env.pool.workers), flush=True)
-{ending}"""
-    # Workers share its output, which therefore ends only when they all have.
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
-    assert (result.stdout.strip(), result.stderr) == (b"2", b"")
 
 
 @pytest.mark.parametrize(
@@ -193,6 +271,9 @@ print(len(env.pool.workers), flush=True)
         (("pettingzoo", "mpe2.simple_spread_v4:raw_env"), "mpe2.simple_spread_v4"),
         (("pettingzoo", "mpe2_extras.simple_v3"), "mpe2_extras.simple_v3"),
         (RELAY, "foreign_envs"),
+        (("pettingzoo", "classic/tictactoe_v3"), None),
+        (("gymnasium", "lbforaging:Foraging-8x8-2p-2f-coop-v3"), None),
+        (("gymnasium", "lbforaging:foraging"), "lbforaging"),
     ],
 )
 def test_outside_code_is_named(names, module):

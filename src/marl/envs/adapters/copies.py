@@ -1,104 +1,224 @@
-"""Copies of a foreign environment, stepped one after another in this process."""
+"""Copies of an outside environment, stepped one after another in this process."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from marl.core.spaces import Array
-from marl.envs.adapters.foreign import make_foreign
-from marl.envs.adapters.layout import Layout, find_groups
+from marl.envs.adapters.episodes import Episodes
+from marl.envs.adapters.games import Game
+from marl.envs.adapters.infos import info_metrics, numbers_in
+from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import ForeignSettings
+from marl.envs.adapters.teams import Team
 from marl.envs.contract import Environment
+from marl.envs.failures import BadOutputError, failure
+from marl.envs.generators import PrivateGenerators
+
+MOST_METRICS = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What must be known of an environment before arrays can be made for it."""
+
+    teams: dict[str, Team]
+    state_size: int = 0
+    generators: frozenset[str] = frozenset()  # the global ones that it uses
 
 
 class Copies(Environment):
-    """An agent that is out of an episode keeps its last observation, and earns nothing."""
+    """An agent that is out of an episode keeps its last observation."""
 
-    def __init__(self, settings: ForeignSettings, worlds: int, drawn: bool) -> None:
-        self.drawn = drawn
-        self.envs = [make_foreign(settings, drawn)]
-        first = self.envs[0]
-        _, infos = first.reset(seed=0)  # only an info shows whether it holds an action mask
-        self.layouts = {a: Layout.of(first, a, infos.get(a, {})) for a in first.possible_agents}
-        super().__init__(find_groups(self.layouts), worlds)
-        self.envs += [make_foreign(settings, drawn) for _ in range(worlds - 1)]
-        self.seats = {
-            agent: (name, index)
-            for name, group in self.groups.items()
-            for index, agent in enumerate(group.agents)
-        }
-        self.playing: list[list[str]] = [[] for _ in range(worlds)]
+    def __init__(
+        self,
+        settings: ForeignSettings,
+        plan: Plan,
+        games: Sequence[Game],
+        tell: Callable[[str], None],  # gives the user a notice
+        drawn: bool = False,
+    ) -> None:
+        groups = {name: team.group(plan.state_size) for name, team in plan.teams.items()}
+        super().__init__(groups, len(games))
+        self.name, self.plan, self.tell, self.drawn = settings.id, plan, tell, drawn
+        self.games = list(games)
+        self.masks: dict[str, Array] = {}  # [world, agent, choice], as the environment gives them
+        self.seats: dict[str, list[list[Seat]]] = {}  # [world][agent]
+        for name, team in plan.teams.items():
+            shape = self.worlds, len(team.agents), team.layout.form.mask_size
+            self.masks[name] = np.ones(shape, np.bool_)
+            self.seats[name] = [self._make_seats(name, world) for world in range(self.worlds)]
+        self.episodes = [
+            Episodes(game, self._seats_of(world), settings, tell)
+            for world, game in enumerate(games)
+        ]
+        self.generators = [PrivateGenerators(plan.generators) for _ in games]
         self.seeds: dict[int, int] = {}  # of the worlds that have not yet used theirs
+        if len(games[0].possible_agents) > 1 or settings.team_reward:
+            self.metrics["team_return"] = np.zeros(self.worlds)
 
     def seed(self, seeds: Array) -> None:
-        # Older environments hand the seed to generators that take no more bits.
-        self.seeds = {world: int(seed) % 2**31 for world, seed in enumerate(seeds)}
+        for world, seed in enumerate(seeds.tolist()):
+            # Older environments hand the seed to generators that take no more bits.
+            self.seeds[world] = seed % 2**31
+            self.generators[world].seed(seed >> 32)
 
     def restart(self, which: Array) -> None:
-        for view in self.views.values():
-            view.observation[which] = 0
-            view.valid_actions[which] = True
-        for world in np.flatnonzero(which).tolist():
-            env = self.envs[world]
-            observations, infos = env.reset(seed=self.seeds.pop(world, None))
-            self.playing[world] = list(env.agents)
-            self._show(world, self.playing[world], observations, infos)
-            self._mark_active(world)
+        worlds = np.flatnonzero(which).tolist()
+        for world in worlds:
+            self._run(world, self.episodes[world].restart, self.seeds.pop(world, None))
+        for name, view in self.views.items() if worlds else ():
+            view.active[worlds] = [[x.playing for x in self.seats[name][world]] for world in worlds]
+            if self.groups[name].masks_actions:
+                form = self.plan.teams[name].layout.form
+                view.valid_actions[worlds] = form.valid_combinations(self.masks[name][worlds])
 
     def step(self, actions: Mapping[str, Array]) -> None:
-        for view in self.views.values():
-            view.reward[:] = 0
-            view.terminated[:] = ~view.active
-        for world, playing in enumerate(self.playing):
-            if playing:
-                self._step_world(world, actions)
-
-    def _step_world(self, world: int, actions: Mapping[str, Array]) -> None:
-        env, chosen = self.envs[world], {}
-        for agent in self.playing[world]:
-            name, index = self.seats[agent]
-            chosen[agent] = self.layouts[agent].action(actions[name][world, index])
-        observations, rewards, terminated, truncated, infos = env.step(chosen)
-        for agent in chosen:
-            name, index = self.seats[agent]
-            self.views[name].reward[world, index] = rewards[agent]
-            self.views[name].terminated[world, index] = terminated[agent]
-
-        playing = [a for a in env.agents if not (terminated.get(a) or truncated.get(a))]
-        self._show(world, {*chosen, *playing}, observations, infos)
-        self.playing[world] = playing
-        self.done[world] = not playing
-        if playing:
-            self._mark_active(world)
-
-    def _show(
-        self,
-        world: int,
-        agents: Iterable[str],
-        observations: Mapping[str, Any],
-        infos: Mapping[str, Any],
-    ) -> None:
-        for agent in agents:
-            if agent in observations:
-                (name, index), layout = self.seats[agent], self.layouts[agent]
-                view, seen = self.views[name], observations[agent]
-                view.observation[world, index] = layout.flatten(seen)
-                if layout.mask_in:
-                    valid = layout.valid_actions(seen, infos.get(agent, {}))
-                    view.valid_actions[world, index] = valid
-
-    def _mark_active(self, world: int) -> None:
-        for agent, (name, index) in self.seats.items():
-            self.views[name].active[world, index] = agent in self.playing[world]
+        for name in self.groups:
+            self._deal(name, actions[name])
+        for world, episodes in enumerate(self.episodes):
+            if episodes.playing:
+                self._run(world, episodes.step)
+                if not episodes.playing:
+                    self._score(world)
+        self.done[:] = [not episodes.playing for episodes in self.episodes]
+        for name in self.groups:
+            self._show(name, actions[name])
 
     def scene(self) -> dict[str, Array]:
-        frames = [env.render() for env in self.envs] if self.drawn else []
-        return {"frame": np.stack(frames)} if frames and frames[0] is not None else {}
+        frames = [self._frame(game) for game in self.games] if self.drawn else []
+        return {"frame": np.stack(frames)} if frames and np.ndim(frames[0]) == 3 else {}
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
         return np.asarray(scenes["frame"][time]) if scenes else super().draw(scenes, time)
 
     def close(self) -> None:
-        while self.envs:
-            self.envs.pop().close()
+        with PrivateGenerators(self.plan.generators):
+            close_games(self.name, self.games, self.tell)
+
+    def _make_seats(self, name: str, world: int) -> list[Seat]:
+        team, observations = self.plan.teams[name], self.views[name].observation[world]
+        rows = zip(team.agents, observations, self.masks[name][world], strict=True)
+        return [Seat(agent, team.layout, observation, mask) for agent, observation, mask in rows]
+
+    def _seats_of(self, world: int) -> list[Seat]:
+        """In the environment's own order, which is that of the actions it is given."""
+        seats = {seat.agent: seat for group in self.seats.values() for seat in group[world]}
+        return [seats[agent] for agent in self.games[world].possible_agents]
+
+    def _run(self, world: int, method: Callable[..., None], *arguments: Any) -> None:
+        try:
+            with self.generators[world]:
+                method(*arguments)
+                if self.plan.state_size and self.privileged_is_read:
+                    self._show_state(world)
+        except (Exception, SystemExit) as error:
+            raise failure(self.name, error) from error
+
+    def _deal(self, name: str, actions: Array) -> None:
+        """Give each seat its action, in the environment's own space."""
+        team, masks = self.plan.teams[name], self.masks[name]
+        space, form = team.layout.action_space, team.layout.form
+        if not (team.masked or masks.all()):
+            actions = self._obey_unforeseen_masks(name, actions)
+        if isinstance(space, spaces.Discrete):
+            own = (actions + space.start).tolist()
+        else:
+            own = form.decode(actions, masks).astype(space.dtype)
+            if isinstance(space, spaces.Box):  # rounding can leave a bound just behind
+                own = own.clip(space.low, space.high)
+        for seats, row in zip(self.seats[name], own, strict=True):
+            for seat, action in zip(seats, row, strict=True):
+                seat.action = action
+
+    def _obey_unforeseen_masks(self, name: str, actions: Array) -> Array:
+        self.tell(
+            f"'{name}' was given an action mask that its policy has no input for, so a valid action"
+            " replaces any that is masked. To learn with the masks, train with"
+            " env.action_masks=always."
+        )
+        form = self.plan.teams[name].layout.form
+        if not form.enumerated:
+            return actions  # decoding chooses among the valid scores
+        valid = form.valid_combinations(self.masks[name])
+        allowed = np.take_along_axis(valid, actions[..., None], -1)[..., 0]
+        return np.where(allowed, actions, valid.argmax(-1))
+
+    def _show(self, name: str, actions: Array) -> None:
+        view, seats = self.views[name], [seat for world in self.seats[name] for seat in world]
+        view.reward.flat[:] = [seat.reward for seat in seats]
+        view.terminated.flat[:] = [seat.terminated for seat in seats]
+        playing = np.reshape([seat.playing for seat in seats], view.active.shape)
+        np.copyto(view.active, playing, where=~self.done[:, None])
+        if self.groups[name].masks_actions:
+            form = self.plan.teams[name].layout.form
+            view.valid_actions[:] = form.valid_combinations(self.masks[name])
+        if self.games[0].takes_turns:
+            # Until its next turn an agent keeps its observation, and is held to its move. So the
+            # value of a waiting step is that of the move, and what follows is credited to it.
+            waiting = np.reshape([seat.waiting for seat in seats], actions.shape)
+            choices = np.arange(self.groups[name].action_size)
+            view.valid_actions[waiting] = actions[waiting][:, None] == choices
+
+    def _show_state(self, world: int) -> None:
+        episodes = self.episodes[world]
+        try:
+            state = read_state(episodes.game)
+            if state.size != self.plan.state_size:
+                raise BadOutputError(
+                    f"The environment's state() has {state.size} numbers,"
+                    f" and at first it had {self.plan.state_size}."
+                )
+        except Exception:
+            if episodes.playing:
+                raise
+            return  # many have no state once their agents are gone
+        for view in self.views.values():
+            view.privileged[world] = state
+
+    def _score(self, world: int) -> None:
+        """Write the metrics of an episode that has just ended."""
+        episodes = self.episodes[world]
+        infos = {name: [seat.info for seat in seats[world]] for name, seats in self.seats.items()}
+        shared = {
+            key: x for key, x in episodes.infos.items() if key not in episodes.possible_agents
+        }
+        figures = numbers_in(shared) | info_metrics(infos)
+        for name in figures:
+            if name not in self.metrics and len(self.metrics) < MOST_METRICS:
+                self.metrics[name] = np.full(self.worlds, np.nan)
+            elif name not in self.metrics:
+                self.tell(f"Only the first {MOST_METRICS} numbers in the infos become metrics.")
+        figures["team_return"] = episodes.team_return
+        for name, values in self.metrics.items():
+            values[world] = figures.get(name, np.nan)
+
+    def _frame(self, game: Game) -> Any:
+        modes = getattr(game.env, "metadata", {}).get("render_modes")
+        if modes and "rgb_array" not in modes:
+            return None
+        try:
+            with suppress(NotImplementedError):
+                return game.env.render()
+        except Exception as error:
+            raise failure(self.name, error) from error
+
+
+def read_state(game: Game) -> Array:
+    state = game.state()
+    if isinstance(state, dict):
+        state = spaces.flatten(game.env.state_space, state)
+    return np.asarray(state, np.float32).ravel()
+
+
+def close_games(name: str, games: list[Game], tell: Callable[[str], None]) -> None:
+    """Close them all, even if one fails to: each may hold a simulator."""
+    while games:
+        try:
+            games.pop().env.close()
+        except Exception as error:
+            tell(f"While closing: {failure(name, error)}")

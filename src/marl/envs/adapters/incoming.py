@@ -1,12 +1,40 @@
 """Other people's environments, behind the environment contract."""
 
-from marl.envs.adapters.copies import Copies
+from collections.abc import Callable
+from functools import partial
+
+from marl.envs.adapters.copies import Copies, close_games
+from marl.envs.adapters.foreign import make_game
+from marl.envs.adapters.games import Game
 from marl.envs.adapters.settings import ForeignSettings
+from marl.envs.adapters.survey import survey
 from marl.envs.adapters.workers import Workers
 from marl.envs.contract import Environment, Purpose
+from marl.envs.failures import notice_once
+from marl.envs.generators import PrivateGenerators
 
 
 def adapt(settings: ForeignSettings, worlds: int, purpose: Purpose) -> Environment:
+    tell = partial(notice_once, settings)
+    env: Environment
     if settings.workers and purpose != "draw":
-        return Workers(settings, worlds)
-    return Copies(settings, worlds, drawn=purpose == "draw")
+        env = Workers(partial(make_copies, settings), settings.workers, worlds, tell)
+    else:
+        env = make_copies(settings, worlds, tell, drawn=purpose == "draw")
+    env.privileged_is_read = purpose == "train"
+    return env
+
+
+def make_copies(
+    settings: ForeignSettings, worlds: int, tell: Callable[[str], None], drawn: bool = False
+) -> Copies:
+    plan = survey(settings, tell)
+    games: list[Game] = []
+    try:
+        with PrivateGenerators(plan.generators):
+            while len(games) < worlds:
+                games.append(make_game(settings, drawn))
+        return Copies(settings, plan, games, tell, drawn)
+    except BaseException:
+        close_games(settings.id, games, tell)
+        raise

@@ -1,10 +1,22 @@
 """Settings of environments that come from PettingZoo or Gymnasium."""
 
 import re
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
 from marl.envs.settings import EnvSettings
+
+DEFAULT_EPISODE_STEPS = 10_000
+TRIAL_STEPS = 100
+FORAGING = ("lbforaging", "rware")  # the packages of the extra `foraging`
+# The ids of the environments that come with the extra `pettingzoo`.
+SHIPPED = (
+    r"(mpe/|mpe2\.|(classic|butterfly|sisl)/|pettingzoo\.(classic|butterfly|sisl)\.)\w+[-_]v\d+"
+)
+
+GroupName = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Members = Annotated[list[str | int], Field(min_length=1)]
 
 
 class ForeignSettings(EnvSettings):
@@ -16,35 +28,55 @@ class ForeignSettings(EnvSettings):
     """The keyword arguments that it is made with."""
     workers: int = Field(0, ge=0, le=256)
     """How many processes share the copies. With 0 they step in the trainer's own."""
+    episode_steps: int | None = Field(None, ge=1)
+    """An episode that lasts this long is cut off, with a notice. Unset, the limit is 10,000 or
+    Gymnasium's `max_episode_steps`, whichever is more."""
+    action_limit: float | None = Field(None, gt=0, le=1e30)
+    """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
+    action_masks: Literal["auto", "always", "at_reset"] = "auto"
+    """Which policies take action masks: those given one in 100 trial steps, all that choose among
+    whole numbers, or those given one at the first reset. The environment's masks are obeyed
+    either way."""
+    team_reward: bool = False
+    """Pay every agent the sum of all agents' rewards."""
+    groups: dict[GroupName, Members] = Field(default_factory=dict)
+    """Groups by name, each a list of agents. Any others are grouped by their own names."""
+
+    def headline_figures(self) -> list[str]:
+        is_cooperative = self.team_reward or _top_module(self.id) in FORAGING
+        return ["team_return"] if is_cooperative else []
 
     def evaluation_worlds(self) -> int:
         return self.worlds
 
 
 class PettingZooSettings(ForeignSettings):
-    """Any PettingZoo parallel environment, named by `env.id`."""
+    """Any PettingZoo environment, parallel or turn-based, named by `env.id`."""
 
     id: str = Field(min_length=1)
-    """A registered `family/id`, a module that has `parallel_env`, or `package.module:factory`."""
+    """A registered `family/id`, a module that has `parallel_env` or `env`, or
+    `package.module:Class`."""
 
     def outside_code(self) -> str | None:
-        is_mpe2 = re.fullmatch(r"(mpe/|mpe2\.)\w+[-_]v\d+", self.id)
-        return None if is_mpe2 else self.id.partition(":")[0]
+        return None if re.fullmatch(SHIPPED, self.id) else self.id.partition(":")[0]
 
     def outside_packages(self) -> list[str]:
         if "/" in self.id and ":" not in self.id:
-            return ["pettingzoo", "mpe2"] if self.id.startswith("mpe/") else ["pettingzoo"]
+            return ["mpe2", "pettingzoo"] if self.id.startswith("mpe/") else ["pettingzoo"]
         return sorted({"pettingzoo", _top_module(self.id)})
 
 
 class GymnasiumSettings(ForeignSettings):
-    """Any Gymnasium environment, named by `env.id`."""
+    """Any Gymnasium environment, of one agent or a Tuple of them, named by `env.id`."""
 
     id: str = Field(min_length=1)
-    """A registered id, or `package.module:Id-v0` if importing that module registers it."""
+    """A registered id, `package.module:Id-v0` if importing that module registers it, or
+    `package.module:Class`."""
 
     def outside_code(self) -> str | None:
-        return self.id.partition(":")[0] if ":" in self.id else None
+        module, _, name = self.id.rpartition(":")
+        is_shipped = module in FORAGING and re.fullmatch(r"[\w-]+-v\d+", name)
+        return None if is_shipped or not module else self.id.partition(":")[0]
 
     def outside_packages(self) -> list[str]:
         return sorted({"gymnasium", _top_module(self.id)}) if ":" in self.id else ["gymnasium"]

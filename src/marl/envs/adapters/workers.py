@@ -1,58 +1,77 @@
-"""Copies of a foreign environment, shared among worker processes."""
+"""Copies of an outside environment, shared among worker processes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from itertools import pairwise
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
+
+from marl.core.errors import UserError
 from marl.core.processes import WorkerPool
 from marl.core.spaces import Array
-from marl.envs.adapters.copies import Copies
-from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.contract import Environment
+
+Tell: TypeAlias = Callable[[str], None]
+Make: TypeAlias = Callable[[int, Tell], Environment]  # from a number of worlds
 
 ADVICE = "With env.workers=0 the environment runs in the trainer's own process."
 
 
 class Workers(Environment):
-    def __init__(self, settings: ForeignSettings, worlds: int) -> None:
-        count = min(settings.workers, worlds)
+    def __init__(self, make: Make, workers: int, worlds: int, tell: Tell) -> None:
+        count = min(workers, worlds)
+        self.tell = tell
         self.shares = [slice(*x) for x in pairwise(worlds * i // count for i in range(count + 1))]
-        arguments = [(settings, share.stop - share.start) for share in self.shares]
+        arguments = [(make, share.stop - share.start) for share in self.shares]
         self.pool = WorkerPool(serve, arguments, "An environment's worker process", ADVICE)
-        groups, *_ = self.pool.greetings
+        groups, *others = self.pool.greetings
+        if any(other != groups for other in others):
+            self.close()
+            raise UserError(
+                "The environment's copies differ in their agents, spaces or action masks."
+                " If it gives masks only now and then, set env.action_masks=always."
+            )
         super().__init__(groups, worlds)
 
     def seed(self, seeds: Array) -> None:
-        self._call("seed", (seeds[share] for share in self.shares))
+        self._call("seed", {i: seeds[share] for i, share in enumerate(self.shares)})
 
     def restart(self, which: Array) -> None:
-        if which.any():
-            self._call("restart", (which[share] for share in self.shares))
+        self._call("restart", {i: which[x] for i, x in enumerate(self.shares) if which[x].any()})
 
     def step(self, actions: Mapping[str, Array]) -> None:
-        shares = ({name: actions[name][x] for name in self.groups} for x in self.shares)
-        self._call("step", shares)
-
-    def _call(self, method: str, arguments: Iterable[Any]) -> None:
-        for worker, argument in zip(self.pool.workers, arguments, strict=True):
-            worker.send((method, argument))
-        for worker, share in zip(self.pool.workers, self.shares, strict=True):
-            views, self.done[share] = worker.receive()
-            for name, view in views.items():
-                for field, array in vars(view).items():
-                    getattr(self.views[name], field)[share] = array
+        shares = [{name: actions[name][x] for name in self.groups} for x in self.shares]
+        self._call("step", dict(enumerate(shares)))
 
     def close(self) -> None:
         self.pool.close()
 
+    def _call(self, method: str, arguments: Mapping[int, Any]) -> None:
+        """Call some of the workers, each with its own argument, and take in their arrays."""
+        for index, argument in arguments.items():
+            self.pool.workers[index].send((method, argument, self.privileged_is_read))
+        for index in arguments:
+            share = self.shares[index]
+            views, self.done[share], metrics, notices = self.pool.workers[index].receive()
+            for name, arrays in views.items():
+                for field, array in self.views[name].state().items():
+                    array[share] = arrays[field]
+            for name, values in metrics.items():
+                self.metrics.setdefault(name, np.full(self.worlds, np.nan))[share] = values
+            for message in notices:
+                self.tell(message)
 
-def serve(pipe: Connection, settings: ForeignSettings, worlds: int) -> None:
-    """Hold `Copies`, and answer each call with their arrays."""
-    with closing(Copies(settings, worlds, drawn=False)) as copies:
-        pipe.send(copies.groups)
+
+def serve(pipe: Connection, make: Make, worlds: int) -> None:
+    """Hold some copies, and answer each call with their arrays and notices."""
+    notices: set[str] = set()
+    with closing(make(worlds, notices.add)) as env:
+        pipe.send(env.groups)
         while True:
-            method, argument = pipe.recv()
-            getattr(copies, method)(argument)
-            pipe.send((copies.views, copies.done))
+            method, argument, env.privileged_is_read = pipe.recv()
+            getattr(env, method)(argument)
+            views = {name: view.state() for name, view in env.views.items()}
+            pipe.send((views, env.done, env.metrics, sorted(notices)))
+            notices.clear()

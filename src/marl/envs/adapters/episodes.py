@@ -1,0 +1,119 @@
+"""The episodes of one copy of an outside environment: who is in them, and when they end."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from marl.envs.adapters.games import ByAgent, Game
+from marl.envs.adapters.seat import Seat
+from marl.envs.adapters.settings import DEFAULT_EPISODE_STEPS, ForeignSettings
+from marl.envs.adapters.teams import agent_name
+from marl.envs.failures import BadOutputError
+
+
+class Episodes:
+    def __init__(
+        self,
+        game: Game,
+        seats: Sequence[Seat],
+        settings: ForeignSettings,
+        tell: Callable[[str], None],
+    ) -> None:
+        self.game, self.seats, self.tell = game, seats, tell
+        self.team_reward = settings.team_reward
+        self.possible_agents = set(game.possible_agents)
+        declared = getattr(getattr(game.env, "spec", None), "max_episode_steps", None)
+        self.limit = settings.episode_steps or max(DEFAULT_EPISODE_STEPS, declared or 0)
+        self.playing: list[Seat] = []  # empty once the episode is over
+        self.steps = 0
+        self.team_return = 0.0
+        self.infos: ByAgent = {}
+
+    def restart(self, seed: int | None) -> None:
+        observations, infos = self.game.reset(seed)
+        listed = self._listed()
+        self.steps, self.team_return = 0, 0.0
+        for seat in self.seats:
+            seat.clear()
+            if seat.agent in listed and (seen := observations.get(seat.agent)) is not None:
+                seat.playing = True
+                seat.see(seen, infos.get(seat.agent))
+        self.playing = [seat for seat in self.seats if seat.playing]
+        if not self.playing:
+            raise BadOutputError(
+                "After reset(), no agent is both in the environment's `agents` and given an"
+                f" observation. The agents are {list(listed)!r:.80},"
+                f" and the observations are for {list(observations)!r:.80}."
+            )
+
+    def step(self) -> None:
+        outcome = self.game.step({seat.agent: seat.action for seat in self.playing})
+        observations, rewards, terminations, truncations, self.infos = outcome
+        listed = self._listed()
+        self._pay(rewards)
+        for seat in self.seats:
+            agent = seat.agent
+            terminated, truncated = terminations.get(agent), truncations.get(agent)
+            if terminated is not False and terminated is not None:
+                terminated = seat.read_flag("termination", terminated)
+            if truncated is not False and truncated is not None:
+                truncated = seat.read_flag("truncation", truncated)
+            self._move(seat, agent in listed, observations.get(agent), terminated, truncated)
+        self.playing = [seat for seat in self.seats if seat.playing]
+        self.steps += 1
+        if self.playing and self.steps >= self.limit:
+            self.playing = []
+            self.tell(
+                f"An episode was cut off after {self.limit:,} steps, as a time limit would."
+                " env.episode_steps sets that limit."
+            )
+
+    def _move(
+        self, seat: Seat, listed: bool, seen: Any, terminated: bool | None, truncated: bool | None
+    ) -> None:
+        """Keep an agent in the episode, or take it in or out. A flag that is missing is None."""
+        goes_on, info = listed and not (terminated or truncated), self.infos.get(seat.agent)
+        if not seat.playing:
+            seat.terminated = True
+            seat.lingers &= listed and terminated is not False
+            if goes_on and seen is not None and not seat.lingers:
+                seat.playing, seat.finished = True, False
+                seat.see(seen, info)
+        elif goes_on:
+            seat.terminated = False
+            seat.see(seen, info)
+        else:
+            seat.playing, seat.finished, seat.lingers = False, True, listed
+            # One that vanishes without a flag or an observation leaves nothing to bootstrap from.
+            seat.terminated = bool(terminated) or (not truncated and seen is None)
+            (seat.see_last if seat.terminated else seat.see)(seen, info)
+
+    def _pay(self, rewards: ByAgent) -> None:
+        if not rewards.keys() <= self.possible_agents:
+            self._refuse_strangers("rewards", rewards.keys() - self.possible_agents)
+        total = 0.0
+        for seat in self.seats:
+            seat.reward = seat.read_reward(rewards.get(seat.agent, 0.0))
+            total += seat.reward
+            if seat.finished and seat.reward and not (self.team_reward or self.game.one_reward):
+                self.tell(
+                    "An agent was paid after it had finished. That counts in its return, but it"
+                    " cannot learn from it: end an agent's episode with its last reward."
+                )
+        if self.game.one_reward:
+            total = self.seats[0].reward
+        self.team_return += total
+        for seat in self.seats if self.team_reward else ():
+            seat.reward = total
+
+    def _listed(self) -> set[Hashable]:
+        listed = set(self.game.agents())
+        if not listed <= self.possible_agents:
+            self._refuse_strangers("agents", listed - self.possible_agents)
+        return listed
+
+    def _refuse_strangers(self, where: str, strangers: set[Hashable]) -> None:
+        stranger = min(strangers, key=agent_name)
+        raise BadOutputError(
+            f"The environment's {where} include {stranger!r}, which is not among its"
+            f" possible_agents: {self.game.possible_agents!r:.80}."
+        )

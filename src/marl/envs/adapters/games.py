@@ -1,0 +1,185 @@
+"""The four outside APIs, each made to speak PettingZoo's parallel one."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import Space
+
+from marl.envs.failures import BadOutputError
+
+ByAgent: TypeAlias = Mapping[Any, Any]
+MASK = "action_mask"
+RESET = ("observations", "infos")
+STEP = ("observations", "rewards", "terminations", "truncations", "infos")
+
+
+class Game:
+    """A PettingZoo parallel environment. Subclasses translate the other APIs."""
+
+    takes_turns = False  # only the agent to move is given an observation
+    one_reward = False  # the last step gave one reward for the whole team
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.possible_agents: Sequence[Hashable] = list(env.possible_agents)
+
+    def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
+        return self.env.observation_space(agent), self.env.action_space(agent)
+
+    def agents(self) -> Sequence[Hashable]:
+        """Those in the episode now."""
+        return getattr(self.env, "agents", self.possible_agents)
+
+    def reset(self, seed: int | None) -> Sequence[ByAgent]:
+        return _dictionaries("reset", self.env.reset(seed=seed), RESET)
+
+    def step(self, actions: ByAgent) -> Sequence[ByAgent]:
+        return _dictionaries("step", self.env.step(actions), STEP)
+
+    def state(self) -> Any:
+        return self.env.state()
+
+
+class TurnBased(Game):
+    """A PettingZoo AEC environment. A step is one move, and the others' actions are not used."""
+
+    takes_turns = True
+
+    def reset(self, seed: int | None) -> Sequence[ByAgent]:
+        self.env.reset(seed=seed)
+        return self._next_turn(), self.env.infos
+
+    def step(self, actions: ByAgent) -> Sequence[ByAgent]:
+        env = self.env
+        env.step(actions[env.agent_selection])
+        # These are copied, as an agent that has finished is about to be taken out of them.
+        outcome = [dict(x) for x in (env.rewards, env.terminations, env.truncations, env.infos)]
+        return self._next_turn(), *outcome
+
+    def _next_turn(self) -> ByAgent:
+        """Step past the agents that have finished, to the observation of the one that moves."""
+        env = self.env
+        for _ in range(len(env.agents) + 1):
+            live = [x for x in env.agents if not (env.terminations[x] or env.truncations[x])]
+            if not live:
+                return {}
+            if env.agent_selection in live:
+                if (observation := env.observe(env.agent_selection)) is None:
+                    raise BadOutputError(f"observe({env.agent_selection!r}) gave None in its turn.")
+                return {env.agent_selection: observation}
+            env.step(None)
+        raise BadOutputError(
+            f"'{env.agent_selection}' has finished, but step(None) does not pass its turn on."
+            " The environment's step should call self._was_dead_step(action)."
+        )
+
+
+class OneAgent(Game):
+    """A Gymnasium environment."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.possible_agents = ["agent_0"]
+        # This method is how sb3-contrib asks for masks.
+        masks = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
+        self.masks = masks if callable(masks) else None
+
+    def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
+        return self.env.observation_space, self.env.action_space
+
+    def agents(self) -> Sequence[Hashable]:
+        return self.possible_agents
+
+    def reset(self, seed: int | None) -> Sequence[ByAgent]:
+        observation, info = _parts("reset", self.env.reset(seed=seed), RESET)
+        return {"agent_0": observation}, {"agent_0": self._with_mask(info)}
+
+    def step(self, actions: ByAgent) -> Sequence[ByAgent]:
+        *parts, info = _parts("step", self.env.step(actions["agent_0"]), STEP)
+        if self.masks and not np.any(parts[2]):  # after termination it may have none to give
+            info = self._with_mask(info)
+        return [{"agent_0": part} for part in (*parts, info)]
+
+    def state(self) -> Any:
+        return self.env.get_wrapper_attr("state")()
+
+    def _with_mask(self, info: Any) -> Any:
+        return {MASK: self.masks(), **(info or {})} if self.masks else info
+
+
+class AgentTuple(OneAgent):
+    """A Gymnasium environment whose spaces are each a Tuple, with a part for every agent."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.possible_agents = [f"agent_{index}" for index in range(len(env.action_space))]
+        self.actions: dict[Hashable, Any] = {}
+
+    def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
+        index = self.possible_agents.index(agent)
+        return self.env.observation_space[index], self.env.action_space[index]
+
+    def reset(self, seed: int | None) -> Sequence[ByAgent]:
+        observations, info = _parts("reset", self.env.reset(seed=seed), RESET)
+        self.actions = dict.fromkeys(self.possible_agents)
+        return self._each("observations", observations), self._infos(info)
+
+    def step(self, actions: ByAgent) -> Sequence[ByAgent]:
+        self.actions.update(actions)  # the tuple is always whole: a finished agent repeats its last
+        outcome = self.env.step(tuple(self.actions.values()))
+        observations, rewards, terminated, truncated, info = _parts("step", outcome, STEP)
+        self.one_reward = _is_single(rewards)
+        return (
+            self._each("observations", observations),
+            self._each_or_all("rewards", rewards),
+            self._each_or_all("terminations", terminated),
+            self._each_or_all("truncations", truncated),
+            self._infos(info),
+        )
+
+    def _each(self, what: str, values: Any) -> ByAgent:
+        agents = self.possible_agents
+        if _is_single(values) or isinstance(values, dict) or len(values) != len(agents):
+            raise BadOutputError(
+                f"The environment's {what} should be a sequence with one for each of its"
+                f" {len(agents)} agents, not {values!r:.80}."
+            )
+        return dict(zip(agents, values, strict=True))
+
+    def _each_or_all(self, what: str, values: Any) -> ByAgent:
+        if _is_single(values):
+            return dict.fromkeys(self.possible_agents, values)
+        return self._each(what, values)
+
+    def _infos(self, info: Any) -> ByAgent:
+        if isinstance(info, list | tuple):
+            return self._each("infos", info)
+        if not info or info.get(MASK) is None:
+            return dict.fromkeys(self.possible_agents, info)
+        masks = self._each("action masks", info[MASK])
+        return {agent: {**info, MASK: mask} for agent, mask in masks.items()}
+
+
+def _is_single(value: Any) -> bool:
+    return not isinstance(value, list | tuple | dict) and not getattr(value, "ndim", 0)
+
+
+def _parts(method: str, outcome: Any, names: tuple[str, ...]) -> Sequence[Any]:
+    if not (isinstance(outcome, tuple | list) and len(outcome) == len(names)):
+        raise BadOutputError(
+            f"The environment's {method}() should return ({', '.join(names)}), not {outcome!r:.80}."
+        )
+    return outcome
+
+
+def _dictionaries(method: str, outcome: Any, names: tuple[str, ...]) -> Sequence[ByAgent]:
+    *parts, infos = _parts(method, outcome, names)
+    parts.append(infos or {})
+    for name, part in zip(names, parts, strict=True):
+        if not isinstance(part, dict | Mapping):
+            raise BadOutputError(
+                f"The {name} from the environment's {method}() should be a dictionary with a key"
+                f" for each agent, not {part!r:.80}."
+            )
+    return parts

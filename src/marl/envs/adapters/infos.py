@@ -1,0 +1,36 @@
+"""The numbers in an episode's last infos, as metrics."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from marl.envs.adapters.games import MASK
+
+# What marl itself calls a metric, a column or a recorded array.
+RESERVED = {"return", "team_return", "agent_return", "length", "episode", "file"}
+
+
+def info_metrics(by_group: Mapping[str, Sequence[Any]]) -> dict[str, float]:
+    """Each number's mean over the agents that have it. Of several groups, each has its own too."""
+    values: dict[str, list[float]] = {}
+    for group, infos in by_group.items():
+        for info in infos:
+            for name, number in numbers_in(info).items():
+                values.setdefault(name, []).append(number)
+                if len(by_group) > 1:
+                    values.setdefault(f"{name}/{group}", []).append(number)
+    return {name: fmean(numbers) for name, numbers in values.items()}
+
+
+def numbers_in(info: Any) -> dict[str, float]:
+    numbers = {}
+    for key, value in info.items() if isinstance(info, Mapping) else ():
+        if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+            value = value.item()
+        is_number = isinstance(value, int | float) and math.isfinite(value)
+        if is_number and isinstance(key, str) and key != MASK:
+            numbers[f"info/{key}" if key.partition("/")[0] in RESERVED else key] = float(value)
+    return numbers

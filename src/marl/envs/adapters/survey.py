@@ -1,0 +1,110 @@
+"""A trial of one copy of an outside environment, for what its spaces do not declare.
+
+It finds action masks, the size of the state and the global generators in use. And whatever cannot
+be read is refused before a run begins.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from gymnasium import spaces
+
+from marl.core.errors import UserError
+from marl.envs.adapters.copies import Copies, Plan, close_games
+from marl.envs.adapters.foreign import make_game
+from marl.envs.adapters.games import Game
+from marl.envs.adapters.settings import TRIAL_STEPS, ForeignSettings
+from marl.envs.adapters.teams import Layout, Team, find_groups
+from marl.envs.failures import BadOutputError, failure
+from marl.envs.generators import PrivateGenerators, loaded_kinds
+
+UNLIKELY_SEED = 2_718_281_828  # an environment that seeds a generator with it would go unnoticed
+WIDE_BOUND = 1e6
+
+
+def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
+    generators = PrivateGenerators(loaded_kinds(), UNLIKELY_SEED)
+    with generators:
+        game = make_game(settings, drawn=False)
+        try:
+            plan = _try_out(settings, game)
+        except BadOutputError as error:
+            raise UserError(f"Cannot use '{settings.id}'. {error}") from error
+        except (Exception, SystemExit) as error:
+            raise failure(settings.id, error) from error
+        finally:
+            close_games(settings.id, [game], tell)
+    for doubt in _doubts(settings, game, plan):
+        tell(doubt)
+    return replace(plan, generators=frozenset(generators.used_since(UNLIKELY_SEED)))
+
+
+def _try_out(settings: ForeignSettings, game: Game) -> Plan:
+    _, infos = game.reset(0)
+    limit = settings.action_limit
+    layouts = {x: Layout.of(game, x, infos.get(x), limit) for x in game.possible_agents}
+    # For the trial, every group that could be given masks has room for them.
+    teams = {
+        name: Team(tuple(agents), layouts[agents[0]], masked=bool(layouts[agents[0]].form.counts))
+        for name, agents in find_groups(layouts, settings.groups, game.takes_turns).items()
+    }
+    trial = Copies(settings, Plan(teams), [game], tell=lambda _: None)
+    known = {
+        name
+        for name, team in teams.items()
+        if game.takes_turns
+        or settings.action_masks == "always"
+        or any(layouts[agent].mask_in for agent in team.agents)
+    }
+    unknown = [name for name, team in teams.items() if team.masked and name not in known]
+    searching = unknown and settings.action_masks == "auto"
+    _play(trial, TRIAL_STEPS if searching else 1)
+    for name in unknown:
+        found = searching and any(seat.was_masked for seat in trial.seats[name][0])
+        teams[name] = replace(teams[name], masked=bool(found))
+    return Plan(teams)
+
+
+def _play(trial: Copies, steps: int) -> None:
+    generator = np.random.default_rng(0)
+    trial.reset(np.zeros(1, np.uint64))
+    for _ in range(steps):
+        actions = {}
+        for name, group in trial.groups.items():
+            draws = generator.random((1, group.size, group.action_size), np.float32)
+            if isinstance(space := group.action_space, spaces.Box):
+                actions[name] = space.low + draws * (space.high - space.low)
+            else:
+                actions[name] = (draws + trial.views[name].valid_actions).argmax(-1)
+        trial.step(actions)
+        trial.restart(trial.done)
+
+
+def _doubts(settings: ForeignSettings, game: Game, plan: Plan) -> list[str]:
+    """What can be trained, though probably not as the user meant."""
+    doubts = []
+    boxes: Mapping[str, spaces.Box] = {
+        name: team.layout.action_space
+        for name, team in plan.teams.items()
+        if isinstance(team.layout.action_space, spaces.Box)
+    }
+    if settings.action_limit and not boxes:
+        doubts.append("env.action_limit has no effect, as no agent's action space is a Box.")
+    for name, box in boxes.items() if not settings.action_limit else ():
+        if (widest := np.abs([box.low, box.high]).max()) >= WIDE_BOUND:
+            doubts.append(
+                f"The actions of '{name}' range up to {widest:.3g}, and it will explore all of"
+                " that. If this stands for no limit, set env.action_limit."
+            )
+    if game.one_reward and len(game.possible_agents) > 1:
+        doubts.append(
+            f"'{settings.id}' has Tuples of {len(game.possible_agents)} spaces, so it is trained as"
+            " that many agents, who share its one reward."
+        )
+    if type(game.env).__name__ == "turn_based_aec_to_parallel_wrapper":
+        doubts.append(
+            "PettingZoo's wrapper hides whose turn it is. Give env.id the turn-based game itself,"
+            " and each player will be a group that learns from its own moves."
+        )
+    return doubts

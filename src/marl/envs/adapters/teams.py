@@ -1,0 +1,114 @@
+"""Outside agents' names and spaces, and the groups that they form."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gymnasium import Space, spaces
+
+from marl.core.action_form import ActionForm
+from marl.core.errors import UserError, suggest
+from marl.core.spaces import Group
+from marl.envs.adapters.actions import action_form, limited, policy_space
+from marl.envs.adapters.games import MASK, Game
+from marl.envs.adapters.observations import observation_size
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What one agent sees and does."""
+
+    observation_space: Space[Any]  # without the action mask
+    observation_size: int
+    action_space: Space[Any]  # within the action limit
+    form: ActionForm
+    mask_in: str | None  # "observation" or "info", if the first reset shows a mask there
+
+    @classmethod
+    def of(cls, game: Game, agent: Hashable, info: Any, limit: float | None) -> "Layout":
+        name, (sees, acts) = agent_name(agent), game.spaces(agent)
+        acts = limited(name, acts, limit)
+        form, mask_in = action_form(name, acts), None
+        if game.takes_turns and not form.enumerated:
+            raise UserError(
+                f"The action space of '{name}' is {acts}. In a turn-based game it must be"
+                " Discrete, or have few enough combinations to be chosen among as one."
+            )
+        if form.counts and isinstance(sees, spaces.Dict) and MASK in sees.spaces:
+            sees = spaces.Dict([(key, part) for key, part in sees.items() if key != MASK])
+            mask_in = "observation"
+        elif form.counts and isinstance(info, Mapping) and MASK in info:
+            mask_in = "info"
+        return cls(sees, observation_size(name, sees), acts, form, mask_in)
+
+
+@dataclass(frozen=True)
+class Team:
+    """A group, as the outside environment knows it."""
+
+    agents: tuple[Hashable, ...]
+    layout: Layout
+    masked: bool
+
+    def group(self, state_size: int) -> Group:
+        layout, form = self.layout, replace(self.layout.form, masked=self.masked)
+        is_plain = (
+            len(form.shape) == 1 if not form.counts else (form.shape, form.starts) == ((), (0,))
+        )
+        return Group(
+            tuple(map(agent_name, self.agents)),
+            layout.observation_size,
+            policy_space(layout.action_space, form),
+            privileged_size=state_size,
+            masks_actions=self.masked and form.enumerated,
+            action_form=None if is_plain else form,
+        )
+
+
+def agent_name(agent: Hashable) -> str:
+    """An id may be anything: 3 is "3", and ("red", 0) is "red_0"."""
+    return "_".join(map(agent_name, agent)) if isinstance(agent, tuple) else str(agent)
+
+
+def find_groups(
+    layouts: Mapping[Hashable, Layout], named: Mapping[str, Sequence[str | int]], alone: bool
+) -> dict[str, list[Hashable]]:
+    """The `named` groups, then the others: `red_0` and `red_1` form `red`.
+
+    If their spaces differ, or if they are to be `alone`, each is a group of its own.
+    """
+    ids = {agent_name(agent): agent for agent in layouts}
+    _check_unique([*map(agent_name, layouts)], "Two of the environment's agents are named '{}'.")
+    listed = [str(agent) for agents in named.values() for agent in agents]
+    _check_unique(listed, "env.groups: '{}' is listed twice.")
+    for name in listed:
+        if name not in ids:
+            raise UserError(f"env.groups: there is no agent '{name}'. {suggest(name, ids)}")
+    groups = [(group, [ids[str(x)] for x in agents]) for group, agents in named.items()]
+    for group, (first, *others) in groups:
+        for other in others:
+            if replace(layouts[first], mask_in=None) != replace(layouts[other], mask_in=None):
+                raise UserError(
+                    f"env.groups.{group}: '{agent_name(first)}' and '{agent_name(other)}' have"
+                    " different spaces, so one network cannot serve both."
+                )
+    namesakes: dict[str, list[Hashable]] = {}
+    for name, agent in ids.items():
+        if name not in listed:
+            namesakes.setdefault(re.sub(r"[_-]?\d+$", "", name) or "agent", []).append(agent)
+    for group, agents in namesakes.items():
+        if not alone and all(layouts[agent] == layouts[agents[0]] for agent in agents):
+            groups.append((group, agents))
+        else:
+            groups += [(agent_name(agent), [agent]) for agent in agents]
+    names = [group for group, _ in groups]
+    _check_unique(names, "Two groups would be named '{}'. Name them yourself with env.groups.")
+    return dict(groups)
+
+
+def _check_unique(names: Sequence[str], message: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise UserError(message.format(name))

@@ -1,0 +1,62 @@
+"""Outside environments train to their known best, and the policy acts in their own spaces."""
+
+import foreign_envs
+import numpy as np
+import pytest
+
+import marl
+
+pytestmark = pytest.mark.slow
+
+
+def train(tmp_path, name, *overrides):
+    (config := tmp_path / "odd.yaml").write_text(f"""
+env: {{name: pettingzoo, id: "foreign_envs:{name}", worlds: 8}}
+algorithm: {{name: mappo, hidden: [32], rollout: 16, gamma: 0.5, actor_lr: 0.01}}
+train: {{steps: 2000}}
+eval: {{every: 1000, episodes: 16}}
+checkpoint: {{gif: false}}
+log: {{progress: false}}""")
+    return marl.train(config, overrides, out=tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "NumberedAgents",
+        "PairedIds",
+        "MaskAfterReset",
+        "MaskOfNone",
+        "RewardInAnArray",
+        "FromFive",
+        "TwoChoices",
+        "Switches",
+    ],
+)
+def test_it_earns_all_four_rewards_in_the_trainer_and_outside_it(name, tmp_path):
+    result = train(tmp_path, name)
+    assert result.best_score == 4
+    actor, env = marl.load_policy(result.path), getattr(foreign_envs, name)()
+    seen, _ = env.reset(seed=1)
+    mask = [True, False] + [True] * 18 if name == "Switches" else None
+    while env.agents:
+        actions = actor.act([list(seen.values())], mask)[0]
+        seen, rewards, *_ = env.step(dict(zip(env.agents, actions, strict=True)))
+        assert list(rewards.values()) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        ["algorithm.gamma=0.95", "train.steps=6000"],
+        [
+            "algorithm={name: masac, gamma: 0.95, batch_size: 64, critic: local}",
+            "train={steps: 6000, warmup: 500, steps_per_update: 8}",
+        ],
+    ],
+    ids=["mappo", "masac"],
+)
+def test_the_first_player_finds_the_winning_moves_of_nim(algorithm, tmp_path):
+    result = train(tmp_path, "Nim", "groups.player_1.policy=random", *algorithm)
+    actor = marl.load_policy(result.path, checkpoint="last", worlds=3)
+    assert actor.act(np.eye(8)[[7, 5, 4], None]).ravel().tolist() == [1, 2, 1]
