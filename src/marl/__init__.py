@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers
     from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm as OffPolicyAlgorithm
+    from marl.algorithms.on_policy.algorithm import OnPolicyAlgorithm as OnPolicyAlgorithm
     from marl.algorithms.settings import OffPolicySettings as OffPolicySettings
+    from marl.algorithms.settings import OnPolicySettings as OnPolicySettings
     from marl.core.errors import RunError as RunError
     from marl.core.errors import UserError as UserError
     from marl.core.spaces import Entities as Entities
@@ -39,6 +41,8 @@ _MODULES = {
     "Entities": "marl.core.spaces",
     "OffPolicyAlgorithm": "marl.algorithms.off_policy.algorithm",
     "OffPolicySettings": "marl.algorithms.settings",
+    "OnPolicyAlgorithm": "marl.algorithms.on_policy.algorithm",
+    "OnPolicySettings": "marl.algorithms.settings",
 }
 __all__ = list(_MODULES)
 

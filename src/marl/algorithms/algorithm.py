@@ -1,8 +1,9 @@
-"""What every algorithm has for one group of agents: actors, critics and their optimisers."""
+"""What every algorithm has for one group of agents: a policy, a critic and their optimisers."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -12,18 +13,20 @@ from marl.core.batch import Transitions
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.critic import Critic
-from marl.networks.optimizer import Adam, descend
+from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
 from marl.networks.stored import Parts, StoredModule
 from marl.replay.sequences import SequenceShape
+
+N = TypeVar("N", bound=nn.Module)
 
 
 class Algorithm(StoredModule):
     """Tensors are [agent, row, ...], and a critic's values are [twin, agent, row]."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
-    twins: ClassVar[int] = 1
+    critic: nn.Module  # `build` makes it
 
     def __init__(
         self,
@@ -36,11 +39,10 @@ class Algorithm(StoredModule):
         super().__init__()
         self.settings = settings
         self.group = group
-        architecture = self.architecture()
-        self.policy = Policy(group, architecture).to(device)
-        self.critic = Critic(group, architecture, self.twins, context_size).to(device)
+        self.context_size = context_size
+        self.policy = Policy(group, self.architecture()).to(device)
         self.actor_optimizer = self.make_optimizer(self.policy, settings.actor_lr)
-        self.critic_optimizer = self.make_optimizer(self.critic, settings.critic_lr)
+        self._targets: list[tuple[Tensor, Tensor]] = []
         self.rate_factor = torch.ones((), device=device)
         self.build(worlds, device)
 
@@ -48,12 +50,7 @@ class Algorithm(StoredModule):
         """Add the algorithm's own modules. Each is saved, under the name that `stored` gives it."""
 
     def stored(self) -> Parts:
-        return {
-            "policy": self.policy,
-            "critic": self.critic,
-            "actor_optimizer": self.actor_optimizer,
-            "critic_optimizer": self.critic_optimizer,
-        }
+        return {"policy": self.policy, "actor_optimizer": self.actor_optimizer}
 
     def architecture(self) -> Architecture:
         settings = self.settings
@@ -64,6 +61,8 @@ class Algorithm(StoredModule):
             shared=settings.shared,
             normalize=settings.normalize,
             attention=settings.attention,
+            agent_id=settings.agent_id,
+            network=settings.network,
             history=settings.history if isinstance(settings, WindowSettings) else 0,
         )
         if not isinstance(settings, CoreSettings) or settings.core == "none":
@@ -118,5 +117,28 @@ class Algorithm(StoredModule):
     def make_optimizer(self, network: nn.Module, rate: float) -> Adam:
         return Adam(network, rate, self.settings.weight_decay, self.settings.gradient_clip)
 
+    def make_target(self, network: N, optimizer: Adam) -> N:
+        """A copy that follows the network, as `move_targets` is called."""
+        target = copy.deepcopy(network).requires_grad_(False)
+        self._targets.append((flatten_parameters(target), optimizer.flat))
+        return target
+
     def move_targets(self, share: float) -> None:
         """Move any target networks this share of the way to the learned ones."""
+        for target, learned in self._targets:
+            target.lerp_(learned, share)
+
+
+class ActorCritic(Algorithm):
+    """An algorithm with a critic for each agent, or with several `twins`."""
+
+    twins: ClassVar[int] = 1
+    critic: Critic
+
+    def build(self, worlds: int, device: torch.device) -> None:
+        architecture = replace(self.policy.architecture, network=self.settings.critic_network)
+        self.critic = Critic(self.group, architecture, self.twins, self.context_size).to(device)
+        self.critic_optimizer = self.make_optimizer(self.critic, self.settings.critic_lr)
+
+    def stored(self) -> Parts:
+        return super().stored() | {"critic": self.critic, "critic_optimizer": self.critic_optimizer}

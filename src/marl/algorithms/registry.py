@@ -12,6 +12,7 @@ ALGORITHMS = Registry[settings.AlgorithmSettings](
         "masac": (settings.MasacSettings, "marl.algorithms.off_policy.masac:Masac"),
         "mahrsac": (settings.MahrsacSettings, "marl.algorithms.off_policy.mahrsac:Mahrsac"),
         "mappo": (settings.MappoSettings, "marl.algorithms.on_policy.mappo:Mappo"),
+        "ippo": (settings.IppoSettings, "marl.algorithms.on_policy.mappo:Mappo"),
         "a3c": (settings.A3cSettings, "marl.algorithms.on_policy.a3c:A3c"),
         "teamreg": (settings.TeamregSettings, "marl.algorithms.off_policy.teamreg:Teamreg"),
         "coachreg": (settings.CoachregSettings, "marl.algorithms.off_policy.coachreg:Coachreg"),

@@ -3,8 +3,9 @@
 import math
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
+from marl.core.registry import import_object
 from marl.core.schema import Settings
 
 Width = Annotated[int, Field(ge=1, le=4096)]
@@ -41,6 +42,9 @@ class AlgorithmSettings(Settings):
     """Critics also see the environment's true state, if it offers one. Actors never do."""
     shared: bool = False
     """One set of parameters for all the agents in a group."""
+    agent_id: bool = False
+    """Networks also see which of the group's agents they serve, so that `shared` ones can differ.
+    The policy then fits that number of agents only."""
     hidden: tuple[Width, ...] = Field((64, 64), min_length=1, max_length=16)
     """The hidden layers' sizes."""
     activation: Literal["relu", "tanh", "elu"] = "relu"
@@ -52,28 +56,35 @@ class AlgorithmSettings(Settings):
     attention: int = Field(0, ge=0, le=4096)
     """The width of attention over teammates and targets, or 0 for none. With `shared`, the policy
     then runs at any fleet size."""
+    network: str | None = None
+    """Your own torch module, as `package.module:Class`, for the dense layers of each actor or
+    Q-network."""
+    critic_network: str | None = None
+    """The same for each critic. It does not replace a mixer."""
     eager: bool = False
     """Run plain torch, one operation at a time. It is slower, and suits a debugger."""
+
+    @field_validator("network", "critic_network")
+    @classmethod
+    def _is_importable(cls, name: str | None) -> str | None:
+        if name is not None:
+            if ":" not in name:
+                raise ValueError(f"should look like package.module:Class, not '{name}'")
+            import_object(name)
+        return name
 
     def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
         """The earliest step at which anything is learned, and the settings that decide it."""
         return 1, ""
 
 
-class CommonOffPolicySettings(AlgorithmSettings):
-    learner = "marl.algorithms.off_policy.learner:OffPolicyLearner"
-    critic_sees_actions = True
-
+class ReplayedSettings(AlgorithmSettings):
     batch_size: int = Field(256, ge=1, le=65_536)
     """Transitions in each update."""
     batch_doubles_every: int | None = Field(None, ge=1)
     """Steps after which the batch size doubles, again and again."""
     batch_limit: int = Field(2048, ge=1, le=65_536)
     """Doubling stops at this size."""
-    tau: float = Field(0.02, gt=0, le=1)
-    """How far target networks move towards the learned ones, with each actor update."""
-    actor_every: int = Field(1, ge=1)
-    """Critic updates for each actor update."""
     n_step: int = Field(1, ge=1, le=100)
     """Steps of real reward in a target, before the critic takes over."""
     huber: float | None = Field(None, gt=0)
@@ -83,6 +94,16 @@ class CommonOffPolicySettings(AlgorithmSettings):
         step = math.ceil((warmup + steps_per_update) / worlds) * worlds
         reason = f"train.warmup is {warmup:,} and train.steps_per_update is {steps_per_update:,g}"
         return step, reason
+
+
+class CommonOffPolicySettings(ReplayedSettings):
+    learner = "marl.algorithms.off_policy.learner:OffPolicyLearner"
+    critic_sees_actions = True
+
+    tau: float = Field(0.02, gt=0, le=1)
+    """How far target networks move towards the learned ones, with each actor update."""
+    actor_every: int = Field(1, ge=1)
+    """Critic updates for each actor update."""
 
 
 class WindowSettings(AlgorithmSettings):
@@ -175,6 +196,12 @@ class TeamregSettings(MaddpgSettings):
     predictable: float = Field(0.01, ge=0)
     """The weight of being predicted by them (λ₂). At 0 this is plain agent modelling."""
 
+    @model_validator(mode="after")
+    def _has_a_layer_to_predict_from(self) -> Self:
+        if self.network:
+            raise ValueError("teamreg adds heads to the built-in layers, so it takes no network")
+        return self
+
 
 class CoachregSettings(MaddpgSettings):
     """MADDPG whose actors switch between sub-policies together, as a coach teaches them to."""
@@ -190,6 +217,8 @@ class CoachregSettings(MaddpgSettings):
 
     @model_validator(mode="after")
     def _has_a_layer_to_mask(self) -> Self:
+        if self.network:
+            raise ValueError("coachreg masks the built-in layers, so it takes no network")
         if min(self.hidden[bool(self.history) :], default=0) < self.masks:
             raise ValueError(f"hidden needs layers of at least {self.masks} units to mask")
         return self
@@ -215,8 +244,8 @@ class MahrsacSettings(EntropySettings, BurnInSettings):
     """The recurrent cell."""
 
 
-class MappoSettings(CoreSettings, WindowSettings):
-    """On-policy PPO with a central value function."""
+class OnPolicySettings(CoreSettings, WindowSettings):
+    """Learning from the latest rollout, with either kind of memory."""
 
     learner = "marl.algorithms.on_policy.learner:OnPolicyLearner"
 
@@ -226,8 +255,6 @@ class MappoSettings(CoreSettings, WindowSettings):
     """Passes over each rollout."""
     minibatches: int = Field(4, ge=1, le=1000)
     """Updates in each pass."""
-    clip: float = Field(0.2, gt=0)
-    """How far an action's probability ratio may move from 1 before it stops paying."""
     gae_lambda: float = Field(0.95, ge=0, le=1)
     """From 0, advantages that trust the critic, to 1, advantages that trust the rewards."""
     entropy_bonus: float = Field(0.003, ge=0)
@@ -236,6 +263,20 @@ class MappoSettings(CoreSettings, WindowSettings):
     def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
         reason = f"algorithm.rollout is {self.rollout:,} steps in each of {worlds:,} env.worlds"
         return self.rollout * worlds, reason
+
+
+class MappoSettings(OnPolicySettings):
+    """PPO with a central value function."""
+
+    clip: float = Field(0.2, gt=0)
+    """How far an action's probability ratio may move from 1 before it stops paying."""
+
+
+class IppoSettings(MappoSettings):
+    """PPO with a value function for each agent, which sees what that agent sees."""
+
+    critic: Literal["local"] = "local"
+    """With a `central` one it would be `mappo`."""
 
 
 class A3cSettings(AlgorithmSettings):

@@ -20,3 +20,6 @@ class Architecture:
     core_layers: int = 0
     masks: int = 0  # CoachReg's sub-policies; 0 for none
     activation: str = "relu"
+    agent_id: bool = False  # a one-hot index of the agent follows its observation
+    epsilon: float | None = None  # set if the outputs are Q-values: the share of random draws
+    network: str | None = None  # a user's `package.module:Class`, in the place of dense layers

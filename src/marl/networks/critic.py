@@ -8,6 +8,7 @@ from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import RecurrentEncoder, make_encoder
 from marl.networks.layers import Linear
+from marl.networks.own import OwnLayers
 from marl.networks.perceptron import mlp
 from marl.networks.stored import Parts, StoredModule
 
@@ -30,8 +31,9 @@ class Critic(StoredModule):
             # Only actors run while acting, so the critic learns to start from their stored state.
             size = self.encoder.core.state_size
             self.adopt_state = Linear(members, size, size)
-        inputs = self.encoder.size + context_size
-        self.layers = mlp(members, [inputs, *architecture.hidden, 1], architecture)
+        sizes = [self.encoder.size + context_size, *architecture.hidden, 1]
+        own = architecture.network
+        self.layers = OwnLayers(own, members, sizes) if own else mlp(members, sizes, architecture)
 
     def stored(self) -> Parts:
         return {"encoder": self.encoder, "adopt_state": self.adopt_state, "layers": self.layers}

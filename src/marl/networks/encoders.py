@@ -21,6 +21,21 @@ from marl.networks.stored import Parts, StoredModule
 Normalize: TypeAlias = Callable[[Tensor], Tensor]
 
 
+class AgentId(nn.Module):
+    """Appends each agent's one-hot index. The first dimension goes round the agents in order."""
+
+    ids: Tensor
+
+    def __init__(self, agents: int) -> None:
+        super().__init__()
+        self.register_buffer("ids", torch.eye(agents), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        ids = self.ids.repeat(x.shape[0] // len(self.ids), 1)
+        ids = ids.view(x.shape[0], *[1] * (x.dim() - 2), -1)
+        return torch.cat([x, ids.expand(*x.shape[:-1], -1)], -1)
+
+
 class Encoder(StoredModule):
     """Sees the current observation alone."""
 
@@ -33,7 +48,10 @@ class Encoder(StoredModule):
         if architecture.attention:
             self.perceive = EntityAttention(members, group, architecture.attention)
             self.size = self.perceive.size
-        self.passes_through = type(self) is Encoder and not architecture.attention
+        if architecture.agent_id:
+            self.perceive = nn.Sequential(self.perceive, AgentId(group.size))
+            self.size += group.size
+        self.passes_through = type(self) is Encoder and isinstance(self.perceive, nn.Identity)
 
     def stored(self) -> Parts:
         return {"perceive": self.perceive}

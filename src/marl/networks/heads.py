@@ -88,6 +88,17 @@ class GumbelHead:
         return (mask_invalid(output, valid).log_softmax(-1) * action).sum(-1)
 
 
+class GreedyHead(GumbelHead):
+    """A discrete action from Q-values. A share `epsilon` of draws is uniform among the valid."""
+
+    def __init__(self, epsilon: float) -> None:
+        self.epsilon = epsilon
+
+    def draw(self, output: Tensor, valid: Tensor) -> Tensor:
+        at_random = torch.rand_like(output[..., :1]) < self.epsilon
+        return self.best(torch.where(at_random, torch.rand_like(output), output), valid)
+
+
 def mask_invalid(logits: Tensor, valid: Tensor) -> Tensor:
     return logits.masked_fill(~valid, -1e9) if valid.shape[-1] else logits
 

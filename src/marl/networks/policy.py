@@ -8,9 +8,10 @@ from marl.core.batch import Moment
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import make_encoder
-from marl.networks.heads import GaussianHead, GumbelHead, TanhHead
+from marl.networks.heads import GaussianHead, GreedyHead, GumbelHead, TanhHead
 from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
+from marl.networks.own import OwnLayers
 from marl.networks.perceptron import mlp
 from marl.networks.stored import Parts, StoredModule
 
@@ -29,14 +30,21 @@ class Policy(StoredModule):
         self.normalizer = Normalizer(group) if architecture.normalize else nn.Identity()
         self.encoder = make_encoder(members, group, architecture)
         continuous = GaussianHead() if architecture.stochastic else TanhHead()
-        self.head = GumbelHead() if group.discrete else continuous
+        discrete = (
+            GumbelHead() if architecture.epsilon is None else GreedyHead(architecture.epsilon)
+        )
+        self.head = discrete if group.discrete else continuous
         # An encoder with memory has spent the first hidden layer.
         hidden = architecture.hidden[1:] if self.encoder.memory_size else architecture.hidden
         outputs = group.action_size * self.head.outputs_per_action
-        layers = mlp(members, [self.encoder.size, *hidden, outputs], architecture)
-        self.layers: nn.Sequential = layers
+        sizes = [self.encoder.size, *hidden, outputs]
+        self.layers: nn.Sequential = (
+            nn.Sequential(OwnLayers(architecture.network, members, sizes))
+            if architecture.network
+            else mlp(members, sizes, architecture)
+        )
         if architecture.masks:
-            first, *rest = layers  # a mask's gradient is left to autograd
+            first, *rest = self.layers  # a mask's gradient is left to autograd
             self.layers = nn.Sequential(MaskedLinear(first, architecture.masks), *rest)
         if isinstance(space := group.action_space, Box):
             self.register_buffer("low", torch.tensor(space.low).float(), persistent=False)

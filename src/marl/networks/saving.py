@@ -63,6 +63,8 @@ def _check_fit(architecture: Architecture, trained: Group, group: Group) -> None
         problem = f"it observes {layout(trained)} values, and the group {layout(group)}"
     elif trained.size != group.size and not architecture.shared:
         problem = f"it has unshared networks for {trained.size} agents, not {group.size}"
+    elif trained.size != group.size and architecture.agent_id:
+        problem = f"it has an agent_id for {trained.size} agents, not {group.size}"
     else:
         return
     raise UserError(f"The policy does not fit the agents {', '.join(group.agents)}: {problem}.")

@@ -17,8 +17,17 @@ MAPPO = ["algorithm={name: mappo, rollout: 16, gamma: 0.5, actor_lr: 0.003, crit
 def test_advantages_stop_at_an_episodes_end_and_at_the_rollouts():
     td_error = torch.tensor([1.0, 2.0, 4.0, 8.0, 16.0]).view(1, 5, 1)
     starts = torch.tensor([False, False, False, True, False]).view(5, 1)
-    advantages = mappo.generalized_advantages(td_error, torch.full((1, 5, 1), 0.5), starts)
-    assert advantages.flatten().tolist() == [1 + 1 + 1, 2 + 2, 4, 8 + 8, 16]
+    with toy_training(*MAPPO, "algorithm.gae_lambda=0.5") as state:
+        algorithm = state.learner.algorithms["team"]
+    zeros, ones = torch.zeros_like(td_error), torch.ones_like(td_error)
+    estimates = algorithm.estimate(torch.stack([zeros, ones, td_error, ones, ones]), starts)
+    _, advantages, targets, old_values = estimates.flatten(1)
+    expected = torch.tensor([1.0 + 1 + 1, 2 + 2, 4, 8 + 8, 16])
+    standardised = (expected - expected.mean()) / expected.std(correction=0)
+    torch.testing.assert_close(advantages, standardised)
+    mean, deviation = algorithm.return_scale()
+    torch.testing.assert_close((mean + deviation * targets)[0], 1 + expected)
+    torch.testing.assert_close((mean + deviation * old_values)[0], torch.ones(5))
 
 
 def test_the_objective_clips_only_gains():
@@ -79,6 +88,16 @@ def test_it_learns_continuous_masked_and_remembered_actions(overrides, best):
         advance(state, 40 * 128)
         metrics = play_with(Players(state.experiment, state.policies()), 100, 0).metrics
     assert metrics["return"].mean() > 0.9 * best
+
+
+def test_ippo_is_mappo_with_a_local_critic():
+    def learned(settings):
+        with toy_training(*MAPPO, "env.agents=2", f"algorithm={{{settings}}}") as state:
+            advance(state, 128)
+        return state.learner.algorithms["team"].actor_optimizer.flat
+
+    assert torch.equal(learned("name: ippo"), learned("critic: local"))
+    assert not torch.equal(learned("name: ippo"), learned("critic: central"))
 
 
 def test_it_cannot_share_a_run_with_an_off_policy_group():

@@ -1,35 +1,32 @@
 """What the off-policy actor-critic algorithms have in common, for one group of agents."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, TypeAlias, TypeVar
+from typing import ClassVar, TypeAlias
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from marl.algorithms.algorithm import Algorithm
+from marl.algorithms.algorithm import ActorCritic
 from marl.algorithms.settings import AlgorithmSettings, CommonOffPolicySettings, OffPolicySettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
-from marl.networks.optimizer import Adam, flatten_parameters
 from marl.networks.stored import Parts
 
-N = TypeVar("N", bound=nn.Module)
 # The critics' values of a joint action of the group. Gradients reach every agent's part of it.
 Score: TypeAlias = Callable[[Tensor], Tensor]
 Losses: TypeAlias = dict[str, Tensor]  # by the name under which each is logged
 
 
-class OffPolicyAlgorithm(Algorithm, ABC):
+class OffPolicyAlgorithm(ActorCritic, ABC):
     """A subclass says how to explore, how to value the next step, and what the actor minimises."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = OffPolicySettings
     settings: CommonOffPolicySettings
 
     def build(self, worlds: int, device: torch.device) -> None:
-        self._targets: list[tuple[Tensor, Tensor]] = []
+        super().build(worlds, device)
         self.target_critic = self.make_target(self.critic, self.critic_optimizer)
 
     def stored(self) -> Parts:
@@ -60,13 +57,3 @@ class OffPolicyAlgorithm(Algorithm, ABC):
     def after_actor_step(self, choice: Choice, batch: Transitions, score: Score) -> Losses:
         """Take any further steps that follow an actor update, and return their losses by name."""
         return {}
-
-    def make_target(self, network: N, optimizer: Adam) -> N:
-        """A copy that follows the network by `tau` at each actor update."""
-        target = copy.deepcopy(network).requires_grad_(False)
-        self._targets.append((flatten_parameters(target), optimizer.flat))
-        return target
-
-    def move_targets(self, share: float) -> None:
-        for target, learned in self._targets:
-            target.lerp_(learned, share)

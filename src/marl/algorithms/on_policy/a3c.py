@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from marl.algorithms.algorithm import Algorithm
+from marl.algorithms.algorithm import ActorCritic
 from marl.algorithms.on_policy.trajectory import Decision, Trajectory
 from marl.algorithms.settings import A3cSettings
 from marl.core.batch import Moment
@@ -23,13 +23,14 @@ from marl.networks.stored import Parts
 GOOD_VALID_RATE = 0.9
 
 
-class A3c(Algorithm):
+class A3c(ActorCritic):
     Settings = A3cSettings
     settings: A3cSettings
     episodes: Tensor  # played in finished rounds
     pruning: Tensor  # the probability that an invalid choice gives way to a valid action
 
     def build(self, worlds: int, device: torch.device) -> None:
+        super().build(worlds, device)
         settings = self.settings
         if not self.group.discrete:
             raise UserError("algorithm.name: A3C needs discrete actions, and these are continuous.")
@@ -42,8 +43,10 @@ class A3c(Algorithm):
         return super().stored() | {"episodes": self.episodes, "pruning": self.pruning}
 
     @torch.no_grad()
-    def logits(self, observations: Array) -> Array:
-        logits: Array = self.policy.output(self._moment(observations))[0].numpy()
+    def logits(self, observations: Array, agents: Sequence[int]) -> Array:
+        logits: Array = self._own_rows(
+            self.policy.output(self._moment(observations)), agents
+        ).numpy()
         if not np.isfinite(logits).all():
             raise RunError("The actor gave NaN or infinity.")
         return logits
@@ -71,16 +74,16 @@ class A3c(Algorithm):
         if not (trajectories := [x for x in trajectories if x.complete]):
             return {}
         with torch.no_grad():
-            latest = self._values(self._seen([x.decisions[-1] for x in trajectories])).tolist()
+            latest = self._values([x.decisions[-1] for x in trajectories]).tolist()
         pairs = zip(trajectories, latest, strict=True)
         returns = torch.tensor([y for x, value in pairs for y in x.returns(settings.gamma, value)])
         decisions = [decision for x in trajectories for decision in x.take_complete()]
-        moment, actions = self._seen(decisions), torch.tensor([x.action for x in decisions])
+        actions = torch.tensor([x.action for x in decisions])
         valid = torch.from_numpy(np.stack([x.valid_actions for x in decisions]))
         value_weights = torch.tensor([x.value_weight for x in decisions])
 
-        advantages = returns - self._values(moment)
-        logits = self.policy.output(moment)[0]
+        advantages = returns - self._values(decisions)
+        logits = self._logits(decisions)
         taken = functional.one_hot(actions, self.group.action_size).bool()
         # The policy is judged among the valid actions, so a forced stop teaches it no preference.
         log_shares = mask_invalid(logits, valid | taken).log_softmax(-1)
@@ -110,7 +113,7 @@ class A3c(Algorithm):
         """The same for a demonstration, whose actions are the expert's."""
         if not (decisions := [decision for x in trajectories for decision in x.take_complete()]):
             return {}
-        logits = self.policy.output(self._seen(decisions))[0]
+        logits = self._logits(decisions)
         labels = torch.tensor([x.action for x in decisions])
         losses = functional.cross_entropy(logits, labels, reduction="none")
         scales = {self.actor_optimizer: self.settings.imitation * len(losses)}
@@ -134,18 +137,30 @@ class A3c(Algorithm):
             "gradient_norm": float(self.actor_optimizer.square.sum().sqrt()),
         }
 
-    def _values(self, moment: Moment) -> Tensor:
-        values: Tensor = self.critic(self.critic.features(moment))
-        return values[0, 0]
+    def _logits(self, decisions: Sequence[Decision]) -> Tensor:
+        logits = self.policy.output(self._seen(decisions))
+        return self._own_rows(logits, [x.agent for x in decisions])
+
+    def _values(self, decisions: Sequence[Decision]) -> Tensor:
+        values = self.critic(self.critic.features(self._seen(decisions)))[0]
+        return self._own_rows(values, [x.agent for x in decisions])
 
     def _seen(self, decisions: Sequence[Decision]) -> Moment:
         return self._moment(np.stack([x.observation for x in decisions]))
 
     def _moment(self, observations: Array) -> Moment:
-        """The agents share one network, so their rows pass through it as one agent's."""
+        """The agents share one network, so their rows pass through it as one agent's.
+
+        With `agent_id` they pass as every agent's, and `_own_rows` then picks among the results.
+        """
         observation = self.policy.normalizer(torch.from_numpy(observations)[None])
+        if self.settings.agent_id:
+            observation = observation.expand(self.group.size, -1, -1)
         unused = torch.empty(0)
         return Moment(observation, unused, unused, unused)
+
+    def _own_rows(self, results: Tensor, agents: Sequence[int]) -> Tensor:
+        return results[list(agents), range(len(agents))] if self.settings.agent_id else results[0]
 
     def _observe(self, decisions: Sequence[Decision]) -> None:
         observations = torch.from_numpy(np.stack([x.observation for x in decisions]))

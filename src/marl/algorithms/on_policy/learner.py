@@ -8,7 +8,7 @@ from torch import Tensor
 
 from marl.algorithms.context import context
 from marl.algorithms.learner import Learner, Pace
-from marl.algorithms.on_policy.mappo import Mappo
+from marl.algorithms.on_policy.algorithm import OnPolicyAlgorithm
 from marl.core.batch import Transitions
 from marl.core.device import generator_states, load_generator_states
 from marl.core.signals import Abandoned, check_signals
@@ -16,10 +16,10 @@ from marl.replay.buffer import Replay
 from marl.replay.settings import ReplaySettings
 
 
-class OnPolicyLearner(Learner[Mappo]):
+class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
     def __init__(
         self,
-        algorithms: Mapping[str, Mappo],
+        algorithms: Mapping[str, OnPolicyAlgorithm],
         replay: ReplaySettings,
         pace: Pace,
         worlds: int,
@@ -74,7 +74,7 @@ class OnPolicyLearner(Learner[Mappo]):
 
     @torch.no_grad()
     def _estimates(self, items: Tensor, rows: Tensor) -> dict[str, Tensor]:
-        """For each group, what `Mappo.estimate` gives: [figure, agent, place in the rollout]."""
+        """For each group, what `estimate` gives: [figure, agent, place in the rollout]."""
         batch, places = self._batch(items)
         now = {name: own.now for name, own in batch.items()}
         after = {name: own.next for name, own in batch.items()}

@@ -10,6 +10,7 @@ class Decision:
     observation: Array
     valid_actions: Array
     action: int
+    agent: int = 0  # its index in the group
     value_weight: float = 1.0  # 0 where the critic should not learn from what followed
     overridden: bool = False  # by exploration
     reward: float = 0.0  # all that was earned until the next decision

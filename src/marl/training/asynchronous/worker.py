@@ -88,7 +88,8 @@ class Player:
                 actions[agent] = earlier
         if not deciding:
             return actions
-        outputs = self.algorithm.logits(self.view.observation[0, [agent for _, agent in deciding]])
+        agents = [agent for _, agent in deciding]
+        outputs = self.algorithm.logits(self.view.observation[0, agents], agents)
         for (kind, agent), logits in zip(deciding, outputs, strict=True):
             self.report.decisions[kind] += 1
             self.report.valid[kind] += bool(valid[agent, logits.argmax()])
@@ -125,7 +126,7 @@ class Player:
 
     def _record(self, agent: int, action: int) -> Decision:
         observation, valid = self.view.observation[0, agent], self._valid_actions()[agent]
-        decision = Decision(observation.copy(), valid.copy(), action)
+        decision = Decision(observation.copy(), valid.copy(), action, agent)
         self.trajectories[agent].decisions.append(decision)
         return decision
 
