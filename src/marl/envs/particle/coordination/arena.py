@@ -71,6 +71,10 @@ class Tethered(Arena):
         super().move()
 
 
+def velocities(bodies: Array) -> Array:
+    return np.stack([bodies["vx"], bodies["vy"]], -1)
+
+
 @kernel
 def advance(agents: Array, landmarks: Array, ceiling: float) -> None:
     for world in range(len(agents)):

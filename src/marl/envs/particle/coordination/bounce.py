@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.plane import distance
+from marl.core.plane import distance, points
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Body, Landmarks
-from marl.envs.particle.coordination.arena import AGENT, Tethered
+from marl.envs.particle.coordination.arena import AGENT, Tethered, velocities
+from marl.envs.particle.coordination.scripted import mirror
 from marl.envs.particle.coordination.settings import BounceSettings
 from marl.envs.particle.physics import STEP_SECONDS
 from marl.envs.particle.senses import see, see_offsets
@@ -50,6 +51,13 @@ class Bounce(Tethered):
         self.agents["reward"] = self.earned[:, None]
         self.metrics["bounced"][:] = self.ended[:] = self.earned > 0
         self.metrics["on_target"][:] = self.earned > TARGET_REWARD
+
+    def scripted_actions(self, policy: str, group: str) -> Array:
+        if policy != "mirror":
+            return super().scripted_actions(policy, group)
+        ball, target = points(self.landmarks).swapaxes(0, 1)
+        push = mirror(points(self.agents), velocities(self.agents), ball, target)
+        return self.controls[group].write(push)
 
 
 @kernel

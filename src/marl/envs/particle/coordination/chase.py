@@ -11,7 +11,15 @@ from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Landmarks
-from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, LEAST_GAP, Arena, glide
+from marl.envs.particle.coordination.arena import (
+    AGENT,
+    DENSE_COST,
+    LEAST_GAP,
+    Arena,
+    glide,
+    velocities,
+)
+from marl.envs.particle.coordination.scripted import trap
 from marl.envs.particle.coordination.settings import ChaseSettings
 from marl.envs.particle.physics import repel
 from marl.envs.particle.pursuit import jitter
@@ -63,9 +71,13 @@ class Chase(Arena):
         self.metrics["collisions"] += touching.sum(1)
 
     def scripted_actions(self, policy: str, group: str) -> Array:
-        if policy != "rusher":
+        predators, prey = points(self.agents), points(self.landmarks)
+        if policy == "rusher":
+            push = scripted.rusher(predators, prey)
+        elif policy == "trap":
+            push = trap(predators, velocities(self.agents), prey, velocities(self.landmarks))
+        else:
             return super().scripted_actions(policy, group)
-        push = scripted.rusher(points(self.agents), points(self.landmarks))
         return self.controls[group].write(push)
 
 

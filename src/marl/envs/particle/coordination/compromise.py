@@ -10,7 +10,8 @@ from marl.core.random import uniform
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Landmarks
-from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Tethered
+from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Tethered, velocities
+from marl.envs.particle.coordination.scripted import nearer
 from marl.envs.particle.coordination.settings import CompromiseSettings
 from marl.envs.particle.senses import see, see_offsets
 
@@ -54,6 +55,12 @@ class Compromise(Tethered):
 
     def state(self) -> dict[str, Array]:
         return {**super().state(), "inside": self.inside, "visits": self.visits}
+
+    def scripted_actions(self, policy: str, group: str) -> Array:
+        if policy != "nearer":
+            return super().scripted_actions(policy, group)
+        push = nearer(points(self.agents), velocities(self.agents), points(self.landmarks))
+        return self.controls[group].write(push)
 
 
 @kernel

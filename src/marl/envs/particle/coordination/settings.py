@@ -22,6 +22,10 @@ class DenseSettings(CoordinationSettings):
 class CoordSpreadSettings(DenseSettings):
     """Agents are paid only for the landmarks that they are inside."""
 
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "assign": "Share out the landmarks, and steer each agent to its own.",
+        **ParticleSettings.scripted_policies,
+    }
     headline_metrics: ClassVar[tuple[str, ...]] = ("covered", "collisions")
 
     agents: int = Field(3, ge=1, le=MOST_BODIES)
@@ -37,12 +41,20 @@ class CoordSpreadSettings(DenseSettings):
 class BounceSettings(CoordinationSettings):
     """Two agents stretch a spring to bounce a falling ball at a target."""
 
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "mirror": "Hold the spring under the ball, tilted towards the target.",
+        **ParticleSettings.scripted_policies,
+    }
     headline_metrics: ClassVar[tuple[str, ...]] = ("bounced", "on_target")
 
 
 class CompromiseSettings(DenseSettings):
     """Two agents on a short spring are each paid only at a landmark of their own."""
 
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "nearer": "Both head for whichever landmark is nearer to its agent.",
+        **ParticleSettings.scripted_policies,
+    }
     headline_metrics: ClassVar[tuple[str, ...]] = ("reached", "imbalance")
 
 
@@ -50,7 +62,8 @@ class ChaseSettings(DenseSettings):
     """Two predators trap a faster, scripted prey against the walls."""
 
     scripted_policies: ClassVar[dict[str, str]] = {
-        name: PursuitSettings.scripted_policies[name] for name in ("rusher", "pendulum")
+        "trap": "Corner the prey, by a linear rule with five weights.",
+        **{name: PursuitSettings.scripted_policies[name] for name in ("rusher", "pendulum")},
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("collisions",)
 

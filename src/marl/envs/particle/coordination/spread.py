@@ -6,11 +6,13 @@ from itertools import cycle, islice
 import numpy as np
 
 from marl.core.kernel import kernel
+from marl.core.plane import points
 from marl.core.random import integer
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Landmarks
-from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Arena
+from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Arena, velocities
+from marl.envs.particle.coordination.scripted import assign
 from marl.envs.particle.coordination.settings import CoordSpreadSettings
 from marl.envs.particle.senses import nearest, see, see_offsets, touches
 
@@ -48,6 +50,12 @@ class CoordSpread(Arena):
 
     def state(self) -> dict[str, Array]:
         return {**super().state(), "order": self.order}
+
+    def scripted_actions(self, policy: str, group: str) -> Array:
+        if policy != "assign":
+            return super().scripted_actions(policy, group)
+        push = assign(points(self.agents), velocities(self.agents), points(self.landmarks))
+        return self.controls[group].write(push)
 
 
 @kernel
