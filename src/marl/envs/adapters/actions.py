@@ -88,7 +88,7 @@ def read_mask(space: Space[Any], form: ActionForm, mask: Any) -> Array:
 
 
 def _joined(mask: Any) -> Array:
-    if isinstance(mask, tuple | list) and len(mask) and not np.isscalar(mask[0]):
+    if isinstance(mask, (list, tuple)) and len(mask) and not np.isscalar(mask[0]):
         return np.concatenate([_joined(part) for part in mask])
     flags = np.asarray(mask).ravel()
     if flags.dtype.kind not in "biuf":

@@ -153,7 +153,7 @@ class AgentTuple(OneAgent):
         return self._each(what, values)
 
     def _infos(self, info: Any) -> ByAgent:
-        if isinstance(info, list | tuple):
+        if isinstance(info, (list, tuple)):
             return self._each("infos", info)
         if not info or info.get(MASK) is None:
             return dict.fromkeys(self.possible_agents, info)
@@ -162,11 +162,11 @@ class AgentTuple(OneAgent):
 
 
 def _is_single(value: Any) -> bool:
-    return not isinstance(value, list | tuple | dict) and not getattr(value, "ndim", 0)
+    return not isinstance(value, (list, tuple, dict)) and not getattr(value, "ndim", 0)
 
 
 def _parts(method: str, outcome: Any, names: tuple[str, ...]) -> Sequence[Any]:
-    if not (isinstance(outcome, tuple | list) and len(outcome) == len(names)):
+    if not (isinstance(outcome, (list, tuple)) and len(outcome) == len(names)):
         raise BadOutputError(
             f"The environment's {method}() should return ({', '.join(names)}), not {outcome!r:.80}."
         )
@@ -177,7 +177,7 @@ def _dictionaries(method: str, outcome: Any, names: tuple[str, ...]) -> Sequence
     *parts, infos = _parts(method, outcome, names)
     parts.append(infos or {})
     for name, part in zip(names, parts, strict=True):
-        if not isinstance(part, dict | Mapping):
+        if not isinstance(part, (dict, Mapping)):
             raise BadOutputError(
                 f"The {name} from the environment's {method}() should be a dictionary with a key"
                 f" for each agent, not {part!r:.80}."

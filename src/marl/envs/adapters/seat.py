@@ -46,7 +46,7 @@ class Seat:
             if isinstance(observation, Mapping):
                 mask = observation.get(MASK)
             self.observation[:] = self._flatten(observation)
-        if mask is None and info and isinstance(info, dict | Mapping):
+        if mask is None and info and isinstance(info, (dict, Mapping)):
             mask = info.get(MASK)
         if mask is not None and self.mask.size:
             self.was_masked = True
@@ -67,13 +67,13 @@ class Seat:
 
     def read_reward(self, reward: Any) -> float:
         try:
-            return float(reward if isinstance(reward, float | int) else np.asarray(reward).item())
+            return float(reward if isinstance(reward, (float, int)) else np.asarray(reward).item())
         except (TypeError, ValueError) as error:
             raise self.error("reward", reward, "it should be one number") from error
 
     def read_flag(self, what: str, flag: Any) -> bool:
         try:
-            return bool(np.asarray(flag).item())
+            return bool(flag if isinstance(flag, (bool, np.bool_)) else np.asarray(flag).item())
         except ValueError as error:
             raise self.error(what, flag, "it should be one True or False") from error
 
