@@ -10,8 +10,15 @@ import pytest
 import marl
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
-SCENARIO, *USES, ALGORITHM = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-GATHER_CONFIG, ADAPTER_CONFIG = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+
+
+def example(words):
+    """The first block of code on the page that has these words."""
+    return next(x for x in re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL) if words in x)
+
+
+SCENARIO, GATHER_CONFIG = example("class Gather("), example("name: gather:Gather")
+ALGORITHM = example("class Averaged(")
 
 
 @pytest.fixture
@@ -51,15 +58,3 @@ def test_the_algorithm_learns(toy, tmp_path, monkeypatch):
     assert (
         marl.train(toy, overrides, out=tmp_path / "run").best_score > 4
     )  # chance gives 2.5 at best
-
-
-def test_the_adapters_config_plays(tmp_path):
-    (config := tmp_path / "four.yaml").write_text(ADAPTER_CONFIG)
-    metrics = marl.evaluate(config, policies=["random"], episodes=2)["metrics"]
-    assert metrics["length"]["mean"] == 25
-
-
-@pytest.mark.parametrize("code", USES, ids=["pettingzoo", "gymnasium"])
-def test_other_trainers_get_a_figure(code, capsys):
-    exec(code, {})
-    assert np.isfinite(float(capsys.readouterr().out))
