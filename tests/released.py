@@ -58,6 +58,8 @@ def held_and_stored(run):
     ):
         held = leaves(trainer.snapshot() | {"experience": trainer.experience()})
     stored = leaves({key: stored[key] for key in ("step", "policies", "learner", "experience")})
+    if stored.get("/experience/worlds", True) is None:  # they cannot be saved, and so restart
+        del stored["/experience/learner/replay/ages"]
     return {key: held[key] for key in stored}, stored
 
 

@@ -22,12 +22,14 @@ if TYPE_CHECKING:  # for editors and type checkers
     from marl.envs.contract import Environment as Environment
     from marl.envs.settings import EnvSettings as EnvSettings
     from marl.evaluation.score import evaluate as evaluate
+    from marl.training.callbacks import Callback as Callback
     from marl.training.launch import resume as resume
     from marl.training.launch import train as train
 
 _MODULES = {
     "train": "marl.training.launch",
     "resume": "marl.training.launch",
+    "Callback": "marl.training.callbacks",
     "evaluate": "marl.evaluation.score",
     "load_policy": "marl.deploy.actor",
     "parallel_env": "marl.envs.adapters.parallel",

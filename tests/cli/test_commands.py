@@ -131,7 +131,7 @@ def test_a_strangers_run_imports_nothing_without_trust(cli, run, monkeypatch):
 
 
 def test_a_run_from_a_newer_format_is_refused_as_such(cli, run):
-    (run / "run.json").write_text('{"format": 2}')
+    (run / "run.json").write_text('{"format": 3}')
     for path in [run / "config.yaml", *run.glob("checkpoints/*")]:
         path.write_text("something: new")
     shutil.copytree(run, "study/seed=1")
@@ -145,4 +145,11 @@ def test_a_run_from_a_newer_format_is_refused_as_such(cli, run):
     ):
         done = cli(*command.split())
         assert done.status == 2
-        assert "has format 2, and this marl reads up to 1" in done.err
+        assert "has format 3, and this marl reads up to 2" in done.err
+
+
+@pytest.mark.parametrize(("typed", "status"), [("1e1", 0), ("1_0", 0), ("1.5", 2), ("nan", 2)])
+def test_a_flag_takes_a_whole_number_as_a_setting_does(typed, status, cli, toy):
+    done = cli("eval", toy, "--policy", "random", "--episodes", typed, "--seed", "1e2")
+    assert done.status == status
+    assert done.out.startswith("10 episodes") or "not a whole number" in done.err

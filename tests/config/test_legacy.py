@@ -125,3 +125,17 @@ def test_a_file_trains_and_pre_trained_continues_its_latest_run(
     second = marl.train(path, ["train.steps=1100", "eval.episodes=2"])
     assert second.path == first.path
     assert [row["learner/updates"] for row in read_metrics(first.path)] == [4, 8]
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning"),
+    [
+        ("landmark_movable = True\nlandmark_vel = 0.05", "makes 50 m/s"),
+        ("max_range = 900", "If you mean 900 m, write 0.9."),
+        ("landmark_vel = 0.05\nmax_range = 0.9", None),  # the target does not move
+    ],
+)
+def test_a_value_that_is_hardly_in_km_gets_a_warning(lines, warning, write, capsys):
+    load_experiment(write(f"[hyperparam]\n{lines}"))
+    said = capsys.readouterr().err
+    assert warning in said if warning else "is read as" not in said

@@ -166,3 +166,20 @@ def test_a_bad_value_is_refused_before_torch_or_numba_loads(tmp_path):
     assert "pydantic" in imported
     assert not imported & {"torch", "numba"}
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name", ["2024", "010", "1e3", "1.10", "no", "run #2", "#2", "a: b", "[v2]", "it's", "*x"]
+)
+def test_a_name_stays_as_it_was_typed(name, tmp_path):
+    experiment = load_experiment("spread", [f"name={name}", f"train.init={name}"])
+    assert experiment.name == experiment.train.init == name
+    (tmp_path / "again.yaml").write_text(to_yaml(experiment))
+    assert load_experiment(tmp_path / "again.yaml") == experiment
+
+
+def test_a_name_in_a_file_is_text_and_an_option_of_that_name_is_not(tmp_path):
+    text = "name: 2024.10  # a comment\nenv: {name: gymnasium, id: X-v0, options: {name: 7}}"
+    (tmp_path / "mine.yaml").write_text(text)
+    experiment = load_experiment(tmp_path / "mine.yaml", ["env.options.label=lap #2"])
+    assert (experiment.name, experiment.env.options) == ("2024.10", {"name": 7, "label": "lap #2"})

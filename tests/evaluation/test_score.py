@@ -6,8 +6,11 @@ from scipy import stats
 
 import marl
 from marl.core.errors import UserError
+from marl.evaluation import score
 from marl.evaluation.players import open_players
-from marl.evaluation.score import play_with, summarize
+from marl.evaluation.score import play_with
+from marl.evaluation.summary import summarize
+from marl.runs.metrics import read_metrics
 
 RAGGED = ["env={task: match, ragged: true, rivals: 1}"]
 
@@ -32,9 +35,48 @@ def test_the_summary_equals_scipy_and_skips_episodes_without_a_value():
     values = np.array([1.0, 2.0, 7.0, np.nan])
     summary = summarize({"a": values, "b": values[3:]})
     assert (summary["a"]["mean"], summary["a"]["median"]) == (10 / 3, 2)
+    assert summary["a"]["p95"] == pytest.approx(2 + 0.9 * 5)
     interval = stats.ttest_1samp(values[:3], 0).confidence_interval()
     assert summary["a"]["ci95"] == pytest.approx(list(interval))
-    assert summary["b"] == {"mean": None, "median": None, "ci95": [None, None], "count": 0}
+    assert summary["b"] == {
+        "mean": None,
+        "median": None,
+        "p95": None,
+        "ci95": [None, None],
+        "count": 0,
+    }
+
+
+@pytest.mark.parametrize("hits", [0, 1, 25, 50])
+def test_a_share_of_episodes_gets_wilsons_interval(hits):
+    interval = summarize({"collision": 1.0 * (np.arange(50) < hits)})["collision"]["ci95"]
+    assert interval == pytest.approx(list(stats.binomtest(hits, 50).proportion_ci(0.95, "wilson")))
+
+
+def test_a_share_of_targets_stays_within_0_and_1_and_a_return_need_not():
+    summary = summarize(dict.fromkeys(["lost", "return"], np.array([0, 0.5, 1])))
+    assert summary["lost"]["ci95"] == [0, 1]
+    assert summary["return"]["ci95"][0] < 0
+
+
+def test_a_run_with_few_worlds_is_scored_in_many(monkeypatch):
+    built, make = [], score.make_environment
+    monkeypatch.setattr(score, "make_environment", lambda *x: built.append(x[1]) or make(*x))
+    marl.evaluate("spread", ["env.worlds=2"], policies=["random"], episodes=500)
+    assert built == [128]
+
+
+def test_sampling_is_seeded_follows_the_policy_and_can_choose_best(toy, tmp_path, record):
+    overrides = ["env={task: match, discrete: true}", "algorithm.name=mappo", "train.steps=8"]
+    run = marl.train(toy, [*overrides, "eval.sample=true"], out=tmp_path / "sampled").path
+    drawn, again = (record(run, episodes=400)["action/team"] for _ in range(2))
+    np.testing.assert_equal(drawn, again)
+    # An untrained policy is nearly even between the two valid actions.
+    assert 0.3 < (drawn[:, 1:] != drawn[:, :-1]).mean() < 0.55
+    likeliest = record(run, episodes=400, sample=False)
+    assert len(np.unique(likeliest["action/team"], axis=0)) <= 2  # one for each cue
+    selected = play_with(open_players(run, trust=True), 8, 1, stream="select").metrics["return"]
+    assert read_metrics(run)[-1]["eval/return"] == selected.mean()
 
 
 def test_an_episode_starts_the_same_for_every_policy_and_number_of_worlds(run, toy, record):

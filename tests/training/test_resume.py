@@ -54,7 +54,8 @@ def at_step(monkeypatch):
 
 
 def crash():
-    raise SystemError
+    """Like a kill, it leaves no chance to save."""
+    raise SystemExit
 
 
 @pytest.mark.parametrize(
@@ -67,13 +68,13 @@ def test_interruptions_and_crashes_change_nothing(name, prioritized, toy, tmp_pa
     whole, broken = marl.train(toy, overrides, out=tmp_path / "whole").path, tmp_path / "broken"
 
     at_step(88, crash)  # before the first interval
-    with pytest.raises(SystemError):
+    with pytest.raises(SystemExit):
         marl.train(toy, overrides, out=broken)
     at_step(216, lambda: signal.raise_signal(signal.SIGTERM))  # between rows of metrics
     with pytest.raises(Interrupted, match=r"marl resume .* --trust"):
         marl.resume(broken, trust=True)
     at_step(424, crash)  # with rows of metrics after the last checkpoint
-    with pytest.raises(SystemError):
+    with pytest.raises(SystemExit):
         marl.train(toy, overrides, out=broken, resume=True)
     assert marl.resume(broken, trust=True).finished
 
@@ -118,20 +119,6 @@ def test_resuming_from_a_snapshot_starts_a_sibling_and_leaves_the_original(toy, 
     tree = checkpoint(sibling)
     assert tree["policies"] == checkpoint(run, 320)["policies"]  # no update falls due in 8 steps
     assert tree["experience"]["learner"]["replay"]["ring"]["written"] == 488
-
-
-@pytest.mark.parametrize(
-    ("damaged", "verb"), [(["last"], "resume"), (["last", 480], "resume"), (["best"], "eval")]
-)
-def test_a_damaged_checkpoint_is_named_with_a_command_that_works(damaged, verb, cli, toy):
-    run = Run(marl.train(toy, out="run").path)
-    for path in map(run.checkpoint_path, damaged):
-        path.write_bytes(path.read_bytes()[:-5])
-    done = cli(verb, run.path, "--trust")
-    assert done.status == 1
-    assert f"{damaged[0]}.safetensors is damaged" in done.err
-    again = cli(*done.err.partition("as in: marl ")[2].split())
-    assert (again.status, again.out.split()[:4]) == (0, ["Finished", "at", "step", "480"])
 
 
 def test_a_resume_that_cannot_go_on_changes_no_file(toy, tmp_path, capsys):

@@ -1,5 +1,6 @@
 import gc
 import json
+import re
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ def test_worlds_end_one_by_one_and_updates_keep_their_ratio():
 def test_the_folder_holds_the_config_the_record_and_the_metrics(toy, tmp_path):
     run = marl.train(toy, ["env.agents=2", "env.ragged=true"], out=tmp_path / "run").path
     record = json.loads((run / "run.json").read_text())
-    assert (record["format"], record["packages"]["torch"]) == (1, torch.__version__)
+    assert (record["format"], record["packages"]["torch"]) == (2, torch.__version__)
     assert Run(run).checkpoints() == ["best", "last", 160, 320, 480]
     assert Run(run).checkpoint_path("last").stat().st_mode == (run / "run.json").stat().st_mode
     assert "experience" not in checkpoint(run, "best")
@@ -91,9 +92,39 @@ def test_runs_that_start_together_get_folders_of_their_own(tmp_path):
         claim(tmp_path / "logs/run")
 
 
-def test_a_run_that_is_all_warm_up_says_so(toy, tmp_path, capsys):
-    marl.train(toy, ["train.steps=16"], out=tmp_path / "run")
-    assert "Nothing will be learned: train.warmup" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["train.steps=16"],
+        ["train.steps=168"],
+        ["train.steps=169"],
+        ["train.steps_per_update=321"],
+        ["train.steps_per_update=320"],
+        ["algorithm.name=mappo", "train.steps=248"],
+        ["algorithm.name=mappo", "train.steps=249"],
+    ],
+)
+def test_a_run_says_so_exactly_when_it_will_make_no_update(overrides, toy, tmp_path, capsys):
+    run = marl.train(toy, overrides, out=tmp_path / "run").path
+    warned = "Nothing will be learned" in capsys.readouterr().err
+    assert warned == (read_metrics(run)[-1]["learner/updates"] == 0)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "key"),
+    [
+        (["env={name: gymnasium, id: Pendulum-v1}", "algorithm.privileged=true"], "privileged"),
+        (["algorithm.attention=8"], "attention"),
+        (["env.discrete=true", "algorithm={name: maddpg, noise: {sigma: 1}}"], "noise"),
+        (["algorithm={name: mappo, core_size: 8}"], "core_size"),
+        (["algorithm.name=mappo", "replay.prioritized=true"], "prioritized"),
+        (["algorithm.privileged=true", "replay.prioritized=true"], None),
+    ],
+)
+def test_a_setting_that_can_have_no_effect_gets_a_warning(overrides, key, toy, tmp_path, capsys):
+    marl.train(toy, [*overrides, "train.steps=8", "eval.episodes=1"], out=tmp_path / "run")
+    warned = re.findall(r"(\w+) has no effect", capsys.readouterr().err)
+    assert warned == ([key] if key else [])
 
 
 def test_a_drawing_error_warns_and_training_goes_on(toy, tmp_path, capsys):
@@ -103,22 +134,32 @@ def test_a_drawing_error_warns_and_training_goes_on(toy, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("override", "source"),
+    ("override", "source", "step"),
     [
-        ("env.nan_at=30", "environment gave 'team' a NaN"),
-        ("env={nan_at: 30, nan_in: observation}", "environment gave .* observation"),
-        ("env={nan_at: 30, nan_in: privileged}", "environment gave .* privileged state"),
-        ("env={nan_at: 40, nan_in: start}", "environment gave .* observation"),  # as a save is due
-        ("algorithm.reward_scale=1e22", "of 'team' holds NaN or infinity in critic_optimizer"),
-        ("algorithm.reward_scale=1e38", "of 'team'"),
+        ("env.nan_at=30", "environment gave 'team' a NaN", 232),
+        ("env={nan_at: 30, nan_in: observation}", "environment gave .* observation", 232),
+        ("env={nan_at: 30, nan_in: privileged}", "environment gave .* privileged state", 232),
+        ("env={nan_at: 40, nan_in: start}", "environment gave .* observation", 320),
+        ("algorithm.reward_scale=1e22", "of 'team' .* NaN or infinity", 160),
+        ("algorithm.reward_scale=1e38", "of 'team'", 160),
     ],
 )
-def test_a_nan_stops_the_run_names_its_source_and_keeps_the_checkpoint(
-    override, source, toy, tmp_path
+def test_a_nan_stops_the_run_names_its_source_and_is_never_saved(
+    override, source, step, toy, tmp_path
 ):
     with pytest.raises(RunError, match=source):
         marl.train(toy, [override, "replay.prioritized=true"], out=tmp_path / "run")
-    assert checkpoint(tmp_path / "run")["step"] == 160
+    assert checkpoint(tmp_path / "run")["step"] == step
+    tree = Run(tmp_path / "run").read("last")
+    assert np.isfinite(tree["experience"]["learner"]["replay"]["ring"]["table"]).all()
+
+
+def test_an_optimisers_moment_that_overflows_is_never_saved():
+    with toy_training() as trainer:
+        arrays = trainer.learner.state()["groups"]["team"]  # views of the live tensors
+        next(x for name, x in arrays.items() if "critic_optimizer" in name and x.ndim).fill(np.inf)
+        with pytest.raises(RunError, match="holds NaN or infinity in critic_optimizer"):
+            trainer.snapshot()
 
 
 def test_a_second_writer_is_refused_but_a_reader_is_not(toy, tmp_path):

@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls and prints, and imports what it needs late."""
 
+import shlex
 import sys
 
 import typer
@@ -18,7 +19,9 @@ from marl.cli import (
     train,
 )
 from marl.cli.options import Version
-from marl.core.errors import RunError, UserError, notice
+from marl.core.errors import RunError, UseAnotherCheckpointError, UserError, notice
+from marl.core.memory import explaining_exhaustion
+from marl.core.paths import typed_path
 
 app = typer.Typer(
     add_completion=False,
@@ -49,10 +52,27 @@ app.command("estimate")(estimate.command)
 
 def main() -> None:
     try:
-        app(prog_name="marl")
+        with explaining_exhaustion():
+            app(prog_name="marl")
+    except UseAnotherCheckpointError as error:
+        notice(f"Failed: {_with_own_command(error, sys.argv[1:])}")
+        sys.exit(1)
     except UserError as error:
         notice(f"Error: {error}")
         sys.exit(2)
     except (RunError, OSError) as error:
         notice(f"Failed: {error}")
         sys.exit(1)
+
+
+def _with_own_command(error: UseAnotherCheckpointError, typed: list[str]) -> str:
+    """The advice, as the command that was typed, if it is one that can name a checkpoint."""
+    takes_from = typed[0] in ("resume", "eval", "render", "play", "export", "report")
+    flags = ["", *typed]  # the word before each
+    if not takes_from or not any(
+        typed_path(word) == error.folder and flag != "--policy"
+        for flag, word in zip(flags, typed, strict=False)
+    ):
+        return str(error)
+    kept = [x for flag, x in zip(flags, typed, strict=False) if "--from" not in (flag, x[:6])]
+    return error.advising(shlex.join(["marl", *kept, "--from", str(error.sound)]))

@@ -2,7 +2,17 @@ from marl.cli.options import Config, Overrides
 
 
 def command(config: Config, overrides: Overrides = None) -> None:
-    """Check a config, and print it as YAML with every setting filled in."""
-    from marl.config.load import load_experiment, to_yaml
+    """Check a config, and print it as YAML with every setting filled in.
 
-    print(to_yaml(load_experiment(config, overrides or ())), end="")
+    Given a run's folder, print the settings that its checkpoint holds.
+    """
+    from marl.config.load import load_experiment, presets, to_yaml
+    from marl.config.yaml_text import dump_yaml
+    from marl.core.paths import typed_path
+
+    if typed_path(config).is_dir() and config.lower() not in presets() and not overrides:
+        from marl.runs.folder import Run
+
+        print(dump_yaml(Run.open(config).checkpoint_config()), end="")
+    else:
+        print(to_yaml(load_experiment(config, overrides or ())), end="")

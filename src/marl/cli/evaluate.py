@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from marl.cli.options import Checkpoint, Env, Noise, Overrides, Policies, RunOrConfig, Seed, Trust
+from marl.cli.options import (
+    Checkpoint,
+    Env,
+    Noise,
+    Overrides,
+    Policies,
+    RunOrConfig,
+    Sample,
+    Seed,
+    Trust,
+    whole_number,
+)
 
 
 def command(
@@ -14,13 +25,16 @@ def command(
     episodes: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="How many to play.  [default: eval.episodes, or a whole benchmark]"
+            metavar="N",
+            parser=whole_number(),
+            help="How many to play.  [default: eval.episodes, or a whole benchmark]",
         ),
     ] = None,
     seed: Seed = 0,
     policies: Policies = None,
     env: Env = None,
     noise: Noise = 0.0,
+    sample: Sample = None,
     record: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Save each episode's metrics (.csv) or steps (.npz)."),
@@ -40,6 +54,7 @@ def command(
         policies=policies or (),
         env=env,
         noise=noise,
+        sample=sample,
         record=record,
         trust=trust,
     )
@@ -49,12 +64,12 @@ def command(
     step = f", from the checkpoint at step {result['step']:,}" if result["step"] else ""
     print(f"{_episodes(result['episodes'])}{step}\n")
     width = max(map(len, result["metrics"]))
-    print(f"{'':{width}}  {'median':>9}  {'mean':>9}  95% interval of the mean")
+    print(f"{'':{width}}  {'median':>9}  {'p95':>9}  {'mean':>9}  95% interval of the mean")
     for name, metric in result["metrics"].items():
-        figures = (metric["median"], metric["mean"], *metric["ci95"])
-        median, mean, low, high = ("-" if x is None else f"{x:.4g}" for x in figures)
+        figures = (metric["median"], metric["p95"], metric["mean"], *metric["ci95"])
+        median, p95, mean, low, high = ("-" if x is None else f"{x:.4g}" for x in figures)
         some = f"  ({_episodes(metric['count'])})" if metric["count"] < result["episodes"] else ""
-        print(f"{name:{width}}  {median:>9}  {mean:>9}  {low} to {high}{some}")
+        print(f"{name:{width}}  {median:>9}  {p95:>9}  {mean:>9}  {low} to {high}{some}")
 
 
 def _episodes(count: int) -> str:

@@ -1,5 +1,9 @@
 """Arguments and flags that several commands share."""
 
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -11,6 +15,21 @@ def _print_version(asked: bool) -> None:
 
         print(f"marl {version('marl')}")
         raise typer.Exit
+
+
+def whole_number(least: float = -math.inf, most: float = math.inf) -> Callable[[str], int]:
+    """A flag's parser, which takes `1e3` and `1_000` as settings do."""
+
+    def parse(text: str) -> int:
+        with suppress(ArithmeticError, ValueError):
+            if abs(number := Decimal(text)) < 2**128 and number == int(number):
+                if not least <= number <= most:
+                    limit = f"from {least:,} to {most:,}" if most < math.inf else f"{least} or more"
+                    raise typer.BadParameter(f"it should be {limit}, not {text}.")
+                return int(number)
+        raise typer.BadParameter(f"'{text}' is not a whole number.")
+
+    return parse
 
 
 Version = Annotated[
@@ -32,7 +51,9 @@ Checkpoint = Annotated[
     str | None,
     typer.Option("--from", metavar="best|last|STEP", help="The checkpoint.  [default: best]"),
 ]
-Seed = Annotated[int, typer.Option(metavar="S", help="Chooses the episodes.")]
+Seed = Annotated[
+    int, typer.Option(metavar="S", parser=whole_number(), help="Chooses the episodes.")
+]
 Policies = Annotated[
     list[str] | None,
     typer.Option(
@@ -50,6 +71,13 @@ Noise = Annotated[
         metavar="X",
         help="Add Gaussian noise of X times half the action range, or take a random discrete"
         " action with chance X.",
+    ),
+]
+Sample = Annotated[
+    bool | None,
+    typer.Option(
+        "--sample/--no-sample",
+        help="Draw each action from the policy, not its likeliest.  [default: eval.sample]",
     ),
 ]
 Trust = Annotated[

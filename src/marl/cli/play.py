@@ -2,7 +2,17 @@ from typing import Annotated
 
 import typer
 
-from marl.cli.options import Checkpoint, Env, Overrides, Policies, RunOrConfig, Seed, Trust
+from marl.cli.options import (
+    Checkpoint,
+    Env,
+    Overrides,
+    Policies,
+    RunOrConfig,
+    Sample,
+    Seed,
+    Trust,
+    whole_number,
+)
 
 
 def command(
@@ -12,16 +22,21 @@ def command(
         str | None, typer.Option(metavar="NAME", help="The agent that the arrow keys steer.")
     ] = None,
     checkpoint: Checkpoint = None,
-    episodes: Annotated[int, typer.Option(metavar="N", help="Close after this many.")] = 1000,
+    episodes: Annotated[
+        int, typer.Option(metavar="N", parser=whole_number(), help="Close after this many.")
+    ] = 1000,
     seed: Seed = 0,
     policies: Policies = None,
     env: Env = None,
-    fps: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Steps a second.")] = 10,
+    fps: Annotated[
+        int, typer.Option(metavar="N", parser=whole_number(1, 1000), help="Steps a second.")
+    ] = 10,
+    sample: Sample = None,
     trust: Trust = False,
 ) -> None:
     """Watch policies in a live window, or steer one agent among them."""
     from marl.evaluation.play import play
     from marl.evaluation.players import open_players
 
-    players = open_players(source, overrides or (), checkpoint, policies or (), env, trust)
+    players = open_players(source, overrides or (), checkpoint, policies or (), env, trust, sample)
     play(players, agent, episodes, seed, fps, report=typer.echo)

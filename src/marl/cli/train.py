@@ -44,7 +44,8 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
         notice(str(interruption))
         raise typer.Exit(128 + interruption.signal) from None
     run = Run(result.path)
-    ending = "Finished" if result.finished else "Out of time, and saved,"
+    cause = "Stopped by a callback" if result.stopped else "Out of time"
+    ending = "Finished" if result.finished else f"{cause}, and saved,"
     print(f"{ending} at step {result.step:,} after {result.seconds:,.0f} s: {run}")
     if result.best_step is not None:
         print(f"The best return was {result.best_score:.4g}, at step {result.best_step:,}.")

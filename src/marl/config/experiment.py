@@ -1,6 +1,6 @@
 """The Experiment: every section of a config, validated together."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, PositiveInt, SerializeAsAny, field_validator, model_validator
 
@@ -12,6 +12,9 @@ from marl.core.schema import Settings
 from marl.envs.registry import ENVIRONMENTS
 from marl.envs.settings import EnvSettings
 from marl.replay.settings import ReplaySettings
+
+CALLBACKS = {"wandb": "marl.training.weights_and_biases:WeightsAndBiases"}
+CallbackEntry: TypeAlias = dict[str, Any]  # its `name`, and its keyword arguments
 
 # All groups learn from one batch.
 COMMON_KEYS = (
@@ -50,9 +53,12 @@ class TrainSettings(Settings):
 
 class EvalSettings(Settings):
     every: int = Field(100_000, ge=1)
-    """Steps between the noiseless evaluations that choose `best`. The last step has one too."""
+    """Steps between the evaluations that choose `best`. The last step has one too."""
     episodes: int = Field(200, ge=1, le=1_000_000)
     """Episodes in each of those, and the default of `marl eval`."""
+    sample: bool = False
+    """Draw each action from the policy, with a seed, in place of taking its likeliest. This holds
+    for choosing `best` too."""
     group: str | None = None
     """Choose `best` by this group's return. Unset, it is the mean over the agents that learn."""
 
@@ -94,6 +100,19 @@ class Experiment(Settings):
     eval: EvalSettings = Field(default_factory=EvalSettings)
     checkpoint: CheckpointSettings = Field(default_factory=CheckpointSettings)
     log: LogSettings = Field(default_factory=LogSettings)
+    callbacks: tuple[CallbackEntry, ...] = ()
+    """Each is `wandb` or your own `package.module:Class`, alone or with its arguments, as in
+    `[{name: wandb, project: sea}]`."""
+
+    @field_validator("callbacks", mode="before")
+    @classmethod
+    def _as_entries(cls, values: Any) -> Any:
+        listed = values if isinstance(values, list | tuple) else [values]
+        entries = [x if isinstance(x, dict) else {"name": x} for x in listed if x is not None]
+        for name in (entry.get("name") for entry in entries):
+            if not isinstance(name, str) or (":" not in name and name not in CALLBACKS):
+                raise ValueError(f"{name!r} should be wandb, or a `package.module:Class`")
+        return entries
 
     @field_validator("name")
     @classmethod

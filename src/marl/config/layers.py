@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from marl.algorithms.registry import ALGORITHMS
-from marl.config.yaml_text import parse_yaml
+from marl.config.yaml_text import parse_value
 from marl.core.errors import UserError, notice
 from marl.core.registry import Registry
 from marl.envs.registry import ENVIRONMENTS
@@ -19,7 +19,7 @@ def parse_overrides(overrides: Iterable[str]) -> Layer:
         key, equals, text = override.partition("=")
         if not (equals and all(key.split("."))):
             raise UserError(f"'{override}' should look like KEY=VALUE, such as train.steps=1e6.")
-        layer = merge(layer, nested({key.strip(): parse_yaml(text, key)}))
+        layer = merge(layer, nested({key.strip(): parse_value(text, key.strip())}))
     return layer
 
 

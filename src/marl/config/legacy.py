@@ -14,6 +14,15 @@ from marl.core.schema import Settings, explained
 
 KM = 1000.0
 BATCH_DOUBLING_EPISODES = 400_000
+# Beyond these, a value is probably not in km. The vehicle makes 1 m/s.
+PLAUSIBLE = {
+    "landmark_vel": (2, "m/s"),
+    "max_vel": (2, "m/s"),
+    "max_current_vel": (2, "m/s"),
+    "max_range": (20_000, "m"),
+    "rew_err_th": (200, "m"),
+    "rew_dis_th": (5_000, "m"),
+}
 
 
 class LegacyFile(Settings):
@@ -81,6 +90,7 @@ def read_legacy(text: str, source: str, preset: Layer) -> Layer:
     absent = [key for key in LegacyFile.model_fields if key not in old.model_fields_set]
     defaults = f" Defaults stand in for: {', '.join(absent)}." if absent else ""
     notice(f"{source} is an RLforUTracking file. It gets the egocentric observation.{defaults}")
+    _warn_of_units(old, source)
     steps = old.episode_length
     ratio = old.update_every and old.update_times and steps * old.update_every / old.update_times
     windows = {
@@ -121,6 +131,18 @@ def _parse(text: str, source: str) -> LegacyFile:
     values = {key: parse_yaml(text, key) for key, text in parser.items(parser.sections()[0])}
     with explained(f"{source}: "):
         return LegacyFile.model_validate(values)
+
+
+def _warn_of_units(old: LegacyFile, source: str) -> None:
+    """Older versions of RLforUTracking had other units, and people type metres."""
+    speed = "max_vel" if old.random_vel else "landmark_vel"
+    unused = {"landmark_vel", "max_vel"} - ({speed} if old.landmark_movable else set())
+    for key, (most, unit) in PLAUSIBLE.items():
+        if key not in unused and (value := getattr(old, key) or 0) * KM > most:
+            notice(
+                f"{source}: {key} = {value:g} is read as k{unit}, which makes {value * KM:,g}"
+                f" {unit}. If you mean {value:g} {unit}, write {value / KM:g}."
+            )
 
 
 def _environment(old: LegacyFile) -> Layer:

@@ -96,13 +96,15 @@ def _section_with(key: str) -> str | None:
     )
 
 
-def outside_class(values: Layer) -> str | None:
-    """A `module:Class` that validating this config would import, if there is any."""
+def outside_classes(values: Layer) -> list[str]:
+    """Each `module:Class` that validating or training this config would import."""
     groups = values.get("groups")
     parents = [values, *(groups.values() if isinstance(groups, dict) else ())]
     sections = [x.get(key) for x in parents if isinstance(x, dict) for key in ("env", "algorithm")]
-    names = [str(section.get("name")) for section in sections if isinstance(section, dict)]
-    return next((name for name in names if ":" in name), None)
+    sections += callbacks if isinstance(callbacks := values.get("callbacks"), list) else []
+    keys = ("name", "network", "critic_network")
+    names = [str(x.get(key)) for x in sections if isinstance(x, dict) for key in keys]
+    return [name for name in names if ":" in name]
 
 
 def to_values(experiment: Experiment) -> Layer:

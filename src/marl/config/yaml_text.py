@@ -17,6 +17,8 @@ NUMBERS = {
     "tag:yaml.org,2002:int": r"[-+]?[0-9]+(_[0-9]+)*$",
     "tag:yaml.org,2002:float": r"[-+]?([0-9]+(_[0-9]+)*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$",
 }
+# Keys whose value is a name or a path, and so is text even if it looks like `2024` or `no`.
+TEXT_KEYS = re.compile(r"extends|name|env\.id|train\.init|eval\.group|groups\..*\.policy")
 REPLACED = {*NUMBERS, "tag:yaml.org,2002:timestamp"}
 
 
@@ -51,13 +53,23 @@ def read_text(path: Path) -> str:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def parse_yaml(text: str, source: str) -> Any:
-    """`source` names the text in messages."""
+def parse_value(text: str, key: str) -> Any:
+    """A value from the command line, where `#` begins no comment."""
+    text = text.strip()
+    quoted = len(text) > 1 and text[0] == text[-1] in "'\""
+    if TEXT_KEYS.fullmatch(key) and not quoted and text not in ("", "~", "null"):
+        return text
+    value = parse_yaml(text, key, key)
+    return text if isinstance(value, str) and not quoted and " #" in text else value
+
+
+def parse_yaml(text: str, source: str, key: str = "") -> Any:
+    """`source` names the text in messages, and `key` is its place in a config."""
     try:
         loader = _Loader(text)
         if (root := loader.get_single_node()) is None:
             return None
-        _check(root, source)
+        _check(root, source, key)
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -83,16 +95,17 @@ def show(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
 
 
-def _check(root: yaml.Node, source: str) -> None:
-    pending, count = [(root, 0)], 0
+def _check(root: yaml.Node, source: str, key_of_root: str) -> None:
+    """Refuse what is too large or ambiguous, and mark the values of `TEXT_KEYS` as text."""
+    pending, count = [(root, 0, key_of_root)], 0
     while pending:
-        node, depth = pending.pop()
+        node, depth, place = pending.pop()
         if depth > MAX_DEPTH:
             raise UserError(f"{source} is nested more than {MAX_DEPTH} deep.")
         if (count := count + 1) > MAX_VALUES:
             raise UserError(f"{source} has more than {MAX_VALUES:,} values, aliases included.")
         if isinstance(node, yaml.SequenceNode):
-            pending += [(child, depth + 1) for child in node.value]
+            pending += [(child, depth + 1, f"{place}[]") for child in node.value]
         elif isinstance(node, yaml.MappingNode):
             lines: dict[str, int] = {}
             for key, child in node.value:
@@ -105,4 +118,6 @@ def _check(root: yaml.Node, source: str) -> None:
                         f"{source}, line {line}: '{key.value}' is also on line {first}."
                     )
                 lines[key.value] = line
-                pending.append((child, depth + 1))
+                pending.append((child, depth + 1, f"{place}.{key.value}".lstrip(".")))
+        elif TEXT_KEYS.fullmatch(place) and not node.tag.endswith(":null"):
+            node.tag = "tag:yaml.org,2002:str"

@@ -2,9 +2,16 @@
 
 import difflib
 import importlib
+import os
 import sys
-from collections.abc import Iterable
+import sysconfig
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from types import ModuleType
+
+LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
 
 
 class UserError(Exception):
@@ -15,6 +22,21 @@ class RunError(Exception):
     """A failure that the message explains, such as a full disk. The exit status is 1."""
 
 
+class DamagedCheckpointError(RunError):
+    pass
+
+
+class UseAnotherCheckpointError(DamagedCheckpointError):
+    """A checkpoint of the run in `folder` is damaged, and it has a sound one."""
+
+    def __init__(self, damage: str, folder: Path, sound: str | int, command: str) -> None:
+        self.damage, self.folder, self.sound = damage, folder, sound
+        super().__init__(self.advising(command))
+
+    def advising(self, command: str) -> str:
+        return f"{self.damage}\nUse the checkpoint `{self.sound}`, as in: {command}"
+
+
 class Interrupted(KeyboardInterrupt):
     """A signal stopped training, after it was saved. The exit status is 128 + `signal`."""
 
@@ -23,9 +45,30 @@ class Interrupted(KeyboardInterrupt):
         self.signal = signal
 
 
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Tell of an exception in a user's code in one line, with the place where it was raised."""
+    try:
+        yield
+    except (UserError, RunError, MemoryError):
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [x for x in frames if not x.filename.startswith(LIBRARIES)]
+        place = (own or frames)[-1]
+        raise RunError(
+            f"{culprit} raised {type(error).__name__}: {error}"
+            f" ({place.filename}, line {place.lineno}, in {place.name})"
+        ) from error
+
+
 def notice(message: str) -> None:
     """Tell the user something on standard error, which leaves standard output to results."""
-    print(message, file=sys.stderr, flush=True)
+    try:
+        print(message, file=sys.stderr, flush=True)
+    except OSError:  # nobody listens any more, which is no reason to stop, now or at exit
+        with open(os.devnull, "w") as nowhere, suppress(OSError):  # noqa: PTH123
+            os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:

@@ -1,14 +1,18 @@
 """Writing a file so that a crash at any moment leaves the old one or the new one, whole."""
 
+import errno
 import os
 import shlex
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from marl.core.errors import RunError, UserError
 from marl.core.paths import typed_path
+
+RENAME_TRIES = 20
 
 
 @contextmanager
@@ -28,8 +32,8 @@ def replacing(path: Path) -> Iterator[Path]:
         try:
             yield partial
             _sync(partial, os.O_RDWR)
-            partial.replace(path)
-            if os.name == "posix":  # Windows cannot open a folder
+            _rename(partial, path)
+            with suppress(OSError):  # Windows, SMB and WSL cannot sync a folder
                 _sync(path.parent, os.O_RDONLY)
         finally:
             if partial.exists():
@@ -46,10 +50,22 @@ def append_bytes(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def _rename(partial: Path, path: Path) -> None:
+    for _ in range(RENAME_TRIES - 1):
+        with suppress(PermissionError):  # on Windows, while any program is reading the file
+            partial.replace(path)
+            return
+        time.sleep(0.05)
+    partial.replace(path)
+
+
 def _sync(path: Path, mode: int) -> None:
     descriptor = os.open(path, mode)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP):  # it has no sync
+            raise
     finally:
         os.close(descriptor)
 

@@ -1,14 +1,49 @@
 """Refusing an allocation that cannot fit, before the system starts to swap or kills the run."""
 
-import psutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 
-from marl.core.errors import UserError
+from marl.core.cores import control_groups
+from marl.core.errors import RunError, UserError
 
 
 def require_memory(needed: int, what: str, available: int | None = None) -> None:
-    """`what` names the setting and its value. Sizes are in bytes; the default limit is all RAM."""
-    available = available or psutil.virtual_memory().total
+    """`what` names the setting and its value. Sizes are in bytes."""
+    available = available or memory_limit()
     if needed > available:
         raise UserError(
             f"{what} need {needed / 2**30:,.1f} GiB, and there are {available / 2**30:,.1f} GiB."
         )
+
+
+@cache
+def memory_limit() -> int:
+    """The least of the machine's memory, a container's or a job's share, and `ulimit`'s."""
+    import psutil  # late, as every command imports this module
+
+    limits, process = [psutil.virtual_memory().total, *_cgroup_limits()], psutil.Process()
+    if hasattr(process, "rlimit"):  # Linux and FreeBSD
+        limits += [process.rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)]
+    return min(limit for limit in limits if limit > 0)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    for group in control_groups("memory"):
+        for name in ("memory.max", "memory.limit_in_bytes"):  # in v2, and in v1
+            with suppress(OSError, ValueError):  # the latter if it says `max`
+                yield int((group / name).read_text())
+
+
+@contextmanager
+def explaining_exhaustion() -> Iterator[None]:
+    """A failed allocation, in NumPy or in torch on any device, becomes a message."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        phrases = ("can't allocate memory", "not enough memory", "out of memory", "bad_alloc")
+        if not isinstance(error, MemoryError) and not any(x in str(error) for x in phrases):
+            raise
+        advice = "Lower replay.capacity, env.worlds, algorithm.batch_size or algorithm.hidden."
+        lines = [f"Out of memory. {advice}", *getattr(error, "__notes__", ())]
+        raise RunError("\n".join(lines)) from error

@@ -1,5 +1,6 @@
 """Stopping on request: at the next safe point or, if that is slow to come, wherever it may."""
 
+import math
 import signal
 import threading
 import time
@@ -22,7 +23,7 @@ class _Request(threading.local):
 
     signals: list[int] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
-    interruptible: bool = False
+    interruptible_since: float = math.inf
 
 
 _request = _Request()
@@ -48,9 +49,9 @@ def caught_signals() -> Iterator[list[int]]:
     finally:
         over.set()
         reminder.join()
-        _request.signals, _request.times = [], []
         for number, handler in usual.items():
             signal.signal(number, handler or signal.SIG_DFL)
+        _request.signals, _request.times = [], []
 
 
 def check_signals() -> None:
@@ -61,13 +62,12 @@ def check_signals() -> None:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Work that may be abandoned at any instant, even in a sleep or a loop that never ends."""
-    usual, _request.interruptible = _request.interruptible, True
+    """Work that is abandoned if it outlasts the grace, even in a sleep or an endless loop."""
+    _request.interruptible_since = time.monotonic()
     try:
-        check_signals()
         yield
     finally:
-        _request.interruptible = usual
+        _request.interruptible_since = math.inf
 
 
 def _note(number: int, _frame: object) -> None:
@@ -77,8 +77,8 @@ def _note(number: int, _frame: object) -> None:
         times.append(now)
     elif number == signal.SIGINT and now - times[signals.index(number)] > ECHO_SECONDS:
         raise KeyboardInterrupt
-    if _request.interruptible and now - times[0] >= GRACE_SECONDS:
-        _request.interruptible = False  # so that cleaning up is not cut short in its turn
+    if now - max(times[0], _request.interruptible_since) >= GRACE_SECONDS:
+        _request.interruptible_since = math.inf  # so that cleaning up is not cut short in its turn
         raise Abandoned
 
 

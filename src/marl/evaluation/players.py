@@ -45,7 +45,8 @@ class Players:
         generator, drivers = action_generator(seed), {}
         for group in env.groups:
             if group not in without:
-                driver = make_driver(env, group, self._source(group, env, chosen), generator)
+                source = self._source(group, env, chosen)
+                driver = make_driver(env, group, source, generator, self.experiment.eval.sample)
                 drivers[group] = NoisyDriver(driver, noise, generator) if noise else driver
         return drivers
 
@@ -70,6 +71,7 @@ def open_players(
     policies: Iterable[str] = (),
     env: str | Path | None = None,
     trust: bool = False,
+    sample: bool | None = None,
 ) -> Players:
     """`source` is a run or a config, and `env` a config whose environment takes its place."""
     path = typed_path(source)
@@ -92,7 +94,8 @@ def open_players(
     if env is not None:
         values["env"] = to_values(load_experiment(env))["env"]
     layer = parse_overrides(overrides)
-    experiment = validate(overlay(values, layer))
+    flags = {} if sample is None else {"eval": {"sample": sample}}
+    experiment = validate(overlay(overlay(values, layer), flags))
     chosen, step = (*_typed_policies(layer, experiment), *policies), tree["step"]
     for choice in filter(_drives_all, chosen):
         other = Run.open(choice) if Run(typed_path(choice)).exists else None
@@ -106,7 +109,7 @@ def _typed_policies(overrides: Layer, experiment: Experiment) -> list[str]:
     if "seed" in keys:
         raise UserError("seed: that is the training seed. Choose the episodes with --seed.")
     named = {x: f"groups.{x}.policy" for x, group in experiment.groups.items() if group.policy}
-    used = ("env.", *named.values())
+    used = ("env.", "eval.sample", *named.values())
     if not experiment.env.fixed_episodes():  # a benchmark plays all of its own
         used += ("eval.episodes",)
     if idle := [key for key in keys if not key.startswith(used)]:
@@ -119,7 +122,11 @@ def _drives_all(choice: str) -> bool:
 
 
 def make_driver(
-    env: Environment, group: str, source: PolicySource, generator: np.random.Generator
+    env: Environment,
+    group: str,
+    source: PolicySource,
+    generator: np.random.Generator,
+    sample: bool = False,
 ) -> Driver:
     if source == "random":
         return RandomDriver(env, group, generator)
@@ -128,9 +135,12 @@ def make_driver(
     # Only a trained policy needs torch.
     from marl.deploy.actor import Actor
     from marl.evaluation.masks import MaskDriver
+    from marl.evaluation.sampling import SamplingDriver
     from marl.networks.saving import restore_policy
 
     actor = Actor(restore_policy(source, env.groups[group]), env.worlds)
+    if sample:
+        return SamplingDriver(env, group, actor, generator)
     if "coach" in source:
         return MaskDriver(env, group, actor, source)
     return PolicyDriver(env, group, actor)

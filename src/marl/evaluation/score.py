@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from marl.core.errors import UserError
+from marl.core.errors import UserError, blaming
 from marl.core.files import new_file
 from marl.core.seeds import Stream, stream_seeds
 from marl.core.spaces import Array
@@ -17,9 +17,10 @@ from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
 from marl.evaluation.drivers import Driver
-from marl.evaluation.episodes import AGENT, Tally
+from marl.evaluation.episodes import Tally
 from marl.evaluation.players import Players, open_players
 from marl.evaluation.recording import Recorder, save_record
+from marl.evaluation.summary import summarize as summarize
 
 MAX_EPISODES = 1_000_000
 
@@ -37,7 +38,8 @@ def play_episodes(
     metrics: dict[str, Array] = defaultdict(lambda: np.full(len(seeds), np.nan))
     steps = np.zeros(len(seeds), np.int64)
     for first in range(0, len(seeds), env.worlds):
-        env.reset(np.resize(seeds[first:], env.worlds))
+        with blaming("The environment"):
+            env.reset(np.resize(seeds[first:], env.worlds))
         for driver in drivers.values():
             driver.restart(np.ones(env.worlds, np.bool_))
         tally = Tally(env)
@@ -46,7 +48,8 @@ def play_episodes(
             recorder.begin()
         while playing.any():
             actions = {group: driver.act() for group, driver in drivers.items()}
-            env.step(actions)
+            with blaming("The environment"):
+                env.step(actions)
             if recorder:
                 recorder.add_step(actions, drivers)
             steps[first + np.flatnonzero(playing)] += 1
@@ -59,7 +62,8 @@ def play_episodes(
                 metrics[name][ended] = values[playing[env.done]]
             playing &= ~env.done
             if playing.any():
-                env.restart(env.done)
+                with blaming("The environment"):
+                    env.restart(env.done)
     return Episodes(dict(metrics), recorder.trajectories(steps) if recorder else {}, steps)
 
 
@@ -76,7 +80,8 @@ def play_with(
     check_choices(episodes, seed, noise)
     settings = players.experiment.env
     seeds = episode_seeds(settings, seed, stream, episodes)
-    with closing(make_environment(settings, min(episodes, settings.worlds), "evaluate")) as env:
+    worlds = min(episodes, settings.evaluation_worlds())
+    with closing(make_environment(settings, worlds, "evaluate")) as env:
         drivers = players.drivers(env, seed, noise)
         recorder = Recorder(env, min(most_recorded, episodes)) if record else None
         return play_episodes(env, drivers, seeds, recorder)
@@ -99,24 +104,6 @@ def check_choices(episodes: int, seed: int, noise: float) -> None:
             raise UserError(f"{flag} should be 0 or more, not {value}.")
 
 
-def summarize(metrics: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
-    """Each metric over the episodes that have it. `ci95` is Student's interval for the mean."""
-    from scipy.special import stdtrit
-
-    summary: dict[str, dict[str, Any]] = {}
-    for name, column in metrics.items():
-        if name.startswith(AGENT):
-            continue
-        values = column[np.isfinite(column)]
-        summary[name] = {"mean": None, "median": None, "ci95": [None, None], "count": len(values)}
-        if len(values):
-            summary[name] |= {"mean": float(values.mean()), "median": float(np.median(values))}
-        if len(values) > 1:
-            reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
-            summary[name]["ci95"] = [float(values.mean() + side * reach) for side in (-1, 1)]
-    return summary
-
-
 def evaluate(
     source: str | Path,
     overrides: Iterable[str] = (),
@@ -129,10 +116,11 @@ def evaluate(
     noise: float = 0.0,
     record: str | Path | None = None,
     trust: bool = False,
+    sample: bool | None = None,
 ) -> dict[str, Any]:
     """Score a run's policy, or named policies in a config. It returns what `eval --json` prints."""
     path = None if record is None else new_file(record, "--record", ".csv", ".npz")
-    players = open_players(source, overrides, checkpoint, policies, env, trust)
+    players = open_players(source, overrides, checkpoint, policies, env, trust, sample)
     if episodes is None:
         episodes = len(players.experiment.env.fixed_episodes()) or players.experiment.eval.episodes
     whole = path is not None and path.suffix.lower() == ".npz"

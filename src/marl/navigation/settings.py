@@ -7,7 +7,9 @@ from pydantic import Field
 
 from marl.core.schema import Settings
 
-EstimatorName: TypeAlias = Literal["least_squares", "particle_filter", "kalman_bank", "mixture_kalman"]
+EstimatorName: TypeAlias = Literal[
+    "least_squares", "particle_filter", "kalman_bank", "mixture_kalman"
+]
 
 
 class FilterSettings(Settings):

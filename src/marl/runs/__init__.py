@@ -1,1 +1,1 @@
-"""The run folder: its checkpoints and metrics."""
+"""A run on disk. `Run` reads one, and `RunWriter` creates or resumes one and writes to it."""

@@ -1,28 +1,28 @@
-"""A run's folder: its config, its record of where it ran, and its checkpoints."""
+"""Reading a run's folder: its config and its checkpoints, in today's format whoever wrote them."""
 
 import difflib
 import json
-import os
-import platform
 import shlex
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 
 from marl.config.experiment import Experiment
-from marl.config.layers import Layer, overlay, parse_overrides
-from marl.config.load import outside_class, to_yaml, validate
+from marl.config.layers import Layer, nested, overlay, parse_overrides
+from marl.config.load import outside_classes, validate
 from marl.config.yaml_text import parse_yaml, read_text
-from marl.core.errors import UserError, notice, suggest
-from marl.core.files import quoted, write_text
+from marl.core.errors import (
+    DamagedCheckpointError,
+    UseAnotherCheckpointError,
+    UserError,
+    notice,
+    suggest,
+)
+from marl.core.files import quoted, writing
 from marl.core.paths import typed_path
-from marl.runs.checkpoint import DamagedCheckpointError, Tree, read_checkpoint, write_checkpoint
-
-FORMAT = 1
-PACKAGES = ("marl", "torch", "numpy", "numba", "gymnasium")
+from marl.runs.checkpoint import Tree, read_checkpoint, write_checkpoint
+from marl.runs.migrations import FORMAT, migrate_checkpoint, migrate_config
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,21 @@ class Run:
         if not run.exists:
             hint = suggest(path, nearby) if (nearby := run.neighbours()) else ""
             raise UserError(f"There is no run in {path}. {hint}".strip())
-        try:
-            written = int(json.loads(read_text(run.path / "run.json"))["format"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{run.path / 'run.json'} is damaged: {error}.") from error
-        if written > FORMAT:
+        if run.format > FORMAT:
             raise UserError(
-                f"{path} has format {written}, and this marl reads up to {FORMAT}. Upgrade marl."
+                f"{path} has format {run.format}, and this marl reads up to {FORMAT}. Upgrade marl."
             )
         return run
+
+    @property
+    def format(self) -> int:
+        """The format that the run began in, which fixes the meaning of its config."""
+        path = self.path / "run.json"
+        try:
+            return int(json.loads(path.read_text(encoding="utf-8-sig"))["format"])
+        except (ValueError, KeyError, TypeError) as error:
+            command = f"echo {shlex.quote(json.dumps({'format': FORMAT}))} > {quoted(path)}"
+            raise UserError(f"{path} is damaged: {error}.\nTo replace it: {command}") from error
 
     def command(self, verb: str, *arguments: str) -> str:
         """A command on this run, ready to paste."""
@@ -63,43 +69,31 @@ class Run:
         folders = [str(record.parent) for record in records]
         return difflib.get_close_matches(str(self.path), folders, cutoff=0)
 
-    def prepare(self, experiment: Experiment, device: str) -> None:
-        """Write the config, and whatever else of the folder is not there yet."""
-        if not self.exists:
-            record = {
-                "format": FORMAT,
-                "started": datetime.now().astimezone().isoformat(timespec="seconds"),
-                "packages": {name: version(name) for name in PACKAGES},
-                "machine": {
-                    "platform": platform.platform(),
-                    "python": platform.python_version(),
-                    "cores": os.cpu_count(),
-                    "device": device,
-                },
-            }
-            write_text(self.path / "run.json", json.dumps(record, indent=2) + "\n")
-        write_text(self.config_path, to_yaml(experiment))
-        for folder in ("checkpoints", "media"):
-            (self.path / folder).mkdir(exist_ok=True)
-        for pattern in (".tmp*", ".*.partial"):  # what a kill in mid-save leaves
-            for leftover in self.path.glob(f"checkpoints/{pattern}"):
-                leftover.unlink()
-
     @property
     def config_path(self) -> Path:
         return self.path / "config.yaml"
 
     def config_values(self) -> Layer:
         """The stored config as plain values. Reading them imports nothing."""
-        values = parse_yaml(read_text(self.config_path), str(self.config_path))
-        if not isinstance(values, dict):
-            raise UserError(f"{self.config_path} is damaged: it holds no settings.")
-        return values
+        try:
+            values = parse_yaml(read_text(self.config_path), str(self.config_path))
+            if not (isinstance(values, dict) and isinstance(values.get("env"), dict)):
+                raise UserError(f"{self.config_path} is damaged: its settings are missing.")
+        except UserError as error:
+            command = f"marl config {self} > {quoted(self.config_path)}"
+            raise UserError(f"{error}\nTo restore it from a checkpoint: {command}") from error
+        return migrate_config(values, self.format)
+
+    def checkpoint_config(self) -> Layer:
+        """The config as far as a checkpoint holds it: all but what a resume may change."""
+        tree = self.read(self.find("last" if self.has("last") else None), ["settings", "step"])
+        length = {"train.steps": max(1, tree["step"])}
+        return nested({"name": self.path.resolve().name[:100]} | tree["settings"] | length)
 
     def names_outside_code(self) -> str | None:
         """Code from outside marl that training or scoring this run would import."""
         values = self.config_values()
-        return outside_class(values) or validate(values).env.outside_code()
+        return next(iter(outside_classes(values)), None) or validate(values).env.outside_code()
 
     def experiment(self, overrides: Iterable[str] = (), trust: bool = False) -> Experiment:
         if not trust and (name := self.names_outside_code()):
@@ -139,16 +133,29 @@ class Run:
             raise UserError(f"The run in {self} has no checkpoint '{which}'. It has: {choices}.")
         return wanted
 
-    def read(self, which: str | int, parts: Collection[str] | None = None) -> Tree:
+    def finished(self, steps: int) -> bool:
+        """Whether it has trained, evaluated and saved this far. A damaged run has not."""
+        with suppress(FileNotFoundError, DamagedCheckpointError):
+            tree = read_checkpoint(self.checkpoint_path("last"), ["step", "reported"])
+            return bool(min(tree.values()) >= steps)
+        return False
+
+    def read(
+        self, which: str | int, parts: Collection[str] | None = None, on_disk: tuple[str, ...] = ()
+    ) -> Tree:
+        path = self.checkpoint_path(which)
         try:
-            return read_checkpoint(self.checkpoint_path(which), parts)
+            return migrate_checkpoint(read_checkpoint(path, parts and [*parts, "format"], on_disk))
         except DamagedCheckpointError as error:
-            sound = self._sound_steps()
-            if not sound:
-                raise
+            if not (sound := self._sound_steps()):
+                again = shlex.join(["marl", "train", str(self.config_path)])
+                advice = f"The run has no sound checkpoint. To train it again: {again}"
+                raise DamagedCheckpointError(f"{error}\n{advice}") from error
             newest = max(sound, key=lambda name: (sound[name], name == "last"))
-            advice = f"Use --from {newest}, as in: {self.command('resume', '--from', str(newest))}"
-            raise DamagedCheckpointError(f"{error}\n{advice}") from error
+            command = self.command("resume", "--from", str(newest))
+            if which == "best":  # what `--init` and `--policy` take, unless there is none
+                command = shlex.join(["mv", str(path), str(path.with_suffix(".damaged"))])
+            raise UseAnotherCheckpointError(str(error), self.path, newest, command) from error
 
     def _sound_steps(self) -> dict[str | int, int]:
         steps = {}
@@ -158,8 +165,7 @@ class Run:
         return steps
 
     def write(self, which: str | int, tree: Tree) -> None:
-        write_checkpoint(self.checkpoint_path(which), tree)
-
-    def prune(self, keep: int) -> None:
-        for step in self.snapshots()[: -keep or None]:
-            self.checkpoint_path(step).unlink()
+        path = self.checkpoint_path(which)
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+        write_checkpoint(path, tree | {"format": FORMAT})

@@ -1,12 +1,13 @@
 """Finding a folder for a run or a sweep, and being the only process that writes in it."""
 
+import errno
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+import filelock
 
 from marl.config.experiment import Experiment
 from marl.core.errors import UserError
@@ -15,7 +16,9 @@ from marl.runs.folder import Run
 
 LOGS = Path("logs")
 # What a start that was killed may leave behind, and a job script's own output.
-LEFTOVERS = (".lock", ".*.partial", "*.out", "*.log")
+LEFTOVERS = (".lock", ".lease*", ".*.partial", "*.out", "*.log")
+LEASE_SECONDS = 10.0
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # Lustre, and some NFS and SMB mounts
 
 
 def new_in_logs(experiment: Experiment) -> Run:
@@ -53,18 +56,29 @@ def check_vacant(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The system frees the lock if the process dies."""
-    lock = FileLock(folder / ".lock", timeout=0)
-    with _writing_in(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise UserError(f"Another process is training in {quoted(folder)}.") from error
-    try:
+    """The system frees the lock if the process dies.
+
+    Where it has no locks, the holder keeps renewing a lease. A successor, on any node, takes over
+    once it has watched the lease go unrenewed.
+    """
+    with ExitStack() as held:
+        with _writing_in(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                held.enter_context(_acquire(folder))
+            except filelock.Timeout as error:
+                raise UserError(f"Another process is training in {quoted(folder)}.") from error
         yield
-    finally:
-        lock.release()
+
+
+def _acquire(folder: Path) -> AbstractContextManager[object]:
+    try:
+        return filelock.FileLock(folder / ".lock", fallback_to_soft=False).acquire(timeout=0)
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+    lease = filelock.SoftFileLease(folder / ".lease", lease_duration=LEASE_SECONDS)
+    return lease.acquire(timeout=1.2 * LEASE_SECONDS)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The training loop and evaluation."""
+"""The training loop, and the trainers that it drives."""

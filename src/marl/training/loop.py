@@ -1,25 +1,22 @@
-"""The training loop: step, and at their intervals log, evaluate and save."""
+"""The training loop: step, and at their intervals evaluate, log and save."""
 
-import math
 import time
-from contextlib import closing
+from collections.abc import Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from marl.config.load import to_values
-from marl.core.errors import Interrupted, RunError, notice
-from marl.core.signals import caught_signals
-from marl.evaluation.episodes import AGENT
+from marl.core.errors import Interrupted, RunError, UserError, blaming, notice
+from marl.core.signals import Abandoned, caught_signals, interruptible
 from marl.evaluation.players import Players
 from marl.evaluation.rendering import render
-from marl.evaluation.score import play_with
 from marl.runs.checkpoint import Tree
-from marl.runs.folder import Run
-from marl.runs.metrics import MetricsLog, Row
-from marl.runs.resuming import fixed_settings
+from marl.runs.metrics import Row
+from marl.runs.writer import RunWriter
+from marl.training.callbacks import Callback, Training
+from marl.training.idle_settings import idle_settings
 from marl.training.progress import Progress
+from marl.training.selection import headline, returns_cancel, score_policies
 from marl.training.trainer import RecoverableError, Trainer
 
 
@@ -29,148 +26,181 @@ class Result:
 
     path: Path
     step: int
-    finished: bool  # False if `train.minutes` ran out first
+    finished: bool  # False if `train.minutes` ran out first, or a callback stopped it
     seconds: float  # spent training, over every call
     best_step: int | None
     best_score: float | None
+    stopped: bool = False  # by a callback
 
 
 class Loop:
     def __init__(
-        self, state: Trainer, run: Run, rows: list[Row], seconds: float, best: Tree | None
+        self, trainer: Trainer, writer: RunWriter, callbacks: Mapping[str, Callback]
     ) -> None:
-        """`rows` are the metrics up to the state's step, and `seconds` the time that they took."""
-        self.state = state
-        self.experiment = state.experiment
-        self.run = run
-        self.rows = rows
-        self.started = time.monotonic() - seconds
-        self.previous_step = state.step  # before the latest advance
-        self.mark = (state.step, seconds)  # where the last speed was measured
-        # `best` may be newer than `last` after a crash. The steps between then repeat exactly.
-        self.best = {key: best[key] for key in ("step", "score")} if best else {}
+        self.trainer, self.writer, self.callbacks = trainer, writer, callbacks
+        self.experiment = trainer.experiment
+        self.started = time.monotonic() - writer.seconds
+        self.timed = (writer.reported, writer.seconds)  # where the last speed was measured
+        # All is evaluated, logged and saved up to this step. A stop may leave one step to report.
+        self.reported = writer.reported
+        self.saved = (trainer.step, self.reported) if writer.continues else None
+        self.diverged = False
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
-    def train(self, deadline: float) -> Result:
-        state, experiment = self.state, self.experiment
-        steps = experiment.train.steps
-        with (
-            caught_signals() as signals,
-            closing(Progress(state.step, steps, experiment.log.progress)) as progress,
-        ):
-            log = MetricsLog(self.run.path, self.rows)
-            if not self.run.has("last"):  # from here on, the run needs no other to resume
-                self._save(with_snapshot=False)
-            stopping = False
-            while state.step < steps and not stopping:
-                self._advance()
-                finished = state.step >= steps
-                row: Row = {}
-                if finished or self._due(experiment.eval.every):
-                    row = self._evaluate()
-                    progress.show_scores(self._headline(row))
-                if row or self._due(experiment.log.every):
-                    log.append(self._training_figures() | row)
-                stopping = bool(signals) or time.monotonic() >= deadline
-                if finished or self._due(experiment.checkpoint.every):
-                    self._save(with_snapshot=True)
-                elif stopping:
-                    self._save(with_snapshot=False)
-                progress.move_to(state.step)
-        if signals and state.step < steps:
-            message = f"Stopped and saved at step {state.step:,}. To go on: "
-            raise Interrupted(message + self.run.command("resume"), signals[0])
-        return self.result()
+    @property
+    def finished(self) -> bool:
+        return self.reported >= self.experiment.train.steps
 
-    def result(self) -> Result:
-        step, best = self.state.step, (self.best.get("step"), self.best.get("score"))
-        return Result(self.run.path, step, step >= self.experiment.train.steps, self.seconds, *best)
+    def train(self, deadline: float) -> Result:
+        """Whatever ends it, what was learned is saved first."""
+        trainer, writer, experiment = self.trainer, self.writer, self.experiment
+        if self.finished:
+            notice(f"The run is already at step {trainer.step:,}, and train.steps is the total.")
+            if writer.continues:
+                writer.repair_metrics()
+                return self._result(stopped=False)
+        for warning in idle_settings(trainer):
+            notice(warning)
+        with caught_signals() as signals, ExitStack() as stack:
+            writer.begin(trainer.device.type)
+            if experiment.log.progress:
+                notice(f"Training in {writer.run} on {trainer.device}, from step {trainer.step:,}.")
+            self._start_callbacks(stack)
+            progress = Progress(trainer.step, experiment.train.steps, experiment.log.progress)
+            stack.enter_context(closing(progress))
+            if not writer.run.has("last"):  # from here on, the run needs no other to resume
+                self._save()
+            try:
+                while not self.finished and not self.training.stopping:
+                    self._advance()
+                    self._report(progress)
+                    if signals or time.monotonic() >= deadline:
+                        break
+            except Abandoned:
+                pass
+            except Exception as error:
+                self._save_after(error)
+                raise
+            self._save_if_changed()
+        if signals and not self.finished:
+            raise Interrupted(f"Stopped and {self._how_to_go_on()}", signals[0])
+        return self._result(stopped=self.training.stopping and not self.finished)
+
+    def _start_callbacks(self, stack: ExitStack) -> None:
+        self.training = Training(self.trainer, self.writer.run.path)
+        for key, callback in self.callbacks.items():
+            with blaming(f"The callback {key}"):
+                if key in self.writer.callback_states:
+                    callback.load_state(self.writer.callback_states[key])
+                callback.on_start(self.training)
+            stack.callback(blaming(f"The callback {key}")(callback.on_end), self.training)
 
     def _advance(self) -> None:
-        self.previous_step = self.state.step
         try:
-            self.state.advance()
-        except RecoverableError as error:
-            self._save(with_snapshot=False)
-            advice = f"Saved at step {self.state.step:,}. To go on: {self.run.command('resume')}"
-            raise RunError(f"{error}\n{advice}") from error
+            if self.trainer.step > self.reported:
+                self.trainer.catch_up()
+            else:
+                self.trainer.advance()
+        except RunError as error:
+            self.diverged = not isinstance(error, RecoverableError)
+            raise
 
-    def _snapshot(self) -> Tree:
-        settings = fixed_settings(to_values(self.experiment))
-        snapshot = self.state.snapshot()
-        check_learner(snapshot)
-        return snapshot | {"seconds": self.seconds, "settings": settings}
+    def _report(self, progress: Progress) -> None:
+        """If this is cut short, it can be repeated, so nothing changes for good until its end."""
+        trainer, experiment = self.trainer, self.experiment
+        last = trainer.step >= experiment.train.steps
+        row: Row = {}
+        if last or self._due(experiment.eval.every):
+            snapshot = self._snapshot()
+            with interruptible():
+                row, score = score_policies(trainer)
+            if (cancel := returns_cancel(trainer, row)) and self.writer.best_step is None:
+                notice("The groups' returns cancel, so `best` is the latest. Or set eval.group.")
+            self.writer.keep_if_best(snapshot, score, regardless=cancel)
+            progress.show_scores(headline(experiment, row))
+        if row or self._due(experiment.log.every):
+            self._log(self._training_figures() | row)
+        if saving := last or self._due(experiment.checkpoint.every):
+            self._save_snapshot()
+        if self._due(experiment.log.every):  # so a row off the schedule changes no later one
+            trainer.learner.statistics(trainer.step, clear=True)
+        self.reported = trainer.step
+        if saving:  # after all else that belongs to its step, so a resume never misses any of it
+            self._save()
+        progress.move_to(trainer.step)
 
     def _due(self, every: int) -> bool:
-        return self.state.step // every > self.previous_step // every
+        return self.trainer.step // every > self.reported // every
 
     def _training_figures(self) -> Row:
-        state, seconds = self.state, self.seconds
-        speed = (state.step - self.mark[0]) / (seconds - self.mark[1])
-        self.mark = (state.step, seconds)
-        # A row off the schedule clears nothing, so later rows are those of an unbroken run.
-        learner = state.learner.statistics(state.step, clear=self._due(self.experiment.log.every))
+        trainer, seconds = self.trainer, self.seconds
+        # Windows' clock may not have ticked.
+        speed = (trainer.step - self.timed[0]) / max(seconds - self.timed[1], 1e-3)
+        self.timed = (trainer.step, seconds)
+        learner = trainer.learner.statistics(trainer.step, clear=False)
         return {
-            "step": state.step,
+            "step": trainer.step,
             "time/seconds": round(seconds, 3),
             "time/steps_per_second": round(speed),
-            **{f"train/{name}": value for name, value in state.windows.figures().items()},
+            **{f"train/{name}": value for name, value in trainer.windows.figures().items()},
             **{f"learner/{name}": value for name, value in learner.items()},
         }
 
-    def _evaluate(self) -> Row:
-        """Score the policies on the run's own fixed seeds, and keep them if they are the best."""
-        experiment, snapshot = self.experiment, self._snapshot()
-        players = Players(experiment, self.state.policies())
-        played = play_with(players, experiment.eval.episodes, experiment.seed, stream="select")
-        metrics = played.metrics
-        row = {}
-        for name, values in metrics.items():
-            if np.isfinite(values).any() and not name.startswith(AGENT):
-                row[f"eval/{name}"] = float(np.nanmean(values))
-                if name in experiment.env.median_metrics:
-                    row[f"eval/{name}/median"] = float(np.nanmedian(values))
-        groups = [experiment.eval.group] if experiment.eval.group else self.state.learner.policies
-        agents = [agent for name in groups for agent in self.state.env.groups[name].agents]
-        score = float(np.mean([metrics[AGENT + agent] for agent in agents]))
-        if score > self.best.get("score", -math.inf):
-            self.best = {"step": self.state.step, "score": score}
-            self.run.write("best", snapshot | self.best)
-        return row
+    def _log(self, row: Row) -> None:
+        for key, callback in self.callbacks.items():
+            with blaming(f"The callback {key}"), interruptible():
+                callback.on_log(self.training, row)
+                row = {str(name): float(value) for name, value in row.items()}
+        self.writer.log(row)
 
-    def _headline(self, row: Row) -> Row:
-        group = self.experiment.eval.group
-        names = ["return", f"return/{group}", *self.experiment.env.headline_figures()]
-        return {name: row[f"eval/{name}"] for name in names if f"eval/{name}" in row}
+    def _snapshot(self) -> Tree:
+        snapshot = self.trainer.snapshot() | {"seconds": self.seconds}
+        states = {key: callback.state() for key, callback in self.callbacks.items()}
+        if states := self.writer.callback_states | {key: x for key, x in states.items() if x}:
+            snapshot["callbacks"] = states
+        return snapshot
 
-    def _save(self, with_snapshot: bool) -> None:
-        state, settings = self.state, self.experiment.checkpoint
-        snapshot = self._snapshot()
-        # `last` comes after all else that belongs to its step, so a resume never misses any of it.
-        if with_snapshot and settings.keep:
-            self.run.write(state.step, snapshot)
-        if with_snapshot and settings.gif:
-            self._draw()
-        self.run.prune(settings.keep)
-        self.run.write("last", snapshot | {"experience": state.experience()})
+    def _save_snapshot(self) -> None:
+        settings, step = self.experiment.checkpoint, self.trainer.step
+        if settings.keep:
+            self.writer.save(step, self._snapshot())
+        self.writer.prune()
+        if settings.gif:
+            path = self.writer.run.path / "media" / f"step-{step}.gif"
+            try:
+                with suppress(Abandoned), interruptible():
+                    render(Players(self.experiment, self.trainer.policies()), path)
+            except Exception as error:  # no picture is worth a run
+                notice(f"Could not draw {path}, and training goes on: {error}")
 
-    def _draw(self) -> None:
-        path = self.run.path / "media" / f"step-{self.state.step}.gif"
-        try:
-            render(Players(self.experiment, self.state.policies()), path)
-        except Exception as error:  # no picture is worth a run
-            notice(f"Could not draw {path}, and training goes on: {error}")
+    def _save(self) -> None:
+        rest = {"reported": self.reported, "experience": self.trainer.experience()}
+        self.writer.save("last", self._snapshot() | rest)
+        self.saved = (self.trainer.step, self.reported)
 
+    def _save_if_changed(self) -> None:
+        if self.saved != (self.trainer.step, self.reported):
+            self._save()
 
-def check_learner(snapshot: Tree) -> None:
-    """Not only weights: an optimiser's moment that overflows ends all learning in silence."""
-    for group, arrays in snapshot["learner"]["groups"].items():
-        for name, array in arrays.items():
-            if not np.isfinite(array).all():
-                raise RunError(
-                    f"The learner of '{group}' holds NaN or infinity in {name}"
-                    f" at step {snapshot['step']:,}."
-                )
+    def _save_after(self, error: Exception) -> None:
+        """A learner that has diverged must not take the place of a sound one."""
+        if self.diverged:
+            return
+        with suppress(Exception):  # such as the same full disk. The first error is the one to tell
+            self._save_if_changed()
+            advice = f"The run is {self._how_to_go_on()}"
+            if isinstance(error, RunError | UserError):
+                error.args = (f"{error}\n{advice}",)
+            else:
+                error.add_note(advice)
+
+    def _how_to_go_on(self) -> str:
+        return f"saved at step {self.trainer.step:,}. To go on: {self.writer.run.command('resume')}"
+
+    def _result(self, stopped: bool) -> Result:
+        writer, step = self.writer, self.trainer.step
+        best = writer.best_step, writer.best_score
+        return Result(writer.run.path, step, self.finished, self.seconds, *best, stopped)

@@ -1,6 +1,7 @@
 """Everything that changes as a run trains: the worlds, the learner and the scores so far."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,20 @@ import torch
 
 from marl.algorithms.choice import Learner, Pace, make_learner
 from marl.config.experiment import Experiment
+from marl.config.layers import Layer, merge, overlay
+from marl.config.load import to_values, validate
 from marl.core.device import generator_states, load_generator_states
-from marl.core.errors import UserError, notice
+from marl.core.errors import RunError, UserError, blaming, notice
 from marl.core.seeds import action_generator, stream_seeds
+from marl.core.signals import interruptible
 from marl.core.spaces import Array
 from marl.envs.contract import Environment
 from marl.envs.finite import check_views
+from marl.envs.registry import make_environment
 from marl.evaluation.episodes import Tally
 from marl.evaluation.players import find_policy, make_driver
 from marl.runs.checkpoint import Tree
-from marl.training.trainer import Trainer
+from marl.training.trainer import RecoverableError, Trainer
 
 
 class SynchronousTrainer(Trainer):
@@ -32,8 +37,7 @@ class SynchronousTrainer(Trainer):
         device: torch.device,
         tree: Tree | None = None,
     ) -> None:
-        super().__init__(experiment, env)
-        self.device = device
+        super().__init__(experiment, env, device)
         # A frozen policy is copied into checkpoints, so the run it came from may go.
         saved = tree["policies"] if tree else {}
         self.fixed = {
@@ -42,10 +46,6 @@ class SynchronousTrainer(Trainer):
             if group.policy
         }
         self.generator = action_generator(experiment.seed)
-        self.drivers = {
-            name: make_driver(env, name, source, self.generator)
-            for name, source in self.fixed.items()
-        }
         learning = {name: group for name, group in env.groups.items() if name not in self.fixed}
         if not learning:
             raise UserError("groups: every group follows a fixed policy, so nothing would learn.")
@@ -53,9 +53,9 @@ class SynchronousTrainer(Trainer):
         train = experiment.train
         pace = Pace(train.warmup, train.steps_per_update, random_warmup=not train.init)
         self.learner = make_learner(learning, settings, experiment.replay, pace, env.worlds, device)
-        self.tally = Tally(env)
-        env.reset(stream_seeds(experiment.seed, "train", env.worlds))
-        check_views(env)
+        self.env_changes: Layer = {}  # by callbacks
+        self.learning = False  # the latest step's updates are not all made
+        self._enter(env, step=0)
         if tree:
             self._load(tree)
         else:
@@ -65,46 +65,108 @@ class SynchronousTrainer(Trainer):
         """Step every world once, then make the updates that have fallen due."""
         env, learner = self.env, self.learner
         actions = learner.act(env.views, self.step)
-        env.step(actions | {name: driver.act() for name, driver in self.drivers.items()})
-        self.windows.extend(self.tally.count_step())
+        actions |= {name: driver.act() for name, driver in self.drivers.items()}
+        with self._moving_worlds():
+            env.step(actions)
+            ended = self.tally.count_step()
+        self.windows.extend(ended)
         learner.observe(env.views, env.done)
+        self.step, self.learning = self.step + env.worlds, True
         if env.done.any():
             for driver in self.drivers.values():
                 driver.restart(env.done)
-            env.restart(env.done)
-            check_views(env)
-        self.step += env.worlds
-        learner.learn(self.step)
+            with self._moving_worlds():
+                env.restart(env.done)
+                check_views(env)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if self.learning:
+            self.learner.learn(self.step)
+            self.learning = False
+
+    def change_env(self, changes: Layer) -> None:
+        wanted = merge(self.env_changes, changes)
+        settings = validate(overlay(to_values(self.experiment), {"env": wanted})).env
+        if (wanted := settings.model_dump(mode="json", include=set(wanted))) == self.env_changes:
+            return
+        env = make_environment(settings, settings.worlds, "train")
+        if (env.groups, env.worlds) != (self.env.groups, self.env.worlds):
+            env.close()
+            raise UserError(f"change_env: {changes} would change the worlds' number or spaces.")
+        self.env.close()
+        self.env_changes = wanted
+        self._enter(env, self.step)
+
+    def snapshot(self) -> Tree:
+        return super().snapshot() | ({"env_changes": self.env_changes} if self.env_changes else {})
 
     def experience(self) -> Tree:
         return super().experience() | {
-            "worlds": self._world_arrays(),
+            "learning": self.learning,
+            "worlds": self._world_arrays() if self.worlds_whole else None,
             "torch": generator_states(self.device),
             "generator": self.generator.bit_generator.state,
         }
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _enter(self, env: Environment, step: int) -> None:
+        """Begin new episodes in these worlds. Adding the step gives ones that are yet unseen."""
+        self.env, self.tally, self.worlds_whole = env, Tally(env), True
+        self.drivers = {
+            name: make_driver(env, name, source, self.generator)
+            for name, source in self.fixed.items()
+        }
+        env.privileged_is_read = any(
+            x.settings.privileged for x in self.learner.algorithms.values()
+        )
+        with self._moving_worlds():
+            env.reset(stream_seeds(self.experiment.seed, "train", env.worlds) + np.uint64(step))
+            check_views(env)
+        if step:
+            self.learner.restart(np.ones(env.worlds, np.bool_))
+
+    @contextmanager
+    def _moving_worlds(self) -> Iterator[None]:
+        """If the environment fails or is abandoned, only its episodes under way are lost."""
+        self.worlds_whole = False
+        try:
+            with interruptible(), blaming("The environment"):
+                yield
+        except RunError as error:
+            raise RecoverableError(str(error)) from error.__cause__
+        self.worlds_whole = True
 
     def _world_arrays(self) -> dict[str, Array] | None:
         """The live arrays of the episodes under way, or None if the environment has none."""
         if (state := self.env.state()) is None:
             return None
         parts: dict[str, Mapping[str, Array]] = {"env": state, "tally": self.tally.state()}
-        parts |= {f"views/{name}": vars(view) for name, view in self.env.views.items()}
+        parts |= {f"views/{name}": view.state() for name, view in self.env.views.items()}
         parts |= {f"drivers/{name}": driver.state() for name, driver in self.drivers.items()}
         return {f"{part}/{name}": x for part, arrays in parts.items() for name, x in arrays.items()}
 
     def _load(self, tree: Tree) -> None:
+        self.change_env(tree.get("env_changes", {}))
         super()._load(tree)
-        experience = tree.get("experience")
-        if experience:
-            load_generator_states(experience["torch"], self.device)
-            self.generator.bit_generator.state = experience["generator"]
-        if experience and (arrays := self._world_arrays()):
-            for name, array in arrays.items():
-                array[...] = experience["worlds"][name]
+        if not (experience := tree.get("experience")):
+            self._enter(self.env, self.step)
             return
-        if experience:
-            notice("This environment's worlds cannot be saved, so their episodes start again.")
-        # Adding the step gives episodes that the run has not seen.
-        seeds = stream_seeds(self.experiment.seed, "train", self.env.worlds)
-        self.env.reset(seeds + np.uint64(self.step))
-        self.learner.restart(np.ones(self.env.worlds, np.bool_))
+        load_generator_states(experience["torch"], self.device)
+        self.generator.bit_generator.state = experience["generator"]
+        self.learning = experience.get("learning", False)
+        stored, arrays = experience["worlds"], self._world_arrays()
+        if not (stored and arrays):
+            cause = "were stopped in mid-step" if arrays else "cannot be saved"
+            notice(f"This environment's worlds {cause}, so their episodes start again.")
+            self._enter(self.env, self.step)
+            return
+        for name in arrays.keys() & stored.keys():  # what an older run lacks stays as it starts
+            if arrays[name].shape != stored[name].shape:
+                raise UserError(
+                    f"The environment has changed since the run was saved: {name} was"
+                    f" {stored[name].shape}, and is {arrays[name].shape}."
+                )
+            arrays[name][...] = stored[name]

@@ -3,9 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
+import torch
+
 from marl.algorithms.by_group import AlgorithmsByGroup
 from marl.config.experiment import Experiment
-from marl.core.errors import RunError, UserError, suggest
+from marl.config.layers import Layer
+from marl.core.errors import RunError, UserError, notice, suggest
 from marl.envs.contract import Environment, check_groups
 from marl.evaluation.players import PolicySource
 from marl.runs.checkpoint import Tree
@@ -14,7 +18,7 @@ from marl.training.windows import Windows
 
 
 class RecoverableError(RunError):
-    """A failure that left the training whole, so that it can still be saved."""
+    """A failure that left the learner sound, so that it can still be saved."""
 
 
 class Trainer(ABC):
@@ -22,21 +26,32 @@ class Trainer(ABC):
 
     learner: AlgorithmsByGroup[Any]
 
-    def __init__(self, experiment: Experiment, env: Environment) -> None:
+    def __init__(self, experiment: Experiment, env: Environment, device: torch.device) -> None:
         check_groups("groups", experiment.groups, env)
         check_groups("eval.group", filter(None, [experiment.eval.group]), env)
         metrics = ["return", "length", *env.metrics]
         for name in experiment.log.windows.keys() - metrics:
-            raise UserError(f"log.windows: there is no metric '{name}'. {suggest(name, metrics)}")
+            problem = f"log.windows: there is no metric '{name}'"
+            if ":" in experiment.env.name or not experiment.env.outside_packages():
+                raise UserError(f"{problem}. {suggest(name, metrics)}")
+            # An adapter's metrics appear as its episodes end.
+            notice(f"{problem} so far. {suggest(name, metrics)}")
         self.experiment = experiment
         self.env = env
+        self.device = device
         self.fixed: dict[str, PolicySource] = {}  # the policies of the groups that do not learn
         self.windows = Windows(experiment.log.window, experiment.log.windows)
         self.step = 0
 
     @abstractmethod
     def advance(self) -> None:
-        """Play and learn a little. After a `RecoverableError`, all is as it was before the call."""
+        """Play and learn a little. After `Abandoned` or a `RecoverableError`, it can be saved."""
+
+    def catch_up(self) -> None:  # noqa: B027
+        """Do what is left of an advance that was cut short after its step had been counted."""
+
+    def change_env(self, changes: Layer) -> None:
+        raise UserError(f"{self.experiment.algorithm.name} cannot change its environment in a run.")
 
     def policies(self) -> dict[str, PolicySource]:
         """Every group's policy as it is now."""
@@ -46,7 +61,9 @@ class Trainer(ABC):
     def snapshot(self) -> Tree:
         """The small part of a checkpoint."""
         saved = {name: x for name, x in self.policies().items() if not isinstance(x, str)}
-        return {"step": self.step, "policies": saved, "learner": self.learner.state()}
+        learner = self.learner.state()
+        _check_finite(learner, self.step)
+        return {"step": self.step, "policies": saved, "learner": learner}
 
     def experience(self) -> Tree:
         """The rest, which only `last` holds."""
@@ -67,3 +84,13 @@ class Trainer(ABC):
             source = Run.open(self.experiment.train.init)
             tree = source.read(source.find(None), ["policies", "learner"])
             self.learner.adopt(tree["policies"], tree["learner"])
+
+
+def _check_finite(learner: Tree, step: int) -> None:
+    """Not only weights: an optimiser's moment that overflows ends all learning in silence."""
+    for group, arrays in learner["groups"].items():
+        for name, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise RunError(
+                    f"The learner of '{group}' holds NaN or infinity in {name} at step {step:,}."
+                )

@@ -13,6 +13,7 @@ from marl.algorithms.registry import ALGORITHMS
 from marl.config.experiment import Experiment
 from marl.core.errors import RunError, UserError, suggest
 from marl.core.processes import Worker, WorkerPool
+from marl.core.signals import Abandoned, interruptible
 from marl.envs.contract import Environment
 from marl.runs.checkpoint import Tree
 from marl.training.asynchronous.worker import Report, serve
@@ -29,7 +30,7 @@ class AsynchronousTrainer(Trainer):
         device: torch.device,
         tree: Tree | None = None,
     ) -> None:
-        super().__init__(experiment, env)
+        super().__init__(experiment, env, device)
         if len(env.groups) > 1 or experiment.groups:
             raise UserError("algorithm.name: A3C trains a single group, and takes no `groups`.")
         ((self.group, spaces),) = env.groups.items()
@@ -50,10 +51,13 @@ class AsynchronousTrainer(Trainer):
         """Play one round."""
         before = deepcopy(self.learner.state())
         try:
-            reports = self._play_round()
-        except RunError as error:
+            with interruptible():
+                reports = self._play_round()
+        except (RunError, Abandoned) as error:
             self.close()  # first, so that no worker writes over what is restored
             self.learner.load_state(before)
+            if isinstance(error, Abandoned):
+                raise
             raise RecoverableError(str(error)) from error
         for report in reports:
             self.step += report.steps

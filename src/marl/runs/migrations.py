@@ -1,0 +1,53 @@
+"""Bringing what an older release stored up to today's format, as it is read.
+
+To change what a stored name or setting means, raise FORMAT and add a step to each table below.
+State that is merely new needs no step: a loader leaves whatever a checkpoint lacks as it starts.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
+
+from marl.config.layers import Layer
+from marl.runs.checkpoint import Tree
+
+FORMAT = 2
+
+
+def migrate_config(values: Layer, written_in: int) -> Layer:
+    for old in range(written_in, FORMAT):
+        values = CONFIG_STEPS[old](values)
+    return values
+
+
+def migrate_checkpoint(tree: Tree) -> Tree:
+    """`tree` may hold only some of a checkpoint's top-level entries."""
+    for old in range(tree.pop("format", 1), FORMAT):
+        CHECKPOINT_STEPS[old](tree)
+    return tree
+
+
+def _has_no_true_state(env_name: object) -> bool:
+    """In format 1 only a user's own environment had one, so elsewhere `privileged` did nothing."""
+    return ":" not in str(env_name)
+
+
+def _config_1(values: Layer) -> Layer:
+    values = deepcopy(values)
+    if _has_no_true_state(values["env"].get("name")):
+        for parent in (values, *values.get("groups", {}).values()):
+            if "privileged" in parent.get("algorithm", ()):
+                parent["algorithm"]["privileged"] = False
+    return values
+
+
+def _checkpoint_1(tree: Tree) -> None:
+    if (settings := tree.get("settings")) and _has_no_true_state(settings["env.name"]):
+        settings |= {key: False for key in settings if key.endswith("algorithm.privileged")}
+    worlds = tree.get("experience", {}).get("worlds") or {}
+    for name in [name for name in worlds if name.endswith("/privileged") and not worlds[name].size]:
+        del worlds[name]
+
+
+# Each step goes from the format that is its key to the next.
+CONFIG_STEPS: dict[int, Callable[[Layer], Layer]] = {1: _config_1}
+CHECKPOINT_STEPS: dict[int, Callable[[Tree], None]] = {1: _checkpoint_1}
