@@ -20,14 +20,18 @@ from marl.core.spaces import View
 from marl.deploy.actor import Actor
 from marl.envs.registry import ENVIRONMENTS
 from marl.networks.heads import Choice
+from marl.training.callbacks import Training
 from marl.training.loop import Result
 
 # Public calls return these, or pass them to a user's subclass.
-HANDED_OUT = (Result, Actor, Moment, Transitions, Choice)
+HANDED_OUT = (Result, Actor, Moment, Transitions, Choice, Training)
 # The methods that the docs offer. The others of these classes are internal.
 OFFERED = {
     "Actor": ("act", "reset"),
     "OffPolicyAlgorithm": ("explore", "choose", "choose_next", "next_value", "actor_loss"),
+    "OnPolicyAlgorithm": ("actor_loss", "critic_loss", "advantages"),
+    "ValueBasedAlgorithm": ("make_mixer", "explore", "next_value", "value_loss"),
+    "Training": ("stop", "change_env"),
     "ParticleWorld": ("__init__", "observe", "score", "place", "move", "state"),
 }
 settings_rows = runpy.run_path(str(Path(__file__).parents[1] / "scripts/settings_page.py"))["rows"]
