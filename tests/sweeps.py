@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toys import Toy
 
+from marl.config.load import to_yaml
 from marl.runs.folder import Run
 
 # Overrides of the toy config, for a run that is long enough to be stopped several times.
@@ -53,6 +54,7 @@ def saved_steps(folder):
 
 def pretend_trained(experiment, run, step):
     """Leave as much of a run as a sweep looks at."""
-    run.path.mkdir(parents=True, exist_ok=True)
-    run.prepare(experiment, "cpu")
+    (run.path / "checkpoints").mkdir(parents=True, exist_ok=True)
+    (run.path / "run.json").write_text('{"format": 1}')
+    run.config_path.write_text(to_yaml(experiment))
     run.write("last", {"step": step})

@@ -8,7 +8,7 @@ import pytest
 import marl
 from marl.evaluation.score import Episodes
 from marl.studies.index import add_labels
-from marl.studies.scoring import errors_against_time
+from marl.studies.scoring import errors_against_time, score_study
 
 CONFIG = """
 extends: tracking-static
@@ -69,6 +69,30 @@ def test_runs_are_grouped_by_settings_and_scored_as_eval_scores_them(report):
     assert not list(Path().glob("*.html"))
 
 
+def test_success_leads_and_tails_are_given(report):
+    study = score_study([Path("runs/a1")], "best", 6, False, curves=False)
+    assert study.headline("tracking")[:4] == ["success", "return", "error_m/median", "error_m/p95"]
+    marl.evaluate("runs/a1", episodes=6, record="each.csv")
+    errors = np.genfromtxt("each.csv", delimiter=",", names=True)["error_m"]
+    assert study.variants[0].values("error_m/p95") == pytest.approx([np.nanpercentile(errors, 95)])
+
+
+def test_a_curve_starts_with_the_policy_that_training_started_with(toy, tmp_path):
+    marl.train(toy, ["env.task=match", "train.steps=320", "seed=3"], out=tmp_path / "run")
+    [variant] = score_study([tmp_path / "run"], "best", 1, True).variants
+    steps, _, [returns] = variant.curve("return")
+    assert steps.tolist() == [0, 160, 320]
+    assert returns[0] == returns[1] != returns[2]  # the warm-up lasts 160 steps
+
+
+def test_a_searchs_trials_are_scored_only_if_their_folder_is_named(report):
+    Path("runs/search").mkdir()
+    Path("runs/search/search.json").touch()
+    Path("runs/b1").rename("runs/search/b1")
+    assert list(seeds_by_name(json.loads(report(".", "--json"))).values()) == [[1, 2]]
+    assert list(seeds_by_name(json.loads(report("runs/search", "--json"))).values()) == [[1]]
+
+
 def test_a_sweeps_labels_and_order_are_kept_and_its_missing_runs_named(report):
     add_labels(Path("runs"), {"b1": "B", "a2": "A", "a1": "A", "a3": "A"})
     summary = json.loads(report(".", "--json"))
@@ -105,6 +129,9 @@ def test_a_page_never_replaces_a_file(report):
     [
         (["runs/a11"], "There is no run in runs/a11. Did you mean 'runs/a1'"),
         (["runs", "--episodes", "0"], "--episodes should be from 1"),
+        (["runs/a1", "--metric", "sucess"], "Did you mean 'success'"),
+        (["runs", "--minimize"], "--minimize needs --metric"),
+        (["runs", "--compare", "env.max_curent"], "Did you mean 'env.max_current'"),
         (["runs", "--from", "bets"], "has no checkpoint 'bets'"),
     ],
 )

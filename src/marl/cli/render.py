@@ -3,14 +3,27 @@ from typing import Annotated
 
 import typer
 
-from marl.cli.options import Checkpoint, Env, Noise, Overrides, Policies, RunOrConfig, Seed, Trust
+from marl.cli.options import (
+    Checkpoint,
+    Env,
+    Noise,
+    Overrides,
+    Policies,
+    RunOrConfig,
+    Sample,
+    Seed,
+    Trust,
+    whole_number,
+)
 
 
 def command(
     source: RunOrConfig,
     overrides: Overrides = None,
     checkpoint: Checkpoint = None,
-    episodes: Annotated[int, typer.Option(metavar="N", help="How many to draw, in turn.")] = 1,
+    episodes: Annotated[
+        int, typer.Option(metavar="N", parser=whole_number(), help="How many to draw, in turn.")
+    ] = 1,
     seed: Seed = 0,
     policies: Policies = None,
     env: Env = None,
@@ -22,6 +35,7 @@ def command(
         ),
     ] = None,
     fps: Annotated[float, typer.Option(metavar="N", help="Frames a second.")] = 20,
+    sample: Sample = None,
     trust: Trust = False,
 ) -> None:
     """Draw episodes as a GIF or an MP4. No display is needed."""
@@ -30,7 +44,7 @@ def command(
     from marl.evaluation.rendering import render
     from marl.reporting.film import FORMATS
 
-    players = open_players(source, overrides or (), checkpoint, policies or (), env, trust)
+    players = open_players(source, overrides or (), checkpoint, policies or (), env, trust, sample)
     if out is not None:
         out = new_file(out, "--out", *FORMATS)
     elif players.run:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from marl.cli.options import Checkpoint, Trust
-from marl.core.errors import notice
+from marl.cli.options import Checkpoint, Sample, Trust, whole_number
+from marl.core.errors import UserError, notice
 
 
 class FigureKind(StrEnum):
@@ -26,30 +26,77 @@ def command(
         FigureKind | None,
         typer.Option(metavar="png|pdf", case_sensitive=False, help="Also save each figure."),
     ] = None,
+    tables: Annotated[
+        bool, typer.Option("--tables", help="Also save the scores as LaTeX and CSV.")
+    ] = False,
+    marl_eval: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Also save the runs for marl-eval.")
+    ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="What ranks methods.  [default: success, team_return or return]"
+        ),
+    ] = None,
+    minimize: Annotated[
+        bool, typer.Option("--minimize", help="Less of --metric is better.")
+    ] = False,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="env.KEY", help="Count this as part of the method, not the task. Repeatable."
+        ),
+    ] = None,
     checkpoint: Checkpoint = None,
     episodes: Annotated[
         int | None,
-        typer.Option(metavar="N", help="How many each run plays.  [default: eval.episodes]"),
+        typer.Option(
+            metavar="N",
+            parser=whole_number(),
+            help="How many each run plays.  [default: eval.episodes]",
+        ),
     ] = None,
+    sample: Sample = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print one JSON object. A page then needs --out.")
     ] = False,
     trust: Trust = False,
 ) -> None:
-    """Score runs on fresh episodes, and compare them across seeds in one page."""
-    from marl.core.files import new_file, unused
+    """Score runs on fresh episodes, and compare them across seeds and tasks in one page."""
+    from marl.core.files import new_file, unused, write_text
 
     page = new_file(out, "--out", ".html") if out else unused(Path("report.html"))
+    marl_eval = marl_eval and new_file(marl_eval, "--marl-eval", ".json")
+    if minimize and not metric:
+        raise UserError("--minimize needs --metric, as in --metric error_m/median --minimize.")
+    from marl.reporting.aggregate import aggregate
     from marl.studies.scoring import score_study
 
-    study = score_study(sources, (checkpoint or "best").lower(), episodes, trust)
+    has_page = bool(out or figures or tables or not as_json)
+    study = score_study(
+        sources,
+        (checkpoint or "best").lower(),
+        episodes,
+        trust,
+        metric=metric,
+        minimize=minimize,
+        compare=compare or (),
+        sample=sample,
+        curves=has_page or bool(marl_eval),
+    )
     for path, reason in study.left_out.items():
         notice(f"Left out {path}: {reason}")
+    overall, say = aggregate(study), notice if as_json else print
     if as_json:
-        print(json.dumps(study.summary()))
-    if out or figures or not as_json:
+        print(json.dumps(study.summary() | {"aggregate": overall and overall.summary()}))
+    if has_page:
         from marl.reporting.report import write_report
 
         title = str(sources[0]) + (f" and {len(sources) - 1} more" if sources[1:] else "")
-        for written in write_report(page, title, study, figures):
-            (notice if as_json else print)(str(written))
+        for written in write_report(page, title, study, overall, figures, tables):
+            say(str(written))
+    if marl_eval:
+        from marl.reporting.marl_eval import as_marl_eval
+
+        write_text(marl_eval, json.dumps(as_marl_eval(study)) + "\n")
+        say(str(marl_eval))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from marl.cli.options import whole_number
 from marl.core.errors import notice
 
 if TYPE_CHECKING:
@@ -24,7 +25,11 @@ def command(
     ] = None,
     jobs: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Runs at a time.  [default: as the cores allow]"),
+        typer.Option(
+            metavar="N",
+            parser=whole_number(1),
+            help="Runs at a time.  [default: as the cores allow]",
+        ),
     ] = None,
     ray: Annotated[
         str | None,

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -64,17 +64,17 @@ def _write_gif(path: Path, pictures: Iterable[Array], fps: float) -> None:
     import imageio.v3 as imageio
 
     palette, frames = _in_one_palette(pictures)
+    delays: list[int] = []  # Pillow reads them as the file closes
+    options: dict[str, Any] = {"palette": palette, "duration": delays, "loop": 0}
+    options |= {"optimize": True, "save_all": True}
     with (
         path.open("wb") as file,
         imageio.imopen(file, "w", plugin="pillow", extension=".gif") as film,
     ):
-        delays: list[int] = []
         for count, frame in enumerate(frames, 1):
             # Delays are whole hundredths of a second, so at 40 fps they are 20 and 30 ms in turn.
             delays.append(10 * round(100 * count / fps) - sum(delays))
-            film.write(
-                frame, palette=palette, duration=delays, loop=0, optimize=True, save_all=True
-            )
+            film.write(frame, **options)
 
 
 def _in_one_palette(pictures: Iterable[Array]) -> tuple[bytes, Iterator[Array]]:

@@ -3,12 +3,15 @@
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
 
 from marl.config.yaml_text import show
-from marl.reporting.figures import Plot, encode
+from marl.reporting.aggregate import Aggregate
 from marl.reporting.study import Study, Variant
+from marl.reporting.style import Plot, encode
+from marl.reporting.tables import Cell, Table, every_metric_table, overview_table, task_table
+from marl.reporting.words import span
 
+PIXELS_AN_INCH = 140  # print sizes are too small for a screen
 HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -34,10 +37,11 @@ figure { margin: 2rem 0 }
 img { max-width: 100% }
 </style>"""
 SCORES = (
-    "A run's score is its mean over the episodes, or its median where the name says so. Each cell"
-    " has the interquartile mean of the runs' scores, above its 95% bootstrap interval. With fewer"
-    " than about five seeds that interval is too narrow, and with one there is none."
+    "A run's score is its mean over the episodes, or their median or 95th percentile (p95) where"
+    " the name says so. An interquartile mean leaves out the best and worst seeds, so from four"
+    " seeds on the extremes stand below it. With fewer than about five, an interval is too narrow."
 )
+NO_AGGREGATE = "There is no aggregate, as fewer than two methods have a score on every task."
 
 
 class Html(str):
@@ -50,47 +54,51 @@ def tag(name: str, *children: str, **attributes: str) -> Html:
     return Html(f"<{name}{pairs}>" + ("" if name == "img" else f"{inner}</{name}>"))
 
 
-def render_page(title: str, study: Study, plots: Mapping[str, Sequence[Plot]]) -> str:
-    """`plots` are by environment."""
+def render_page(
+    title: str,
+    study: Study,
+    aggregate: Aggregate | None,
+    overall: Sequence[Plot],
+    by_task: Mapping[str, Sequence[Plot]],
+) -> str:
     runs = [run for variant in study.variants for run in variant.runs]
-    episodes = " or ".join(f"{count:,}" for count in sorted({run.episodes for run in runs}))
     scope = (
-        f"Runs scored: {len(runs)}. Each played {episodes} episodes from its checkpoint"
-        f" “{study.checkpoint}”. No run trained on those episodes or chose a checkpoint by them."
+        f"Runs scored: {len(runs)}. Each played {span((x.episodes for x in runs), 'episode')} from"
+        f" its checkpoint “{study.checkpoint}”. No run trained on those episodes or chose a"
+        " checkpoint by them."
     )
     parts = [tag("title", title), tag("h1", title), tag("p", scope), tag("p", SCORES)]
     if study.left_out:
         reasons = (tag("li", f"{path}: {reason}") for path, reason in study.left_out.items())
         parts += [tag("h2", "Runs left out"), tag("ul", *reasons)]
-    for environment, variants in study.by_environment().items():
-        headline = dict.fromkeys(name for variant in variants for name in variant.headline)
-        every = dict.fromkeys(name for variant in variants for name in variant.scores)
+    if len(study.tasks) > 1:
+        parts += [tag("h2", "All tasks"), _scores(overview_table(study, aggregate))]
+        parts += map(_figure, overall) if aggregate else [_figure(*overall), tag("p", NO_AGGREGATE)]
+    for task, variants in study.tasks.items():
         parts += [
-            tag("h2", f"Scores in {environment}"),
-            _scores(variants, headline),
-            tag("details", tag("summary", "Every metric"), _scores(variants, every)),
-            tag("details", tag("summary", "Every run"), _runs(variants, headline)),
-            *map(_figure, plots[environment]),
+            tag("h2", f"Scores in {task}"),
+            _scores(task_table(study, task)),
+            tag(
+                "details", tag("summary", "Every metric"), _scores(every_metric_table(study, task))
+            ),
+            tag("details", tag("summary", "Every run"), _runs(variants, study.headline(task))),
+            *map(_figure, by_task[task]),
         ]
     if any(variant.settings for variant in study.variants):
         parts += [tag("h2", "Settings that differ"), _settings(study.variants)]
     return "\n".join([HEAD, *parts, "</html>\n"])
 
 
-def _scores(variants: Sequence[Variant], metrics: Iterable[str]) -> Html:
-    rows = [
-        [x.name, str(len(x.runs)), *(_score(x.scores.get(name), len(x.runs)) for name in metrics)]
-        for x in variants
-    ]
-    return _table(["Variant", "Seeds", *metrics], rows)
+def _scores(table: Table) -> Html:
+    rows = [[name, *map(_score, cells)] for name, cells in table.rows]
+    return tag(
+        "figure", _table([table.corner, *table.columns], rows), tag("figcaption", table.caption)
+    )
 
 
-def _score(score: Mapping[str, Any] | None, seeds: int) -> str:
-    if score is None:
-        return "–"
-    notes = [" to ".join(map(_number, score["ci95"]))] if score["count"] > 1 else []
-    notes += [f"{score['count']} of {seeds} seeds"] if score["count"] < seeds else []
-    return tag("span", _number(score["iqm"]), *(tag("small", note) for note in notes))
+def _score(cell: Cell) -> Html:
+    notes = (tag("small", note) for note in (cell.interval, cell.note, cell.extremes) if note)
+    return tag("span", tag("strong" if cell.bold else "span", cell.value), *notes)
 
 
 def _runs(variants: Sequence[Variant], metrics: Iterable[str]) -> Html:
@@ -120,7 +128,9 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
 
 def _figure(plot: Plot) -> Html:
     source = "data:image/svg+xml;base64," + b64encode(encode(plot.figure, "svg")).decode()
-    return tag("figure", tag("img", src=source, alt=plot.name), tag("figcaption", plot.caption))
+    width = str(round(PIXELS_AN_INCH * plot.figure.get_figwidth()))
+    image = tag("img", src=source, alt=plot.name, width=width)
+    return tag("figure", image, tag("figcaption", plot.caption))
 
 
 def _number(value: float | None) -> str:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from marl.config.experiment import Experiment
 from marl.core.errors import RunError, UserError
-from marl.runs.checkpoint import DamagedCheckpointError, read_checkpoint
 from marl.runs.folder import Run
 from marl.studies.process import LOG
 from marl.studies.progress import SweepProgress
@@ -87,7 +85,7 @@ class Pool:
             status = self.executor(experiment, run, stop)
         except (RunError, UserError, OSError) as error:
             return Outcome("failed", str(error))
-        if is_finished(run, experiment):
+        if run.finished(experiment.train.steps):
             return Outcome("finished")
         # A signal to the whole process group can reach the run before the pool has asked.
         if status == 0 or ((stop.asked or self.signals) and status != 1):
@@ -97,11 +95,3 @@ class Pool:
         log = run.path / LOG
         last_line = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
         return Outcome("failed", f"{last_line} (see {log})")
-
-
-def is_finished(run: Run, experiment: Experiment) -> bool:
-    step = 0
-    # If it is damaged, the run's own process says so and the others go on.
-    with suppress(FileNotFoundError, DamagedCheckpointError):
-        step = read_checkpoint(run.checkpoint_path("last"), ["step"])["step"]
-    return step >= experiment.train.steps

@@ -1,78 +1,80 @@
-"""Finding runs, grouping them by their settings and scoring them, for a report."""
+"""Finding runs, scoring them and grouping them by their settings, for a report."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from marl.config.experiment import Experiment
-from marl.config.layers import dotted
-from marl.config.load import to_values
-from marl.config.yaml_text import show
-from marl.core.errors import RunError, UserError
+from marl.core.errors import RunError, UserError, suggest
 from marl.core.paths import typed_path
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
 from marl.evaluation.players import Players, open_players
 from marl.evaluation.recording import SCENE
-from marl.evaluation.score import Episodes, check_choices, play_with, summarize
+from marl.evaluation.score import Episodes, check_choices, play_with
+from marl.evaluation.summary import summarize
 from marl.reporting.study import ScoredRun, Study, Variant
 from marl.runs.folder import Run
 from marl.runs.metrics import read_metrics
-from marl.runs.resuming import ADJUSTABLE
 from marl.studies.index import read_labels
+from marl.studies.naming import Entry, as_variants, check_compared
+from marl.studies.trials import RECORD
+from marl.studies.untrained import untrained_rows
 
 SEED = 0  # the default of `marl eval`, so that the two play the same episodes
 RECORDED_EPISODES = 100
-NAMING_KEYS = 3  # with more differences than this, a variant is named after its config
-# Runs that differ only in these are repeats of one experiment.
-INCIDENTAL = {"name", "seed", *ADJUSTABLE} - {"train.steps"}
-
-
-@dataclass(frozen=True)
-class _Entry:
-    label: str  # from its sweep, if it has one
-    experiment: Experiment
-    finished: bool
-    scored: ScoredRun
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        values = dotted(to_values(self.experiment))
-        return {key: value for key, value in values.items() if key not in INCIDENTAL}
 
 
 def score_study(
-    sources: Iterable[Path], checkpoint: str, episodes: int | None, trust: bool
+    sources: Iterable[Path],
+    checkpoint: str,
+    episodes: int | None,
+    trust: bool,
+    *,
+    metric: str | None = None,
+    minimize: bool = False,
+    compare: Collection[str] = (),
+    sample: bool | None = None,
+    curves: bool = True,
 ) -> Study:
-    """Each source is a run, or a folder with runs anywhere below it."""
+    """Each source is a run, or a folder with runs anywhere below it.
+
+    `compare` has the keys of `env` that belong to the method. Without `curves`, no log is read.
+    """
     check_choices(1 if episodes is None else episodes, SEED, 0)
     labels = _find_runs(sources)
     left_out = {str(run.path): "it has no checkpoint" for run in labels if not run.has("last")}
     # All are opened first, so that a missing --trust is found before any long work.
     runs = {x: Run.open(x.path).experiment(trust=trust) for x in labels if x.has("last")}
-    groups: dict[str, dict[int, _Entry]] = {}
+    check_compared(compare, runs.values())
+    groups: dict[str, dict[int, Entry]] = {}
     for run, experiment in tqdm(runs.items(), "Scoring", unit=" runs", leave=False, disable=None):
         try:
-            finished = run.read("last", ["step"])["step"] >= experiment.train.steps
-            scored = _score(run, open_players(run.path, (), checkpoint, trust=trust), episodes)
+            players = open_players(run.path, (), checkpoint, trust=trust, sample=sample)
+            scored = _score(run, players, episodes, curves)
         except (UserError, RunError) as error:
             left_out[str(run.path)] = str(error)
             continue
-        entry = _Entry(labels[run], experiment, finished, scored)
-        group = groups.setdefault(json.dumps([entry.settings, finished], sort_keys=True), {})
+        entry = Entry(labels[run], experiment, run.finished(experiment.train.steps), scored)
+        group = groups.setdefault(json.dumps([entry.settings, entry.finished], sort_keys=True), {})
         if (first := group.setdefault(experiment.seed, entry)) is not entry:
             left_out[str(run.path)] = f"it repeats the settings and seed of {first.scored.path}"
     if not groups:
         path, reason = next(iter(left_out.items()))
         raise UserError(f"No run can be scored. {path}: {reason}")
-    variants = _as_variants([[group[seed] for seed in sorted(group)] for group in groups.values()])
-    return Study(variants, checkpoint, left_out)
+    variants = as_variants([[x[seed] for seed in sorted(x)] for x in groups.values()], compare)
+    return Study(variants, checkpoint, left_out, _study_metric(metric, variants), minimize)
+
+
+def _study_metric(asked: str | None, variants: Sequence[Variant]) -> str:
+    if asked is None:
+        return next(x for x in variants[0].headline if all(x in v.headline for v in variants))
+    known = dict.fromkeys(name for variant in variants for name in variant.scores)
+    if (metric := asked.removeprefix("eval/")) not in known:
+        raise UserError(f"--metric: no run has '{asked}'. {suggest(metric, known)}")
+    return metric
 
 
 def _find_runs(sources: Iterable[Path]) -> dict[Run, str]:
@@ -80,11 +82,15 @@ def _find_runs(sources: Iterable[Path]) -> dict[Run, str]:
     found: dict[Path, tuple[Run, str]] = {}
     for source in map(typed_path, sources):
         below = sorted(record.parent for record in source.rglob("run.json"))
+        # A search's trials are on other seeds, and most are cut short. Name its folder to see them.
+        below = [x for x in below if source in (x, x.parent) or not (x.parent / RECORD).exists()]
         labels = {source / name: label for name, label in read_labels(source).items()}
         for parent in dict.fromkeys(path.parent for path in below):
             listed = {parent / name: label for name, label in read_labels(parent).items()}
             labels |= {path: x for path, x in listed.items() if path.is_relative_to(source)}
         labels |= {path: "" for path in below if path not in labels}
+        if not labels and (search := next(source.glob(f"*/{RECORD}"), None)):
+            raise UserError(f"The search has no winner yet. Its trials are in {search.parent}.")
         if not labels:
             Run.open(source)  # it refuses, and suggests a run nearby
         for path, label in labels.items():
@@ -92,7 +98,7 @@ def _find_runs(sources: Iterable[Path]) -> dict[Run, str]:
     return dict(found.values())
 
 
-def _score(run: Run, players: Players, episodes: int | None) -> ScoredRun:
+def _score(run: Run, players: Players, episodes: int | None, curves: bool) -> ScoredRun:
     experiment = players.experiment
     episodes = episodes or experiment.eval.episodes
     tracking = isinstance(experiment.env, TrackingSettings)
@@ -103,10 +109,12 @@ def _score(run: Run, players: Players, episodes: int | None) -> ScoredRun:
             scores[name] = metric["mean"]
             if name in experiment.env.median_metrics:
                 scores[f"{name}/median"] = metric["median"]
+            scores[f"{name}/p95"] = metric["p95"]
     scenes, errors = {}, None
     if tracking:
         scenes, errors = _first_episode(played), errors_against_time(played)
-    rows = read_metrics(run.path)
+    rows = read_metrics(run.path) if curves else []
+    rows = untrained_rows(experiment) + rows if rows else []
     return ScoredRun(
         run.path, experiment.seed, players.step, episodes, scores, rows, scenes, errors
     )
@@ -125,42 +133,3 @@ def errors_against_time(played: Episodes) -> Array:
     errors = np.linalg.norm(misses, axis=-1).mean(-1)  # [episode, time]
     errors[np.arange(errors.shape[1]) > lengths[:, None]] = np.nan
     return np.stack([scenes[f"{SCENE}seconds"][lengths.argmax()], np.nanmedian(errors, axis=0)])
-
-
-def _as_variants(groups: Sequence[Sequence[_Entry]]) -> list[Variant]:
-    settings = [group[0].settings for group in groups]
-    keys = dict.fromkeys(key for values in settings for key in values)
-    # A key that only some algorithms or environments have is no difference in itself.
-    differing = [key for key in keys if _differs(key, settings)]
-    variants, uses = [], Counter[str]()
-    for group, values in zip(groups, settings, strict=True):
-        own = {key: values[key] for key in differing if key in values}
-        first = group[0]
-        name = next((x.label for x in group if x.label), None) or _name(first.experiment, own)
-        name += "" if first.finished else " (unfinished)"
-        uses[name] += 1
-        name += f" ({uses[name]})" if uses[name] > 1 else ""
-        env, runs = first.experiment.env, [entry.scored for entry in group]
-        environment = getattr(env, "id", env.name)  # an adapter's name says little
-        variants.append(Variant(name, environment, own, _headline(first), runs))
-    return variants
-
-
-def _headline(entry: _Entry) -> list[str]:
-    returns = [name for name in entry.scored.scores if name.startswith("return/")]
-    return ["return", *returns, *entry.experiment.env.headline_figures()]
-
-
-def _differs(key: str, settings: Sequence[Mapping[str, Any]]) -> bool:
-    if key.startswith(("env.", "algorithm.")) and not key.startswith("env.options."):
-        section = f"{key.partition('.')[0]}.name"
-        owners = {values[section] for values in settings if key in values}
-        settings = [values for values in settings if values[section] in owners]
-    return len({show(values.get(key)) for values in settings}) > 1
-
-
-def _name(experiment: Experiment, differences: Mapping[str, Any]) -> str:
-    if 0 < len(differences) <= NAMING_KEYS:
-        return ", ".join(f"{key}={show(value)}" for key, value in differences.items())
-    names = [str(differences[key]) for key in ("env.name", "algorithm.name") if key in differences]
-    return ", ".join(dict.fromkeys([experiment.name, *names]))

@@ -213,7 +213,9 @@ class Tuner:
         table: list[list[Any]] = [["trial", "seed", "state", "step", "score", *self.search.ranges]]
         for x in self.trials:
             values = (v if type(v) in (int, float) else show(v) for v in self.drawn(x).values())
-            table.append([x.number, x.seed, x.state, *(x.curve or [("", "")])[-1], *values])
+            table.append(
+                [x.number, x.seed, x.state, *(x.curve[-1] if x.curve else ("", "")), *values]
+            )
         # Only a view of search.json, which a spreadsheet on Windows may be holding open.
         with suppress(RunError):
             write_text(self.folder / "trials.csv", as_csv(table))

@@ -21,7 +21,7 @@ from marl.runs.resuming import ADJUSTABLE, check_adjustable
 from marl.studies.cluster import JOBS, Cluster
 from marl.studies.index import INDEX, add_labels
 from marl.studies.local import cores_of, train_here
-from marl.studies.pool import Executor, Outcome, Pool, is_finished
+from marl.studies.pool import Executor, Outcome, Pool
 from marl.studies.progress import SweepProgress
 from marl.studies.search import COMPARABLE, Tuner, tune
 
@@ -106,7 +106,7 @@ def _in(folder: Path, planned: Iterable[PlannedRun]) -> dict[Run, Experiment]:
 
 
 def _left(runs: Mapping[Run, Experiment]) -> dict[Run, Experiment]:
-    return {run: experiment for run, experiment in runs.items() if not is_finished(run, experiment)}
+    return {run: x for run, x in runs.items() if not run.finished(x.train.steps)}
 
 
 def _check_folder(folder: Path) -> None:
