@@ -4,61 +4,82 @@ from typing import Annotated
 
 import typer
 
-from marl.core.errors import notice
+from marl.core.errors import UserError, notice
 from marl.envs.tracking.settings import TrackingSettings
 
-# Real ranges are noisier than the simulator's. Assuming too much noise costs little accuracy,
-# while assuming too little loses the target.
+ESTIMATOR = "mixture_kalman"
+# For the estimators that must be told the noise. Real ranges are noisier than the simulator's, and
+# assuming too much noise costs little accuracy, while assuming too little loses the target.
 RANGE_NOISE = 3.0
+KEYS_READ = {"hypotheses", "speed", "scale_error", "depth_error", "offset_error"}
+
+# How to read a log, here and in `marl calibrate`.
+Depth = Annotated[
+    float | None, typer.Option(metavar="M", help="The target's depth, in place of a column.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROLE=NAME,...", help="Your own headings, such as x=east,y=north."),
+]
+SoundSpeed = Annotated[float, typer.Option(metavar="M/S", help="For a travel_time column.")]
+Turnaround = Annotated[
+    float, typer.Option(metavar="S", help="The transponder's delay, which travel times include.")
+]
+Fixed = Annotated[
+    bool, typer.Option("--fixed", help="The target does not move. It implies --smooth.")
+]
 
 
 def command(
     log: Annotated[
-        Path, typer.Argument(metavar="LOG.csv", help="Columns time (s), x, y and range (m).")
+        Path,
+        typer.Argument(
+            metavar="LOG.csv", help="Columns time; x and y, or lat and lon; range or travel_time."
+        ),
     ],
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="Keys of env.filter, such as range_noise=5."),
+        typer.Argument(metavar="[KEY=VALUE]...", help="Keys of env.filter, such as speed=1."),
     ] = None,
     estimator: Annotated[
-        str, typer.Option(metavar="NAME", help="Or particle_filter, or least_squares.")
-    ] = "kalman_bank",
-    depth: Annotated[
-        float | None, typer.Option(metavar="M", help="The target's depth, in place of a column.")
-    ] = None,
-    columns: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ROLE=NAME,...", help="Your own headings, such as x=east,y=north."),
-    ] = None,
+        str, typer.Option(metavar="NAME", help="Or kalman_bank, particle_filter or least_squares.")
+    ] = ESTIMATOR,
+    smooth: Annotated[bool, typer.Option("--smooth", help="Every row uses the whole log.")] = False,
+    fixed: Fixed = False,
+    depth: Depth = None,
+    columns: Columns = None,
+    sound_speed: SoundSpeed = 1500.0,
+    turnaround: Turnaround = 0.0,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="A new file.  [default: print it]")
+        Path | None,
+        typer.Option(metavar="FILE", help="A new .csv or .geojson file.  [default: print it]"),
     ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the track (.png, .pdf or .svg).")
     ] = None,
 ) -> None:
     """Estimate a target's track from your own log of slant ranges."""
-    from marl.config.layers import parse_overrides
     from marl.core.files import new_file, replacing, write_text
-    from marl.core.schema import explained
 
-    out = out and new_file(out, "--out", ".csv")
+    out = out and new_file(out, "--out", ".csv", ".geojson")
     plot = plot and new_file(plot, "--plot", ".png", ".pdf", ".svg")
-    keys = [re.sub(r"^(env\.)?(filter\.)?", "", override) for override in overrides or ()]
-    with explained():
-        settings = TrackingSettings.model_validate(
-            {
-                "estimator": estimator,
-                "filter": {"range_noise": RANGE_NOISE, **parse_overrides(keys)},
-            }
-        )
+    settings = read_settings(estimator, overrides or [])
+    if (smooth or fixed) and settings.estimator != ESTIMATOR:
+        notice(f"A fit to the whole log does not use --estimator {settings.estimator}.")
 
+    from marl.navigation.logs.estimating import LEARNING, Method, estimate_targets
+    from marl.navigation.logs.geojson import to_geojson
     from marl.navigation.logs.reading import read_log
-    from marl.navigation.logs.track import describe, estimate_track
+    from marl.navigation.logs.track import make_track, summary, to_csv
 
-    table = read_log(log, depth, ",".join(columns or ()))
-    track = estimate_track(table, settings.estimator, settings.filter)
-    text = track.to_csv(index=False, lineterminator="\n")
+    table = read_log(log, depth, ",".join(columns or ()), sound_speed, turnaround)
+    charted = out is not None and out.suffix.lower() == ".geojson"
+    if charted and not table.grid:
+        raise UserError(f"--out: GeoJSON is in degrees, and {log} has x and y, not lat and lon.")
+    method: Method = "fixed" if fixed else "smooth" if smooth else settings.estimator
+    targets = estimate_targets(table, method, settings.filter)
+    track = make_track(table, targets)
+    text = to_geojson(table.grid, targets, track) if charted and table.grid else to_csv(track)
     if out:
         write_text(out, text)
     else:
@@ -67,5 +88,19 @@ def command(
         from marl.navigation.logs.plot import plot_track
 
         with replacing(plot) as partial:
-            plot_track(table, track).savefig(partial, format=plot.suffix[1:].lower())
-    notice(describe(table, track, settings.estimator, settings.filter))
+            plot_track(table, targets, track).savefig(partial, format=plot.suffix[1:].lower())
+    notice(summary(targets, track, learned=method in LEARNING))
+
+
+def read_settings(estimator: str, overrides: list[str]) -> TrackingSettings:
+    from marl.config.layers import parse_overrides
+    from marl.core.schema import explained
+
+    keys = parse_overrides([re.sub(r"^(env\.)?(filter\.)?", "", text) for text in overrides])
+    with explained():
+        settings = TrackingSettings.model_validate(
+            {"estimator": estimator, "filter": {"range_noise": RANGE_NOISE, **keys}}
+        )
+    if settings.estimator == ESTIMATOR and (idle := [key for key in keys if key not in KEYS_READ]):
+        notice(f"These only affect another --estimator, such as kalman_bank: {', '.join(idle)}.")
+    return settings

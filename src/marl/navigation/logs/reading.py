@@ -1,34 +1,77 @@
-"""A user's log of ranges as a checked table of numbers, indexed by its rows in the file."""
+"""A user's log of ranges as a checked table, in metres and seconds and in order of time."""
 
-import csv
-import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from marl.core.errors import UserError, suggest
+from marl.core.errors import UserError, notice, suggest
+from marl.navigation.grid import REACH, Grid
+from marl.navigation.logs.cells import DAY, LARGEST, is_clock, to_numbers, to_seconds
+from marl.navigation.logs.table import plain, read_table
 
-NEEDED = ("time", "x", "y", "range")
-ROLES = (*NEEDED, "depth", "true_x", "true_y")
-MOST_BYTES = 20_000_000
-LARGEST = 1e12  # far beyond any time or distance, and safe to square
-# A heading may carry its unit, as `range (m)` does. Any other unit leaves it unrecognised.
-UNIT = r"[ _]*[(\[]?(?<![a-z])(m|metres|meters|s|sec|seconds)[)\]]?$"
+# The roles that hold numbers. Bare headings in `--columns` take them in this order.
+UNITS = (
+    {"time": "seconds"}
+    | dict.fromkeys(("x", "y", "range", "depth", "true_x", "true_y"), "metres")
+    | dict.fromkeys(("lat", "lon", "true_lat", "true_lon"), "decimal degrees")
+    | {"travel_time": "seconds"}
+)
+ROLES = (*UNITS, "target", "date")
+OTHER_NAMES = {
+    "time": ("timestamp", "datetime", "date_time"),
+    "lat": ("latitude",),
+    "lon": ("longitude", "long", "lng"),
+}
+# A log needs one set of roles from each line. If it has both, the first counts.
+CHOICES = (
+    (("time",),),
+    (("x", "y"), ("lat", "lon")),
+    (("range",), ("travel_time",)),
+)
+SOUND_SPEED = 1500.0
 
 
-def read_log(path: Path, depth: float | None = None, columns: str = "") -> pd.DataFrame:
-    """A column for each role found. `range` is NaN where none arrived."""
+@dataclass(frozen=True)
+class Log:
+    """`rows` has `time`, `x`, `y`, `range`, `depth` and `target`, by row number in the file.
+
+    `range` is NaN where none arrived, `depth` where it is unknown, and `target` is "" if the file
+    has none. It may also have `true_x` and `true_y`, and `clock`: the time as it was written.
+    """
+
+    rows: pd.DataFrame
+    grid: Grid | None  # if the file is in degrees
+
+
+def read_log(
+    path: Path,
+    depth: float | None = None,
+    columns: str = "",
+    sound_speed: float = SOUND_SPEED,
+    turnaround: float = 0.0,
+) -> Log:
     headings = parse_columns(columns)
     if depth is not None and not 0 <= depth < LARGEST:
         raise UserError(f"--depth: should be metres below the surface, not {depth:g}.")
+    if not 100 <= sound_speed <= 10_000:
+        raise UserError(f"--sound-speed: should be in m/s, such as 1500, not {sound_speed:g}.")
+    if not 0 <= turnaround < LARGEST:
+        raise UserError(f"--turnaround: should be 0 or more seconds, not {turnaround:g}.")
     try:
-        cells = pick_columns(read_cells(path), headings)
+        cells = read_roles(path, headings)
         if depth is not None:
-            return check(
-                to_numbers(cells.drop(columns="depth", errors="ignore")).assign(depth=depth)
-            )
-        return check(to_numbers(cells))
+            cells = cells.drop(columns="depth", errors="ignore")
+        rows = read_values(cells)
+        if "depth" not in rows:
+            rows["depth"] = np.nan if depth is None else depth
+        if "travel_time" in rows:
+            rows["range"] = from_travel_times(rows.pop("travel_time"), sound_speed, turnaround)
+        rows["range"] = rows["range"].where(rows["range"] >= 0)
+        check(rows)
+        grid = lay_grid(rows) if "lat" in rows else None
+        return Log(arrange(rows), grid)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
 
@@ -47,106 +90,108 @@ def parse_columns(columns: str) -> dict[str, str]:
     return headings
 
 
-def read_cells(path: Path) -> pd.DataFrame:
-    """Every cell as text, or NaN if it is blank."""
-    if not path.is_file():
-        raise UserError("there is no such file.")
-    if path.stat().st_size > MOST_BYTES:
-        raise UserError(f"a log can be at most {MOST_BYTES // 10**6} MB. Split it.")
-    try:
-        cells = pd.read_csv(
-            path,
-            sep=None,
-            engine="python",
-            header=None,
-            dtype=str,
-            encoding="utf-8-sig",
-            skip_blank_lines=False,
-        )
-    except UnicodeError as error:
-        raise UserError("this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (ValueError, csv.Error) as error:
-        raise UserError(
-            f"this is not a table with its headings in row 1 ({str(error).rstrip('.')})."
-        ) from error
-    cells.index += 1
-    return cells.apply(lambda column: column.str.strip()).replace("", np.nan).dropna(how="all")
+def read_roles(path: Path, named: dict[str, str]) -> pd.DataFrame:
+    """A column of text for each role that will be used."""
+    taken = set(map(plain, named.values()))
+    names = {
+        role: [name for name in (role, *OTHER_NAMES.get(role, ())) if name not in taken]
+        for role in ROLES
+    } | {role: [plain(heading)] for role, heading in named.items()}
+    row, cells = read_table(path, {name for role in UNITS for name in names[role]})
+    present = [plain(heading) for heading in cells.columns]
+    found = {role: name for role in ROLES for name in reversed(names[role]) if name in present}
+
+    roles = ["depth", "target", "date", *named]
+    for choices in CHOICES:
+        # Roles that the user named come first, and then those that the file has.
+        roles += max(choices, key=lambda x: (len(named.keys() & x), len(found.keys() & x)))
+    for role in (*named, *roles[3:]):
+        if role not in found:
+            raise UserError(
+                f"there is no column '{named.get(role, role)}' in row {row}, which has:"
+                f" {', '.join(filter(None, cells.columns)):.200}. Use metres and seconds, and name"
+                f" your own headings with --columns {role}=NAME."
+            )
+    truth = ["true_lat", "true_lon"] if "lat" in roles else ["true_x", "true_y"]
+    if len(found.keys() & truth) == 1:
+        raise UserError(f"the true position needs both {' and '.join(truth)}.")
+    used = {role: name for role, name in found.items() if role in (*roles, *truth)}
+    for name in used.values():
+        if present.count(name) > 1:
+            raise UserError(f"row {row} has {present.count(name)} columns named '{name}'.")
+    picked = pd.DataFrame({role: cells.iloc[:, present.index(name)] for role, name in used.items()})
+    return picked.dropna(how="all", subset=[role for role in used if role in UNITS])
 
 
-def pick_columns(cells: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
-    """The rows under the headings, which may follow a title, with a column for each role."""
-
-    def plain(heading: object) -> str:
-        return re.sub(UNIT, "", str(heading).strip().lower()).replace(" ", "_")
-
+def read_values(cells: pd.DataFrame) -> pd.DataFrame:
     if cells.empty:
-        raise UserError("the file is empty.")
-    wanted = {role: plain(headings.get(role, role)) for role in ROLES}
-    top = cells.head(20).map(plain)
-    row = top.isin(list(wanted.values())).sum(axis=1).idxmax()
-    picked = {}
-    for role, heading in wanted.items():
-        matches = top.columns[top.loc[row] == heading]
-        if len(matches) > 1:
-            raise UserError(f"row {row} has {len(matches)} columns named '{heading}'.")
-        if len(matches) == 1:
-            picked[role] = cells.loc[row + 1 :, matches[0]]
-        elif role in NEEDED or role in headings:
-            raise UserError(
-                f"there is no column '{headings.get(role, role)}' in row {row}, which has:"
-                f" {', '.join(cells.loc[row].dropna()):.200}. Put the headings first, in metres and"
-                f" seconds, or name yours with --columns {role}=NAME."
-            )
-    return pd.DataFrame(picked).dropna(how="all")
+        raise UserError("no row has a range.")
+    numeric = [role for role in cells if role in UNITS]
+    if is_clock(cells["time"]):
+        rows = to_numbers(cells[numeric].drop(columns="time"), UNITS)
+        rows = rows.assign(time=to_seconds(cells["time"], cells.get("date")), clock=cells["time"])
+    else:
+        rows = to_numbers(cells[numeric], UNITS)
+    named = "target" in cells and cells["target"].notna().any()
+    return rows.assign(target=cells["target"] if named else "")
 
 
-def to_numbers(cells: pd.DataFrame) -> pd.DataFrame:
-    """Read 1,234.5 or 1.234,5, whichever way the whole table is written."""
-    text = cells.stack().dropna().astype(str).str.replace("−", "-")
-    point, comma = read_numbers(text, ".", ","), read_numbers(text, ",", ".")
-    numbers = comma if comma.count() > point.count() else point
-    for (row, role), cell in text[~(numbers.abs() < LARGEST)].head(1).items():
-        unit = "seconds" if role == "time" else "metres"
-        raise UserError(f"row {row}: {role} should be a number of {unit}, not '{cell:.40}'.")
-    if comma.count() == point.count():
-        for (row, role), cell in text[text.str.contains(",")].head(1).items():
-            raise UserError(
-                f"row {row}: the comma in {role} '{cell}' may mark decimals or thousands."
-                " Save the numbers with a decimal point and no thousands separator."
-            )
-    return numbers.unstack().reindex_like(cells)
+def from_travel_times(seconds: pd.Series, sound_speed: float, turnaround: float) -> pd.Series:
+    one_way = (seconds - turnaround).where(seconds > turnaround) / 2  # modems log 0 for no reply
+    if seconds.count() and not one_way.count():
+        raise UserError(f"no travel time is over the turnaround of {turnaround:g} seconds.")
+    if one_way.dropna().size and one_way.median() > 20:  # sound would have gone 30 km
+        raise UserError(f"travel_time should be seconds, but is about {seconds.median():g}.")
+    return sound_speed * one_way
 
 
-def read_numbers(text: pd.Series, decimal: str, thousands: str) -> pd.Series:
-    """NaN for a cell that is not a number with these marks."""
-    separator = f"[{thousands} '\u2019\u00a0\u202f]"
-    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+|[0-9]*)"
-    fits = text.str.fullmatch(rf"[+-]?{whole}(?:[{decimal}][0-9]*)?(?:[eE][+-]?[0-9]+)?")
-    bare = text.where(fits).str.replace(separator, "", regex=True).str.replace(decimal, ".")
-    return pd.to_numeric(bare, errors="coerce").astype(float)
+def refuse(rows: pd.Series, cause: str) -> None:
+    if rows.any():
+        raise UserError(f"row {rows.idxmax()}: {cause}.")
 
 
-def check(log: pd.DataFrame) -> pd.DataFrame:
-    def refuse(rows: pd.Series, cause: str) -> None:
-        if rows.any():
-            raise UserError(f"row {rows.idxmax()}: {cause}.")
-
-    if "depth" not in log:
-        raise UserError("the target's depth is needed. Add a `depth` column, or --depth METRES.")
-    if ("true_x" in log) != ("true_y" in log):
-        raise UserError("the true position needs both true_x and true_y.")
-    refuse(log["depth"] < 0, "depth is negative, but it counts metres below the surface")
-    log = log.assign(range=log["range"].where(log["range"] >= 0), depth=log["depth"].ffill())
-    arrived = log["range"].notna()
-    refuse(log["time"].isna(), "time is blank")
-    refuse(log["time"].diff() < 0, "time goes backwards. Sort the rows by time")
-    for role in ("x", "y", "depth"):
-        refuse(arrived & log[role].isna(), f"there is a range but no {role}")
+def check(rows: pd.DataFrame) -> None:
+    refuse(rows["depth"] < 0, "depth is negative, but it counts metres below the surface")
+    refuse(rows["time"].isna(), "time is blank")
+    arrived = rows["range"].notna()
     if not arrived.any():
         raise UserError("no row has a range.")
-    if np.ptp(log.loc[arrived, ["x", "y"]].to_numpy(), axis=0).max() < 1:
+    if rows["target"].nunique() == 1:
+        rows["target"] = rows["target"].dropna().iloc[0]
+    for role in rows.columns.intersection(["x", "y", "lat", "lon", "target"]):
+        refuse(arrived & rows[role].isna(), f"there is a range but no {role}")
+
+
+def lay_grid(rows: pd.DataFrame) -> Grid:
+    """Replace degrees by metres from the first range."""
+    for role, most in (("lat", 90), ("lon", 360), ("true_lat", 90), ("true_lon", 360)):
+        if role in rows:
+            refuse(rows[role].abs() > most, f"{role} should be in decimal degrees")
+    heard = rows[rows["range"].notna()]
+    middle = heard.sort_values("lat").iloc[len(heard) // 2]
+    stray = ~Grid(middle["lat"], middle["lon"]).reaches(rows["lat"], rows["lon"])
+    refuse(stray & rows["range"].notna(), f"the position is over {REACH / 1000:g} km from the rest")
+    rows.loc[stray, ["lat", "lon"]] = np.nan  # a receiver without a fix gives 0, 0
+    grid = Grid(*heard.loc[heard["time"].idxmin(), ["lat", "lon"]])
+    for prefix in ("", "true_") if "true_lat" in rows else ("",):
+        lat, lon = (rows.pop(prefix + role).to_numpy() for role in ("lat", "lon"))
+        rows[f"{prefix}x"], rows[f"{prefix}y"] = grid.to_metres(lat, lon)
+    return grid
+
+
+def arrange(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.dropna(subset="target").sort_values("time", kind="stable")
+    rows["depth"] = rows.groupby("target")["depth"].ffill()
+    heard = rows[rows["range"].notna()]
+    extent = np.ptp(heard[["x", "y"]].to_numpy(), axis=0).max()
+    if extent < 1:
         raise UserError(
-            "all the ranges come from within 1 m, which cannot fix a target."
-            " x and y should be metres, not degrees or kilometres."
+            "all the ranges come from within 1 m, which cannot fix a target. x and y should be"
+            " metres, not degrees or kilometres. For degrees, use --columns lat=NAME,lon=NAME."
         )
-    return log
+    # A spreadsheet's bare date counts days from 1900. As seconds, the vehicle would be flying.
+    first, last = heard["time"].iloc[[0, -1]]
+    if "clock" not in rows and 30_000 < first < last < min(70_000, first + extent / 50):
+        notice("The times are a spreadsheet's day numbers, and are read as such.")
+        rows = rows.assign(clock=rows["time"], time=(rows["time"] * DAY).round(3))
+    return rows

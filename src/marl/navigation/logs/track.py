@@ -1,66 +1,72 @@
-"""The estimate after each row of a log."""
+"""A log's estimates as the table that `marl estimate` writes, and a summary of them."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from marl.navigation.estimators import make_estimator
-from marl.navigation.estimators.estimator import ESTIMATE, PING
-from marl.navigation.settings import EstimatorName, FilterSettings
+from marl.navigation.logs.estimating import Estimated
+from marl.navigation.logs.reading import Log
 
-MEDIAN_JUMP = 0.954  # the median distance between two standard normal draws
+FORMULA = r"^(?=[=@]|[+-](?![\d.]+$))"  # where a spreadsheet would run a cell
 
 
-def estimate_track(
-    log: pd.DataFrame, name: EstimatorName, settings: FilterSettings
-) -> pd.DataFrame:
-    """Each row uses the ranges up to its own time. Rows before the first fix hold only the time."""
-    pings = np.zeros((len(log), 1, 1, 1), PING)
-    for field, role in (("x", "x"), ("y", "y"), ("depth", "depth"), ("slant", "range")):
-        pings[field][:, 0, 0, 0] = log[role]
-    estimator, here = make_estimator(name, settings, 1, 1), np.ones(1, np.bool_)
-    estimates = np.zeros(len(log), ESTIMATE)
-    for row, seconds in enumerate(log["time"].diff().fillna(0)):
-        estimator.update(here, pings[row], seconds)
-        estimates[row] = estimator.estimates[0, 0]
-
-    found = pd.DataFrame(estimates, log.index)
+def make_track(log: Log, targets: Mapping[str, Estimated]) -> pd.DataFrame:
+    """A row for each of the log's. Those before a target's first fix hold no estimate."""
+    rows = log.rows
+    found = pd.concat(x.fit.estimates for x in targets.values()).loc[rows.index]
     track = found[["x", "y", "vx", "vy"]].assign(
         sigma_x=np.sqrt(found["var_x"]), sigma_y=np.sqrt(found["var_y"]), cov_xy=found["cov_xy"]
     )
-    if "true_x" in log:
-        track["error"] = np.hypot(track["x"] - log["true_x"], track["y"] - log["true_y"])
-    track = track.where(found["fixed"]).round(4)
-    track.insert(0, "time", log["time"])
-    return track.assign(ranges=found["ranges"])
+    if "true_x" in rows:
+        track["error"] = np.hypot(track["x"] - rows["true_x"], track["y"] - rows["true_y"])
+    used = rows["target"].map({name: x.rows["range"].count() for name, x in targets.items()})
+    track = track.assign(
+        ranges=found.get("ranges", used),
+        depth=found["depth"],
+        sigma_depth=np.sqrt(found["var_depth"]),
+    ).round(4)
+    track.insert(0, "time", rows.get("clock", rows["time"]))
+    if log.grid:
+        places = log.grid.to_degrees(found["x"].to_numpy(), found["y"].to_numpy())
+        track["lat"], track["lon"] = np.round(places, 8)
+    if rows["target"].any():
+        track["target"] = rows["target"]
+    return track
 
 
-def misfit(log: pd.DataFrame, track: pd.DataFrame) -> float:
-    """The scatter of the later ranges about what the track foretold; NaN if there are few."""
-    before, seconds = track.shift(), log["time"].diff()
-    x, y = (before[axis] + seconds * before[f"v{axis}"] - log[axis] for axis in "xy")
-    residuals = (log["range"] - np.sqrt(x**2 + y**2 + log["depth"] ** 2)).dropna()
-    # Differences cancel the scale factor's bias, and a median ignores echoes.
-    jumps = residuals.iloc[len(residuals) // 2 :].diff().abs()
-    return float(jumps.median() / MEDIAN_JUMP) if len(jumps) >= 10 else np.nan
+def to_csv(track: pd.DataFrame) -> str:
+    if "target" in track:
+        track = track.assign(target=track["target"].str.replace(FORMULA, "'", regex=True))
+    return str(track.to_csv(index=False, lineterminator="\n"))
 
 
-def describe(
-    log: pd.DataFrame, track: pd.DataFrame, name: EstimatorName, settings: FilterSettings
-) -> str:
-    """A few lines on how it went."""
-    last, lines = track.iloc[-1], [f"{len(log):,} rows, {log['range'].count():,} with a range."]
+def summary(targets: Mapping[str, Estimated], track: pd.DataFrame, learned: bool) -> str:
+    """A few lines on each target. `learned` says that the depth and the noise were estimated."""
+    lines = []
+    for name, target in targets.items():
+        said = describe(target, track.loc[target.rows.index], learned)
+        said += [f"Warning: {warning}" for warning in target.warnings]
+        lines += [f"{name}:", *(f"  {line}" for line in said)] if name else said
+    return "\n".join(lines)
+
+
+def describe(target: Estimated, track: pd.DataFrame, learned: bool) -> list[str]:
+    rows, fit = target.rows, target.fit
+    last, lines = track.iloc[-1], [f"{len(rows):,} rows, {rows['range'].count():,} with a range."]
     if np.isnan(last["x"]):
-        lines.append("There is no fix: it takes four ranges, from places that are not in line.")
-    else:
-        x, y = (f"{last[axis]:.1f} ± {last[f'sigma_{axis}']:.1f} m" for axis in "xy")
-        lines.append(f"Last estimate: x = {x}, y = {y}.")
+        return [*lines, "There is no fix: it takes four ranges, from places that are not in line."]
+    axes = ("x", "y", "depth") if learned else ("x", "y")
+    values = (f"{axis} = {last[axis]:.1f} ± {last[f'sigma_{axis}']:.1f} m" for axis in axes)
+    place = f", at {last['lat']:.6f}, {last['lon']:.6f}" if "lat" in last else ""
+    lines.append(f"Last estimate: {', '.join(values)}{place}.")
+    if learned:
+        lines.append(
+            f"The ranges have {fit.noise:.2f} m of noise and a scale of {fit.scale:.3f}, and"
+            f" {fit.estimates['outlier'].mean():.0%} are echoes or false."
+        )
     if "error" in track and track["error"].count():
         lines.append(f"Median error: {track['error'].median():.2f} m.")
     if restarts := (track["ranges"].diff() < 0).sum():
         lines.append(f"The estimator lost the target and started again {restarts:,} time(s).")
-    if name == "kalman_bank" and (scatter := misfit(log, track)) > 2 * settings.range_noise:
-        lines.append(
-            f"Do not trust this track: the ranges scatter by {scatter:.1f} m about it, and"
-            f" range_noise is {settings.range_noise:g}. Check the depth, then raise range_noise."
-        )
-    return "\n".join(lines)
+    return lines

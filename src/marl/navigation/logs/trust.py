@@ -1,0 +1,93 @@
+"""Reasons not to trust a target's ranges, or the track that was fitted to them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from marl.navigation.logs.fit import Fit, deviation
+
+FEW = 10  # ranges
+FASTEST = 20.0  # m/s, for a boat
+
+
+def without_placeholders(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Blank a value that some software logs for a missing range, and say so."""
+    counts = rows["range"].value_counts()
+    if counts.empty or counts.iloc[0] < max(FEW, counts.sum() / 10):
+        return rows, []
+    value, count = counts.index[0], counts.iloc[0]
+    found = f"{count:,} of {counts.sum():,} ranges are exactly {value:g} m"
+    if len(counts) == 1:
+        return rows, [f"{found}. If that is a placeholder, do not trust this track."]
+    if count < FEW * counts.iloc[1]:  # rounded ranges are often equal, but not at one value alone
+        return rows, []
+    warning = f"{found}, which looks like a placeholder. They are left out."
+    if count > counts.sum() / 2:
+        warning += " Do not trust this track: it rests on the few that are left."
+    return rows.assign(range=rows["range"].mask(rows["range"] == value)), [warning]
+
+
+def doubts_of_log(rows: pd.DataFrame) -> Iterator[str]:
+    heard = rows[rows["range"].notna()]
+    if len(heard) < FEW:
+        yield f"There are only {len(heard)} ranges, too few to check each other."
+        return
+    places, typical = heard[["x", "y"]].to_numpy(), heard["range"].median()
+    width, length = np.sqrt(abs(np.linalg.eigvalsh(np.cov(places.T))))
+    if width < length / 30:
+        yield "The ranges come from nearly one line, so the target may be on its other side."
+    if length < typical / 30:
+        yield f"The vehicle kept within about {2 * length:.0f} m, so the bearing is poorly known."
+    if typical < 10 and length > 30 * typical:
+        yield f"The ranges are about {typical:.2g}. They should be metres, not km or seconds."
+    elif (heard["range"] < 0.8 * heard["depth"]).mean() > 0.25:
+        yield "Many ranges are shorter than the depth. They should be slant ranges, in metres."
+
+    seconds, legs = np.diff(heard["time"]), np.linalg.norm(np.diff(places, axis=0), axis=1)
+    if "clock" in heard and (heard["time"] % 60 == 0).all() and (seconds == 0).mean() > 0.25:
+        yield "The times have no seconds, and rows share them. A spreadsheet may have cut them off."
+    elif np.quantile(legs - FASTEST * seconds, 0.1) > 0:
+        yield f"The vehicle moves at over {FASTEST:g} m/s. Are the times in seconds?"
+    elif np.median(seconds) > 5000:
+        yield f"The ranges are about {np.median(seconds):,.0f} s apart. Are the times in seconds?"
+
+
+def doubts_of_fit(rows: pd.DataFrame, fit: Fit) -> Iterator[str]:
+    """For a fit that learned the noise, the depth and the scale."""
+    later = fit.estimates.iloc[len(rows) // 2 :]
+    if (outliers := fit.estimates["outlier"].mean()) > 0.45:
+        yield f"Do not trust this track: it explains only {1 - outliers:.0%} of the ranges."
+    if fit.noise > max(0.15 * rows["range"].median(), 1):
+        yield f"Do not trust this track: the ranges scatter by {fit.noise:.0f} m about it."
+    if abs(fit.scale - 1) > 0.03:
+        way = "long" if fit.scale > 1 else "short"
+        yield f"The ranges are {abs(fit.scale - 1):.0%} too {way}. Check the speed of sound."
+    gap = (later["depth"] - rows["depth"]).median() if rows["depth"].count() else 0
+    if abs(gap) > max(10, 2 * np.sqrt(later["var_depth"].median())):
+        way = "deeper" if gap > 0 else "shallower"
+        yield f"The ranges put the target {abs(gap):.0f} m {way} than the depth that was given."
+
+
+def doubts_of_stillness(fit: Fit) -> Iterator[str]:
+    jitter = jitter_of(fit.estimates["residual"].dropna())
+    if fit.noise > max(3 * jitter, 5):
+        yield (
+            f"Do not trust this place: the ranges drift by {fit.noise:.0f} m about it. The target"
+            " may have moved, so try --smooth in place of --fixed."
+        )
+
+
+def doubts_of_noise(fit: Fit) -> Iterator[str]:
+    """For the Kalman bank, which takes noise for turns if it is told too little."""
+    residuals = fit.estimates["residual"].dropna()
+    if (jitter := jitter_of(residuals.iloc[len(residuals) // 2 :])) > 2 * fit.noise:
+        yield (
+            f"Do not trust this track: the ranges scatter by {jitter:.1f} m about it, and"
+            f" range_noise is {fit.noise:g}. Check the depth, then raise range_noise."
+        )
+
+
+def jitter_of(residuals: pd.Series) -> float:
+    """The noise from one range to the next, which no slow error adds to. NaN if there are few."""
+    return deviation(np.diff(residuals)) / np.sqrt(2) if len(residuals) >= FEW else np.nan

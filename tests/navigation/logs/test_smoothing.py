@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from range_logs import loops, make_log, misses, turning
+from scipy.stats import multivariate_normal
+
+from marl.navigation.logs import sampler
+from marl.navigation.logs.filtering import causal_fit
+from marl.navigation.logs.smoothing import smooth_fit
+from marl.navigation.settings import FilterSettings
+
+
+def test_the_kernels_equal_one_normal_distribution_over_all_rows():
+    generator, count, size = np.random.default_rng(0), 6, sampler.STATES
+    rows = np.zeros(count, sampler.ROW)
+    rows["seconds"], rows["value"] = [0, 30, 0, 5, 400, 20], [1, -2, 0.5, np.nan, 3, 1]
+    slopes, doubt = generator.normal(size=(count, size)), generator.uniform(0.5, 2, size - 1)
+    noise, slow, _, wander, drift = levels = np.array([0.7, 0.4, 0.3, 0.01, 0.05])
+
+    joint = np.zeros((count, size, count, size))
+    joint[0, :, 0] = np.diag(np.r_[doubt, slow] ** 2)
+    for row, seconds in enumerate(rows["seconds"][1:], start=1):
+        fading, motion, gained = np.exp(-seconds / 300), np.eye(size), np.zeros((size, size))
+        motion[0, 2] = motion[1, 3] = seconds
+        motion[-1, -1], gained[-1, -1] = fading, slow**2 * (1 - fading**2)
+        per_axis = [[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]]
+        gained[:4, :4], gained[4, 4] = wander**2 * np.kron(per_axis, np.eye(2)), drift**2 * seconds
+        for earlier in range(row):
+            joint[row, :, earlier] = motion @ joint[row - 1, :, earlier]
+            joint[earlier, :, row] = joint[row, :, earlier].T
+        joint[row, :, row] = motion @ joint[row - 1, :, row - 1] @ motion.T + gained
+    heard = ~np.isnan(rows["value"])
+    values, joint = rows["value"][heard], joint.reshape(count * size, -1)
+    seen = (np.eye(count)[:, :, None] * slopes).reshape(count, -1)[heard]
+    spread = seen @ joint @ seen.T + noise**2 * np.eye(len(values))
+    gain = joint @ seen.T @ np.linalg.inv(spread)
+
+    model = rows, slopes, levels, doubt, np.zeros((count, size, size)), np.zeros((count, size))
+    constant = len(values) / 2 * np.log(2 * np.pi)
+    expected = multivariate_normal(cov=spread).logpdf(values) + constant
+    assert sampler.look_back(*model) == pytest.approx(expected)
+    means, covs = np.zeros((count, size)), np.zeros((count, size, size))
+    only_genuine = np.zeros((1, 2)), np.ones(1)
+    sampler.sweep(*model, 0.0, *only_genuine, np.full((count, 2), 0.5), means, covs)
+    np.testing.assert_allclose(means.ravel(), gain @ values, atol=1e-6)
+    np.testing.assert_allclose(covs[-1], (joint - gain @ seen @ joint)[-size:, -size:], atol=1e-5)
+
+
+@pytest.mark.parametrize("given", [80, 130, np.nan])
+def test_it_finds_the_turn_the_echoes_the_depth_and_the_noise(given):
+    log = make_log(turning() + loops(), turning(), noise=2).assign(depth=given)
+    echoes = log.index % 30 > 24
+    log.loc[echoes, "range"] += 90
+    log.loc[[0, 40, 41], "range"] = np.nan
+    fit = smooth_fit(log, FilterSettings())
+    errors, inside = misses(log, fit.estimates)
+    causal = misses(log, causal_fit(log, "mixture_kalman", FilterSettings()).estimates)[0]
+    assert errors.mean() < 2.5
+    assert errors[50:].mean() < 0.6 * causal[50:].mean()
+    assert inside.mean() > 0.85
+    assert ((fit.estimates["outlier"] > 0.5) == echoes).all()
+    assert fit.estimates["depth"].mean() == pytest.approx(80, abs=12)
+    assert fit.noise == pytest.approx(2, rel=0.25)
+    np.testing.assert_allclose(
+        fit.estimates.loc[[30, 120], ["vx", "vy"]], 0.3 * np.eye(2), atol=0.02
+    )

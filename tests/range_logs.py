@@ -1,0 +1,50 @@
+"""Logs of ranges with a known truth. Places are complex numbers."""
+
+import numpy as np
+import pandas as pd
+
+
+def make_log(vehicle, target, depth=80.0, noise=1.0, seed=0, seconds=30.0):
+    """A range from each of a vehicle's places."""
+    target = np.broadcast_to(target, np.shape(vehicle))
+    noises = np.random.default_rng(seed).normal(0, noise, len(vehicle))
+    return pd.DataFrame(
+        {
+            "time": seconds * np.arange(len(vehicle)),
+            "x": vehicle.real,
+            "y": vehicle.imag,
+            "range": np.hypot(abs(target - vehicle), depth) + noises,
+            "depth": depth,
+            "true_x": target.real,
+            "true_y": target.imag,
+        }
+    )
+
+
+def loops(count=150):
+    """A path round the origin, about 30 m a row, whose distance from it varies."""
+    rows = np.arange(count)
+    return (200 + 80 * np.sin(rows / 11)) * np.exp(1j * rows / 7)
+
+
+def turning(count=150):
+    """A path at 0.3 m/s, with a right angle halfway."""
+    return np.cumsum(np.where(np.arange(count) < count // 2, 9, 9j))
+
+
+def misses(log, estimates):
+    """The distance to the truth at each row, and whether it is inside the 95% ellipse."""
+    x, y = log["true_x"] - estimates["x"], log["true_y"] - estimates["y"]
+    xx, yy, xy = (estimates[name] for name in ("var_x", "var_y", "cov_xy"))
+    return np.hypot(x, y), yy * x * x - 2 * xy * x * y + xx * y * y < 5.991 * (xx * yy - xy * xy)
+
+
+def in_degrees(log, lat=41.0, lon=2.0):
+    """With the lengths of a degree at 41°, which are good to a few centimetres in a kilometre."""
+    log = log.copy()
+    for prefix in ("", "true_"):
+        log[f"{prefix}lat"] = lat + log.pop(f"{prefix}y") / 111_054
+        log[f"{prefix}lon"] = lon + log.pop(f"{prefix}x") / 84_135
+    start = pd.Timestamp("2025-06-01T10:00:00Z")
+    times = start + pd.to_timedelta(log["time"], unit="s")
+    return log.assign(time=times.dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
