@@ -26,6 +26,9 @@ class ParticleWorld(Environment):
     lagged: ClassVar[bool] = True  # positions follow the old velocity, so a push shows a step late
     moves: ClassVar[Array] = MOVES
     links: ClassVar[Sequence[tuple[int, int]]] = ()  # pairs of agents that are drawn joined
+    # Critics may see `_true_state`. Built-in worlds always offer it; a user's scenario must ask,
+    # since the critics of its stored runs would otherwise change their shape.
+    reveals_state: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -56,14 +59,18 @@ class ParticleWorld(Environment):
 
         self.rows: dict[str, slice] = {}  # where each group lies among the agents
         self.controls: dict[str, Controls] = {}
+        reveals = self.reveals_state or ":" not in settings.name
+        state_size = self._true_state().shape[1] if reveals else 0
         groups, first = {}, 0
         for name, kind in self.kinds.items():
             self.rows[name] = slice(first, first + kind.count)
             self.controls[name] = self.make_controls(kind, settings.continuous_actions)
             members = tuple(f"{name}_{number}" for number in range(kind.count))
-            groups[name] = Group(members, max(sizes[self.rows[name]]), self.controls[name].space)
+            size, space = max(sizes[self.rows[name]]), self.controls[name].space
+            groups[name] = Group(members, size, space, privileged_size=state_size)
             first += kind.count
         super().__init__(groups, worlds)
+        self.privileged_is_read = False  # until a trainer says otherwise
         self.metrics = {name: np.zeros(worlds) for name in metrics}
 
     @abstractmethod
@@ -122,6 +129,18 @@ class ParticleWorld(Environment):
         for name, view in self.views.items():
             size = self.groups[name].observation_size
             view.observation[:] = self.observations[:, self.rows[name], :size]
+            if self.privileged_is_read and view.privileged.size:
+                view.privileged[:] = self._true_state()[:, None]
+
+    def _true_state(self) -> Array:
+        """[world, size]: each body's position and velocity, then the goals and the messages."""
+        bodies = self.agents, self.landmarks
+        motions = [np.stack([x["x"], x["y"], x["vx"], x["vy"]], -1) for x in bodies]
+        goals = [
+            self.agents["goal"][:, agent, None] == np.arange(count)
+            for agent, count in enumerate(self.agents["goals"][0])
+        ]
+        return np.hstack([x.reshape(len(x), -1) for x in (*motions, *goals, self.said)])
 
     def state(self) -> dict[str, Array]:
         return {
