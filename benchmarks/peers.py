@@ -30,6 +30,7 @@ PEERS = {
         (TORCH, "agilerl==2.58.0", "mpe2==1.2.0", "peft==0.21.0", "transformers==5.14.1")
     ),
     "jaxmarl": Peer(("jaxmarl==0.2.0", "jax==0.10.2")),
+    "rltools": Peer(("rltools==2.2.1", "mkl", "mkl-include", "gymnasium")),
     "mpe2": Peer(("mpe2==1.2.0", "pettingzoo==1.28.0")),
 }
 

@@ -1,6 +1,7 @@
 """Algorithms as a user would write them."""
 
 import marl
+from marl.algorithms.off_policy.masac import Masac
 
 
 class Averaged(marl.OffPolicyAlgorithm):
@@ -16,3 +17,11 @@ class Averaged(marl.OffPolicyAlgorithm):
     def actor_loss(self, values, choice, batch):
         self.calls += 1
         return -values.mean(0)
+
+
+class Replayed(Averaged):
+    replayed = True
+
+
+class Unchanged(Masac):
+    pass

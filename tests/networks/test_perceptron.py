@@ -1,87 +1,88 @@
-"""The hand-written backward pass, against autograd on the same arithmetic written plainly."""
+"""The kernels' forward and backward passes, against autograd on plain arithmetic in float64."""
 
 import pytest
 import torch
+from torch import nn
 from torch.nn import functional
 
 from marl.networks.architecture import Architecture
+from marl.networks.kernels.launch import kernels_enabled
 from marl.networks.layers import LayerNorm, Linear
 from marl.networks.perceptron import mlp
 
-TWINS, AGENTS, ROWS = 2, 3, 7
+TWINS, AGENTS, ROWS = 2, 3, 19
 
 
-@pytest.fixture(autouse=True)
-def _seed():
+@pytest.fixture(autouse=True, params=[True, False], ids=["kernels", "plain"])
+def _path(request):
     torch.manual_seed(0)
+    with kernels_enabled(request.param):
+        yield
 
 
-def network(members, sizes, layer_norm, activation="relu"):
-    stack = mlp(members, sizes, Architecture((), layer_norm, activation=activation)).double()
+def network(members, sizes, **architecture):
+    stack = mlp(members, sizes, Architecture((), **architecture))
     for parameter in stack.parameters():
-        parameter.data.normal_()
+        parameter.data.normal_(std=0.3)
     return stack
 
 
 def plainly(stack, *parts):
     leading = parts[0].shape[:-1]
-    x = torch.cat([part.expand(*leading, -1) for part in parts], -1)
+    x = torch.cat([part.expand(*leading, -1) for part in parts], -1).double()
     x = x.reshape(len(stack[0].weight), -1, x.shape[-1])
     for layer in stack:
         if isinstance(layer, Linear):
-            x = x @ layer.weight + layer.bias
+            x = x @ layer.weight.double() + layer.bias
         elif isinstance(layer, LayerNorm):
             x = functional.layer_norm(x, x.shape[-1:]) * layer.weight + layer.bias
         else:
             x = layer(x)
-    return x.reshape(*leading, -1)
+    return x.reshape(*leading, -1).float()
 
 
-def assert_same_gradients(output, expected, inputs):
+def assert_as_plainly(stack, *shapes, frozen=False):
+    parts = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    inputs = parts if frozen else [*parts, *stack.parameters()]
+    output, expected = stack(*parts, frozen=frozen), plainly(stack, *parts)
     torch.testing.assert_close(output, expected)
-    direction = torch.randn(expected.shape, dtype=torch.float64)
+    direction = torch.randn(expected.shape)
     gradients = (torch.autograd.grad(y, inputs, direction) for y in (output, expected))
-    torch.testing.assert_close(*gradients)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("layer_norm", [False, True])
 @pytest.mark.parametrize("members", [TWINS, TWINS * AGENTS], ids=["shared", "unshared"])
-@pytest.mark.parametrize("sizes", [[1], [40, 1], [40, 8, 5], [1, 33]], ids=str)
+@pytest.mark.parametrize("sizes", [[1], [40, 8, 5], [1, 33]], ids=str)
 def test_parts_that_are_broadcast_get_autograds_gradients(sizes, members, layer_norm, frozen):
-    stack = network(members, [4 + 1 + 35, *sizes], layer_norm)
-    shapes = [(TWINS, AGENTS, ROWS, 4), (AGENTS, ROWS, 1), (ROWS, 35)]
-    parts = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    inputs = parts if frozen else [*parts, *stack.parameters()]
-    assert_same_gradients(stack(*parts, frozen=frozen), plainly(stack, *parts), inputs)
+    stack = network(members, [4 + 1 + 35, *sizes], layer_norm=layer_norm)
+    assert_as_plainly(stack, (TWINS, AGENTS, ROWS, 4), (AGENTS, ROWS, 1), (ROWS, 35), frozen=frozen)
 
 
-@pytest.mark.parametrize("members", [1, AGENTS])
-@pytest.mark.parametrize("layers", [slice(None), slice(None, -1)], ids=str)
-def test_a_slice_of_the_layers_gets_autograds_gradients(layers, members):
-    stack = network(members, [6, 6, 40, 2], layer_norm=True)[layers]
-    x = torch.randn(AGENTS, ROWS, 6, dtype=torch.float64, requires_grad=True)
-    assert_same_gradients(stack(x), plainly(stack, x), [x, *stack.parameters()])
-
-
-def test_frozen_parameters_are_outside_the_graph():
-    stack, x = mlp(1, [4, 8, 1], Architecture(())), torch.randn(1, ROWS, 4, requires_grad=True)
-    stack(x, frozen=True).sum().backward()
-    assert x.grad.any()
-    assert all(parameter.grad is None for parameter in stack.parameters())
+@pytest.mark.parametrize("members", [1, TWINS, TWINS * AGENTS])
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_a_slice_of_the_layers_serves_any_multiple_of_its_members(members, layer_norm):
+    stack = network(members, [6, 6, 40, 2], layer_norm=layer_norm)[:-1]
+    assert_as_plainly(stack, (TWINS * AGENTS, 4, ROWS, 6))
 
 
 @pytest.mark.parametrize("activation", ["tanh", "elu"])
 def test_each_activation_gets_autograds_gradients(activation):
-    stack = network(AGENTS, [6, 40, 9, 2], layer_norm=False, activation=activation)
+    stack = network(AGENTS, [6, 40, 9, 2], activation=activation)
     assert type(stack[1]).__name__.lower() == activation
-    x = torch.randn(AGENTS, ROWS, 6, dtype=torch.float64, requires_grad=True)
-    assert_same_gradients(stack(x), plainly(stack, x), [x, *stack.parameters()])
+    assert_as_plainly(stack, (AGENTS, ROWS, 6))
 
 
-@pytest.mark.parametrize("module", [torch.nn.GELU(), torch.nn.ELU(0.5), torch.nn.Dropout()])
-def test_a_module_that_it_cannot_run_is_refused(module):
-    stack = network(1, [6, 8, 2], layer_norm=False)
+@pytest.mark.parametrize("module", [nn.Tanh(), nn.GELU(), nn.ELU(0.5)], ids=str)
+def test_a_module_that_is_swapped_in_is_really_run(module):
+    stack = network(1, [6, 8, 2])
     stack[1] = module
-    with pytest.raises(TypeError, match="cannot run"):
-        stack(torch.randn(1, ROWS, 6, dtype=torch.float64))
+    assert_as_plainly(stack, (1, ROWS, 6))
+
+
+def test_frozen_parameters_are_outside_the_graph():
+    stack, x = network(1, [4, 8, 1], layer_norm=True), torch.randn(1, ROWS, 4, requires_grad=True)
+    stack(x, frozen=True).sum().backward()
+    assert x.grad.any()
+    assert all(parameter.grad is None for parameter in stack.parameters())

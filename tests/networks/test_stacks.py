@@ -5,14 +5,17 @@ import torch
 from torch import nn
 
 from marl.networks.architecture import Architecture
+from marl.networks.kernels.launch import kernels_enabled
 from marl.networks.optimizer import Adam, descend
 from marl.networks.perceptron import mlp
 from marl.networks.recurrent import Recurrence
 
 
-@pytest.fixture(autouse=True)
-def _seed():
+@pytest.fixture(autouse=True, params=[True, False], ids=["kernels", "plain"])
+def _path(request):
     torch.manual_seed(0)
+    with kernels_enabled(request.param):
+        yield
 
 
 def separate_network(stack, member):
@@ -50,7 +53,8 @@ def test_one_shared_member_serves_every_agent():
 def test_recurrence_equals_torchs_cells(cell, kind):
     stack = Recurrence(2, cell, inputs=3, size=5, layers=2)
     x, state = torch.randn(2, 4, 6, 3), torch.randn(2, 4, stack.state_size)
-    outputs, final = stack(x, state)
+    outputs, final = stack(x.transpose(1, 2), state)
+    outputs = outputs.transpose(1, 2)
 
     def unpack(state):  # to [hidden or cell, layer, sequence, size]
         return state.view(4, 2, -1, 5).permute(2, 1, 0, 3).contiguous()
@@ -69,3 +73,19 @@ def test_recurrence_equals_torchs_cells(cell, kind):
         torch.testing.assert_close(
             unpack(final[member]), torch.stack(end) if cell == "lstm" else end[None]
         )
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+@pytest.mark.parametrize("members", [2, 6])
+def test_recurrence_has_the_gradients_that_autograd_finds_in_float64(cell, members):
+    stack = Recurrence(members, cell, inputs=3, size=5, layers=2)
+    given = torch.randn(6, 4, 7, 3), torch.randn(6, 7, stack.state_size)
+
+    def gradients(dtype):
+        inputs = [x.to(dtype).requires_grad_() for x in given]
+        loss = sum(x.sin().sum() for x in stack.to(dtype)(*inputs))
+        return [x.float() for x in torch.autograd.grad(loss, [*inputs, *stack.parameters()])]
+
+    torch.testing.assert_close(
+        gradients(torch.float32), gradients(torch.float64), atol=1e-4, rtol=1e-5
+    )

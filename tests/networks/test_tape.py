@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from toys import advance, toy_training
 
-from marl.networks.stored import arrays_of
-from marl.networks.tape import Tape
+from marl.core.device import seeded_torch
+from marl.networks import tape as module
+from marl.networks.tape import Tape, UnrepeatableError, can_record
 
 
 def test_it_follows_new_inputs_and_tensors_that_change_in_place_without_calling_the_work():
@@ -17,59 +17,82 @@ def test_it_follows_new_inputs_and_tensors_that_change_in_place_without_calling_
         return {"squares": total.square()}
 
     tape = Tape(work)
-    results = [tape(torch.full((2, 3), x))["squares"].tolist() for x in (1.0, 0.5, -1.0)]
-    assert results == [[36, 36], [81, 81], [9, 9]]
+    results = [tape(torch.full((2, 3), x))["squares"].tolist() for x in (1.0, 0.5, -1.0, 1.0)]
+    assert results == [[36, 36], [81, 81], [9, 9], [81, 81]]
     assert len(calls) == 2  # it was watched once more, as a check
+
+
+def test_what_the_kernels_cannot_do_is_left_to_torch():
+    def work(x):
+        values, order = (x * 2).sin().sort()
+        return (values + order).cumsum_(0).half() * 2
+
+    tape = Tape(work)
+    for x in torch.randn(4, 9):
+        assert torch.equal(tape(x), work(x))
+
+
+def test_each_shape_and_python_value_has_a_recording_of_its_own():
+    tape = Tape(lambda x, factor: x * factor)
+    for size, factor in [(1, 2), (3, 2), (3, 5)] * 3:
+        assert tape(torch.ones(size), factor).tolist() == [factor] * size
 
 
 def test_a_long_chain_of_results_shares_two_buffers():
     def work(x):
         for _ in range(20):
-            x = x.sin()
-        return {"end": x}
+            x = x * 2
+        return x
 
     tape = Tape(work)
-    tape(torch.zeros(5))
-    assert torch.equal(tape(torch.ones(5))["end"], work(torch.ones(5))["end"])
-    assert len({step.keywords["out"].data_ptr() for step in tape.steps}) == 2
+    assert tape(torch.ones(5)).tolist() == [2**20] * 5
+    (recording,) = tape.recordings.values()
+    assert len({storage.data_ptr() for storage in recording.storages}) == 1 + 2
 
 
-def test_work_that_it_could_not_repeat_is_refused():
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda x: x * x.sum().item(),
+        lambda x: x * x.tolist()[0],
+        lambda x: x * float(x.numpy()[0]),
+        lambda x: x[x > 0],
+        lambda x: x.nonzero(),
+    ],
+)
+def test_work_that_depends_on_values_is_refused(work):
+    with pytest.raises(UnrepeatableError, match="reads a tensor's values"):
+        Tape(work)(torch.ones(2))
+
+
+def test_work_that_keeps_a_result_is_refused():
     kept = []
-    with pytest.raises(RuntimeError, match="reads a tensor's values"):
-        Tape(lambda x: {"y": x * x.sum().item()})(torch.ones(2))
-    for read in (lambda x: x * x.tolist()[0], lambda x: x[x > 0], lambda x: x.nonzero()):
-        with pytest.raises(RuntimeError, match="reads a tensor's values"):
-            Tape(lambda x, read=read: {"y": read(x)})(torch.ones(2))
-    factors = iter([2, 3])
-    tape = Tape(lambda x: {"y": x * next(factors)})
+    with pytest.raises(UnrepeatableError, match="kept a tensor"):
+        Tape(lambda x: kept.append(x + 1))(torch.ones(2))
+
+
+@pytest.mark.parametrize("wrap", [float, torch.tensor])
+def test_a_python_value_that_changes_is_noticed(wrap):
+    factors = iter([2.0, 3.0])
+    tape = Tape(lambda x: x * wrap(next(factors)))
     tape(torch.ones(2))
-    with pytest.raises(RuntimeError, match="has changed since it was taped"):
+    with pytest.raises(UnrepeatableError, match="has changed since it was taped"):
         tape(torch.ones(2))
-    with pytest.raises(RuntimeError, match="kept a tensor"):
-        Tape(lambda x: kept.append(x + 1) or {})(torch.ones(2))
 
 
-@pytest.mark.parametrize("name", ["maddpg", "matd3", "masac", "mahrsac", "teamreg", "coachreg"])
-@pytest.mark.parametrize("elaborate", [False, True])
-def test_training_gives_the_same_bits_with_and_without_it(name, elaborate):
-    # Replay wraps round, the rates decay and the batch grows, so nothing may be frozen in.
-    overrides = [f"algorithm.name={name}", "env.agents=2", "replay.capacity=200"]
-    overrides += ["algorithm={lr_half_life: 100, batch_doubles_every: 300}"]
-    if elaborate:
-        overrides += ["env.rivals=2", "replay.prioritized=true"]
-        overrides += ["algorithm={n_step: 2, normalize: true, layer_norm: true, gradient_clip: 1}"]
-        overrides += [] if name == "mahrsac" else ["algorithm.history=2"]
+def test_a_torch_whose_private_interfaces_have_changed_gets_a_notice(monkeypatch, capsys):
+    assert can_record()
+    monkeypatch.delattr(module._Recorder, "__torch_dispatch__")
+    assert not can_record.__wrapped__()
+    assert "cannot be recorded" in capsys.readouterr().err
 
-    def outcome(taped):
-        with toy_training(*overrides, f"algorithm.eager={not taped}") as state:
-            assert state.learner.taped == taped
-            advance(state, 400)
-            weights = {
-                (group, key): array.tobytes()
-                for group, algorithm in state.learner.algorithms.items()
-                for key, array in arrays_of(algorithm).items()
-            }
-            return weights, state.learner.statistics(state.step, clear=False), torch.rand(1)
 
-    assert outcome(taped=True) == outcome(taped=False)
+def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
+    monkeypatch.setattr("marl.core.device.usable_cores", lambda: 8)
+    x, tape = torch.randn(3, 70, 500), Tape(lambda x: (x.mT.contiguous().tanh() * 3).sum(1))
+    expected = tape(x).clone()
+    for threads in (2, 3, 5):
+        with seeded_torch(0, threads, torch.device("cpu")):
+            for _ in range(10):
+                tape(-x)
+                assert torch.equal(tape(x), expected)

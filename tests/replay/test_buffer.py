@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 
 from marl.core.errors import UserError
 from marl.core.spaces import Group, View
-from marl.replay.buffer import BatchLayout, Replay
+from marl.replay.buffer import BatchLayout, Replay, item_errors
 from marl.replay.sequences import SequenceShape, SequenceTable
 from marl.replay.settings import ReplaySettings
 
@@ -140,7 +140,8 @@ def test_a_sequences_priority_is_the_mean_error_of_the_rows_that_count():
     layouts = {"g": BatchLayout(GROUP, GAMMA, recurrent_memory=3)}
     replay = Replay(settings, layouts, WORLDS, CPU, sequence=SequenceShape(2, 0))
     errors = torch.tensor([[1.0, 3.0, 5.0, 99.0], [2.0, 6.0, 7.0, 99.0]])
-    replay.report(torch.tensor([0, 1]), errors, torch.tensor([[1, 1, 0.2, 0]] * 2))
+    weights = torch.tensor([[1, 1, 0.2, 0]] * 2)
+    replay.sampler.report(torch.tensor([0, 1]), item_errors(2, errors, weights))
     assert replay.sampler.tree.leaves[:2].tolist() == [1 + 3, 1 + 6]
 
 

@@ -62,7 +62,7 @@ class Case:
             items, weights = replay.draw(24, seed)
             batch = replay.batch(items, weights)
             if self.settings.prioritized:
-                replay.report(items, 10 * torch.rand(batch["g"].weight.shape), batch["g"].weight)
+                replay.sampler.report(items, 10 * torch.rand(len(items)))
         return batch["g"]
 
 

@@ -26,6 +26,8 @@ class Algorithm(StoredModule):
     """Tensors are [agent, row, ...], and a critic's values are [twin, agent, row]."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
+    # A user's promise that an update's Python always does the same, so that it may be recorded.
+    replayed: ClassVar[bool] = False
     critic: nn.Module  # `build` makes it
 
     def __init__(
@@ -74,6 +76,21 @@ class Algorithm(StoredModule):
             core_layers=settings.core_layers,
         )
 
+    def has_own_code(self) -> bool:
+        """Whether any of its methods or networks comes from outside this package."""
+        methods = [
+            name
+            for kind in type(self).__mro__
+            if kind.__module__.partition(".")[0] not in ("marl", "torch", "abc", "builtins")
+            for name, value in vars(kind).items()
+            if hasattr(value, "__get__") and name not in ("__dict__", "__weakref__")
+        ]
+        return bool(methods or self.settings.network or self.settings.critic_network)
+
+    def replayable(self) -> bool:
+        """Whether an update may be recorded once and then repeated without running its Python."""
+        return self.replayed or not self.has_own_code()
+
     def sequence(self) -> SequenceShape | None:
         """The sequences to train on, if the networks are recurrent."""
         settings = self.settings
@@ -85,6 +102,9 @@ class Algorithm(StoredModule):
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         """The action to take in training, from the policy's output."""
         return self.policy.head.draw(output, valid)
+
+    def follow_schedules(self, step: int) -> None:
+        """Called before acting. Put what `explore` needs of the step in a tensor, for the tape."""
 
     def restart(self, done: Tensor) -> None:
         """Called with a mask of the worlds whose episode has ended."""

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from torch import Tensor
 
 from marl.algorithms.algorithm import Algorithm
 from marl.algorithms.by_group import A, AlgorithmsByGroup
+from marl.algorithms.runner import Runner
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, View
+from marl.networks.tape import Work
 from marl.replay.buffer import BatchLayout, Replay
 
 
@@ -34,6 +37,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
     """
 
     replay: Replay
+    normalizes_while_acting = True  # or else `learn` updates the normalisers
 
     def __init__(self, algorithms: Mapping[str, A], worlds: int, device: torch.device) -> None:
         super().__init__(algorithms, device)
@@ -43,6 +47,20 @@ class Learner(AlgorithmsByGroup[A], ABC):
             raise UserError("Recurrent groups must have the same `sequence` and `burn_in`.")
         self.sequence = next(iter(shapes), None)
         self.layouts = {name: _layout(algorithm) for name, algorithm in algorithms.items()}
+        self.runner = Runner([own.settings for own in algorithms.values()], device)
+        self._actors = {
+            name: _Actor(own, self.memories[name], self.normalizes_while_acting)
+            for name, own in algorithms.items()
+        }
+        # A user's `explore` is given the step, so it always runs, even if updates are replayed.
+        self._acting = {
+            name: self.runner.prepare(self._actors[name], not own.has_own_code())
+            for name, own in algorithms.items()
+        }
+
+    def compiled(self, work: Work) -> Work:
+        """Work on the networks, made as fast as the settings and the algorithms allow."""
+        return self.runner.prepare(work, all(x.replayable() for x in self.algorithms.values()))
 
     @abstractmethod
     def learn(self, step: int) -> None:
@@ -51,23 +69,22 @@ class Learner(AlgorithmsByGroup[A], ABC):
         If a signal abandons it, a second call finishes the work, even after a save and a load.
         """
 
-    def explore(self, algorithm: A, output: Tensor, valid: Tensor, step: int) -> Tensor:
-        return algorithm.explore(output, valid, step)
+    def acts_at_random(self, step: int) -> bool:
+        return False
 
-    @torch.no_grad()
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         """Exploring actions for the environment, [world, agent, ...]."""
-        stored, actions, before = {}, {}, dict(self.memories)
+        stored, actions, before = {}, {}, {}
         for name, algorithm in self.algorithms.items():
-            policy, view = algorithm.policy, views[name]
-            observation, valid = self.tensor(view.observation), self.tensor(view.valid_actions)
-            output, carried = policy.step(observation, self.memories[name])
-            if not math.isfinite(output.sum()):
+            view, self._actors[name].step = views[name], step
+            algorithm.follow_schedules(step)
+            seen = map(self.tensor, (view.observation, view.valid_actions, view.active))
+            action, taken, before[name], total = self._acting[name](
+                *seen, self.acts_at_random(step)
+            )
+            if not math.isfinite(total):
                 raise RunError(f"The actor of '{name}' gave NaN or infinity at step {step:,}.")
-            action = self.explore(algorithm, output, valid, step)
-            self.memories[name] = policy.remember(carried, action)
-            stored[name] = action.transpose(0, 1).cpu().numpy()
-            actions[name] = policy.to_environment(action).transpose(0, 1).contiguous().cpu().numpy()
+            stored[name], actions[name] = action.cpu().numpy(), taken.cpu().numpy().copy()
         self.replay.record_action(views, stored, before)
         return actions
 
@@ -88,7 +105,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
         self.replay.ages[which] = 0
         ended = torch.from_numpy(which).to(self.device)
         for name, algorithm in self.algorithms.items():
-            self.memories[name] = self.memories[name].masked_fill(ended[:, None], 0)
+            self.memories[name].masked_fill_(ended[:, None], 0)
             algorithm.restart(ended)
 
     def experience(self) -> dict[str, Any]:
@@ -101,11 +118,42 @@ class Learner(AlgorithmsByGroup[A], ABC):
         super().load_experience(experience)
         self.replay.load_state(experience["replay"])
         for name, memory in experience["memories"].items():
-            self.memories[name] = torch.tensor(memory, device=self.device)
+            self.memories[name].copy_(torch.tensor(memory))
 
     def tensor(self, array: Array) -> Tensor:
-        """From the environment's [world, agent, ...] to the networks' [agent, world, ...]."""
-        return torch.from_numpy(array).to(self.device).transpose(0, 1)
+        return torch.from_numpy(array).to(self.device)
+
+
+@dataclass
+class _Actor:
+    """One group's acting. It knows nothing of the learner, so that no cycle keeps replay alive."""
+
+    algorithm: Algorithm
+    memory: Tensor
+    normalizes: bool
+    step: int = 0
+
+    @torch.no_grad()
+    def __call__(
+        self, observation: Tensor, valid: Tensor, active: Tensor, at_random: bool
+    ) -> tuple[Tensor, ...]:
+        """The actions to store and to take, the memory before, and the sum of the actor's output.
+
+        Inputs and actions are [world, agent, ...], as the environment has them.
+        """
+        policy, group, before = self.algorithm.policy, self.algorithm.group, self.memory.clone()
+        observation, valid, active = (x.transpose(0, 1) for x in (observation, valid, active))
+        if self.normalizes:
+            policy.observe(observation, active)
+        output, carried = policy.step(observation, before)
+        if at_random:
+            draws = torch.rand(*output.shape[:2], group.action_size, device=output.device)
+            action = policy.head.best(draws, valid) if group.discrete else 2 * draws - 1
+        else:
+            action = self.algorithm.explore(output, valid, self.step)
+        self.memory.copy_(policy.remember(carried, action))
+        action = action.transpose(0, 1).contiguous()
+        return action, policy.to_environment(action), before, output.sum()
 
 
 def _layout(algorithm: Algorithm) -> BatchLayout:

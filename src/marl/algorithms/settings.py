@@ -63,6 +63,8 @@ class AlgorithmSettings(Settings):
     """The same for each critic. It does not replace a mixer."""
     eager: bool = False
     """Run plain torch, one operation at a time. It is slower, and suits a debugger."""
+    cuda_graph: bool = False
+    """On a GPU, capture acting and updates as CUDA graphs. This has never been run on one."""
 
     @field_validator("network", "critic_network")
     @classmethod

@@ -1,12 +1,26 @@
 """Torch's process-wide state: the device, threads and random generators."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
 
+from marl.core.cores import usable_cores
 from marl.core.errors import UserError
 from marl.core.spaces import Array
+
+
+class _Threads(threading.local):
+    count = 1
+
+
+_threads = _Threads()
+
+
+def kernel_threads() -> int:
+    """How many threads the run in this thread may give the learner."""
+    return _threads.count
 
 
 def choose_device(name: str) -> torch.device:
@@ -31,13 +45,16 @@ def torch_threads(threads: int) -> Iterator[None]:
 def seeded_torch(seed: int, threads: int, device: torch.device) -> Iterator[None]:
     """Torch as a run needs it. The caller's generators and threads come back afterwards."""
     gpus = [torch.cuda.current_device()] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), torch_threads(threads):
+    # Torch's own threads stall whenever one of them loses its core, so only plain torch gets them.
+    with torch.random.fork_rng(gpus), torch_threads(1):
         torch.manual_seed(seed)
         # The moments of dead units decay into denormal numbers, on which a CPU is very slow.
         torch.set_flush_denormal(True)
+        usual, _threads.count = _threads.count, min(threads, usable_cores())
         try:
             yield
         finally:
+            _threads.count = usual
             torch.set_flush_denormal(False)
 
 

@@ -1,10 +1,9 @@
 """Attention over an observation's entities, whose output size does not depend on their number."""
 
-import torch
 from torch import Tensor, nn
 
 from marl.core.spaces import Entities, Group
-from marl.networks.layers import Linear
+from marl.networks.layers import Linear, side_by_side
 from marl.networks.stored import Parts, StoredModule
 
 HEADS = 2
@@ -24,9 +23,10 @@ class EntityAttention(StoredModule):
         return {"pools": self.pools}
 
     def forward(self, observation: Tensor) -> Tensor:
+        observation = side_by_side([observation])  # puts rows last in memory
         own, *blocks = observation.split(self.widths, -1)
         summaries = [pool(own, block) for pool, block in zip(self.pools, blocks, strict=True)]
-        return torch.cat([own, *summaries], -1)
+        return side_by_side([own, *summaries])
 
 
 class _Pool(StoredModule):
@@ -46,9 +46,10 @@ class _Pool(StoredModule):
     def forward(self, own: Tensor, block: Tensor) -> Tensor:
         if self.block.count == 0:
             return own.new_zeros(*own.shape[:-1], self.size)
-        # Entities go second, as a softmax over a short last dimension is slow on a CPU.
         entities = block.unflatten(-1, (self.block.count, self.block.features)).movedim(-2, 1)
         embedded = (self.from_entity(entities) + self.from_own(own).unsqueeze(1)).relu()
-        shares = self.score(embedded).softmax(1)
-        values = torch.cat([entities, embedded], -1)
-        return torch.cat([(share * values).sum(1) for share in shares.split(1, -1)], -1)
+        # Rows go last, [agent, head, feature, entity, row], so that every sum is of whole vectors.
+        shares = self.score(embedded).movedim(-1, 1).softmax(2)
+        values = side_by_side([entities, embedded]).movedim(-1, 1)
+        pooled: Tensor = (shares[:, :, None] * values[:, None]).sum(3)
+        return pooled.flatten(1, 2).movedim(1, -1)

@@ -1,6 +1,5 @@
 """A group's value networks, twins included, as one stack."""
 
-import torch
 from torch import Tensor, nn
 
 from marl.core.batch import Moment
@@ -59,4 +58,4 @@ class Critic(StoredModule):
         return self.layers.forward(features, *context, frozen=frozen).squeeze(-1)
 
     def _per_twin(self, x: Tensor) -> Tensor:
-        return torch.cat([x] * self.twins)
+        return x.expand(self.twins, *x.shape).flatten(0, 1)

@@ -14,7 +14,8 @@ from marl.core.batch import Past
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.attention import EntityAttention
-from marl.networks.layers import dense
+from marl.networks.layers import side_by_side
+from marl.networks.perceptron import hidden_layers
 from marl.networks.recurrent import Recurrence
 from marl.networks.stored import Parts, StoredModule
 
@@ -74,7 +75,7 @@ class HistoryEncoder(Encoder):
         width = architecture.hidden[0]
         self.pair_size = group.observation_size + group.action_size
         self.memory_size = architecture.history * self.pair_size
-        self.present = nn.Sequential(*dense(members, [self.size, width], architecture))
+        self.present = hidden_layers(members, [self.size, width], architecture)
         self.lstm = Recurrence(members, "lstm", self.size + group.action_size, width, layers=1)
         self.size = 2 * width
 
@@ -83,9 +84,10 @@ class HistoryEncoder(Encoder):
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         assert past is not None
-        pairs = torch.cat([self.perceive(past.observations), past.actions], -1)
-        outputs, _ = self.lstm(pairs, pairs.new_zeros(*pairs.shape[:2], self.lstm.state_size))
-        return torch.cat([self.present(self.perceive(observation)), outputs[:, :, -1]], -1)
+        observations, actions = past.observations.transpose(1, 2), past.actions.transpose(1, 2)
+        pairs = torch.cat([self.perceive(observations), actions], -1)
+        outputs, _ = self.lstm(pairs, pairs.new_zeros(*observation.shape[:2], self.lstm.state_size))
+        return side_by_side([self.present(self.perceive(observation)), outputs[:, -1]])
 
     def step(
         self, observation: Tensor, memory: Tensor, normalize: Normalize
@@ -106,7 +108,7 @@ class RecurrentEncoder(Encoder):
         super().__init__(members, group, architecture)
         assert architecture.core is not None
         sizes = [self.size + group.action_size, architecture.hidden[0]]
-        self.present = nn.Sequential(*dense(members, sizes, architecture))
+        self.present = hidden_layers(members, sizes, architecture)
         self.core = Recurrence(
             members, architecture.core, sizes[1], architecture.core_size, architecture.core_layers
         )
@@ -120,34 +122,33 @@ class RecurrentEncoder(Encoder):
         assert past is not None
         assert past.state is not None
         assert past.times is not None
-        observations, actions = past.observations, past.actions
-        rows = torch.arange(len(past.times), device=past.times.device)[:, None], past.times
+        observations, actions = past.observations.transpose(1, 2), past.actions.transpose(1, 2)
+        times, sequences = past.times, torch.arange(len(past.times), device=past.times.device)
         if not past.burn_in:
             features, _ = self._unroll(observations, actions, past.state)
-            return features[:, *rows].flatten(1, 2)
+            return torch.cat(features, -1)[:, times, sequences[:, None]].flatten(1, 2)
         with torch.no_grad():
             early = slice(past.burn_in)
-            _, warm = self._unroll(observations[:, :, early], actions[:, :, early], past.state)
-        # An episode's first sequence has no burn-in.
-        state = torch.where(past.times[:, :1] > 0, warm, past.state)
-        features, _ = self._unroll(observations[:, *rows], actions[:, *rows], state)
-        return features.flatten(1, 2)
+            _, warm = self._unroll(observations[:, early], actions[:, early], past.state)
+        state = torch.where(times[:, :1] > 0, warm, past.state)  # a first sequence has no burn-in
+        trained = observations[:, times.T, sequences], actions[:, times.T, sequences]
+        features, _ = self._unroll(*trained, state)
+        return side_by_side([x.transpose(1, 2) for x in features]).flatten(1, 2)
 
     def step(
         self, observation: Tensor, memory: Tensor, normalize: Normalize
     ) -> tuple[Tensor, Tensor]:
         state, action = memory.split([self.core.state_size, self.action_size], -1)
-        features, state = self._unroll(
-            normalize(observation)[:, :, None], action[:, :, None], state
-        )
-        return features[:, :, 0], state
+        features, state = self._unroll(normalize(observation)[:, None], action[:, None], state)
+        return side_by_side(features)[:, 0], state
 
     def _unroll(
         self, observations: Tensor, actions: Tensor, state: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        present = self.present(torch.cat([self.perceive(observations), actions], -1))
+    ) -> tuple[list[Tensor], Tensor]:
+        """From [agent, time, sequence, ...]: the two parts of the features, and the last state."""
+        present = self.present(self.perceive(observations), actions)
         remembered, state = self.core(present, state)
-        return torch.cat([present, remembered], -1), state
+        return [present, remembered], state
 
 
 def make_encoder(members: int, group: Group, architecture: Architecture) -> Encoder:

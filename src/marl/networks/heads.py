@@ -46,11 +46,11 @@ class GaussianHead:
 
     def draw(self, output: Tensor, valid: Tensor) -> Tensor:
         mean, log_std = _mean_and_log_std(output)
-        return torch.addcmul(mean, log_std.exp(), _noise_like(mean)).tanh()
+        return torch.addcmul(mean, log_std.exp(), noise_like(mean)).tanh()
 
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
         mean, log_std = _mean_and_log_std(output)
-        noise = _noise_like(mean)
+        noise = noise_like(mean)
         raw = torch.addcmul(mean, log_std.exp(), noise)
         # Minus the Gaussian's log density, plus log(1 - tanh²), each without its constant. This
         # form of the second stays finite where tanh rounds to ±1.
@@ -110,16 +110,18 @@ def divergence(logits: Tensor, other: Tensor) -> Tensor:
 
 
 def _mean_and_log_std(output: Tensor) -> tuple[Tensor, Tensor]:
-    mean, log_std = output.chunk(2, -1)
-    return mean, log_std.clamp(*LOG_STD_RANGE)
+    mean, log_std = output.mT.chunk(2, -2)  # so that the gradient, too, has rows last in memory
+    return mean.mT, log_std.mT.clamp(*LOG_STD_RANGE)
 
 
-def _noise_like(x: Tensor) -> Tensor:
-    return torch.randn(x.mT.shape, device=x.device).mT  # rows last, as a narrow output is stored
+def noise_like(x: Tensor) -> Tensor:
+    """Standard normal, with rows last in memory however `x` lies, so every path draws alike."""
+    return torch.randn(x.mT.shape, device=x.device).mT
 
 
 def _gumbel_like(x: Tensor) -> Tensor:
-    return torch.rand_like(x).clamp_(min=1e-20).log_().neg_().log_().neg_()
+    uniform = torch.rand(x.mT.shape, device=x.device).mT
+    return uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
 
 
 def _one_hot_of_largest(scores: Tensor) -> Tensor:

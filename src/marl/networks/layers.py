@@ -2,37 +2,17 @@
 
 Every parameter is [member, ...]. An input's first dimension is a multiple of the number of
 members, so one member (shared parameters) serves any number of agents.
-
-Autograd can follow `forward`. Each layer also has its gradients written out for `Perceptron`:
-`trace` takes [member, row, size] and keeps what `pull_back` and `gradients` need.
 """
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from marl.networks.architecture import Architecture
+from marl.networks.dense import Stage, run_stages
+from marl.networks.kernels.launch import use_kernels
 from marl.networks.stored import Parts, StoredModule
-
-ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh, "elu": nn.ELU}
-THIN = 32  # BLAS on a CPU is up to ten times slower on a result with fewer columns than this
-
-
-def product(left: Tensor, right: Tensor) -> Tensor:
-    """`torch.bmm`, in the form that is fastest for the shapes. The result may be transposed."""
-    _, inner, columns = right.shape
-    if inner == 1:
-        return left * right
-    if columns >= THIN:
-        return torch.bmm(left, right)
-    thin = right.mT
-    if left.stride(-1) == right.stride(-1) == 1:
-        # On Intel's processors, MKL is up to twenty times slower if both factors are transposed.
-        thin = thin.clone(memory_format=torch.contiguous_format)
-    return torch.bmm(thin, left.mT).mT
 
 
 class Layer(StoredModule):
@@ -42,24 +22,6 @@ class Layer(StoredModule):
     def stored(self) -> Parts:
         return {"weight": self.weight, "bias": self.bias}
 
-    def forward(self, x: Tensor) -> Tensor:
-        members = self.weight.shape[0]
-        if x.dim() == 3 and x.shape[0] == members:
-            return self.trace(x)[0]
-        y, _ = self.trace(x.reshape(members, -1, x.shape[-1]))
-        return y.reshape(*x.shape[:-1], y.shape[-1])
-
-    def trace(self, x: Tensor) -> tuple[Tensor, Any]:
-        raise NotImplementedError
-
-    def pull_back(self, kept: Any, gradient: Tensor) -> Tensor:
-        """The input's gradient, from the output's."""
-        raise NotImplementedError
-
-    def gradients(self, kept: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        """The weight's and the bias's, from the output's."""
-        raise NotImplementedError
-
 
 class Linear(Layer):
     def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
@@ -68,14 +30,12 @@ class Linear(Layer):
         self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
 
-    def trace(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return product(x, self.weight).add_(self.bias), x
-
-    def pull_back(self, kept: Tensor, gradient: Tensor) -> Tensor:
-        return product(gradient, self.weight.mT)
-
-    def gradients(self, kept: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return product(kept.mT, gradient), gradient.sum(1, keepdim=True)
+    def forward(self, x: Tensor) -> Tensor:
+        if use_kernels(x):
+            return run_stages([Stage(self.weight, self.bias)], [x])
+        members, inputs, outputs = self.weight.shape
+        rows = x.reshape(members, math.prod(x.shape[:-1]) // members, inputs)
+        return torch.baddbmm(self.bias, rows, self.weight).view(*x.shape[:-1], outputs)
 
 
 class LayerNorm(Layer):
@@ -84,27 +44,24 @@ class LayerNorm(Layer):
         self.weight = nn.Parameter(torch.ones(members, 1, size))
         self.bias = nn.Parameter(torch.zeros(members, 1, size))
 
-    def trace(self, x: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
-        normal, mean, scale = torch.native_layer_norm(x, x.shape[-1:], None, None, 1e-5)
-        return torch.addcmul(self.bias, normal, self.weight), (x, normal, mean, scale)
+    def forward(self, x: Tensor) -> Tensor:
+        # Written out, as torch's own would first reorder the memory that the kernels work in.
+        centred = x - x.mean(-1, keepdim=True)
+        normal = centred * (centred.square().mean(-1, keepdim=True) + 1e-5).rsqrt()
+        weight, bias = (self._per_member(own, x.shape) for own in (self.weight, self.bias))
+        return normal * weight + bias
 
-    def pull_back(self, kept: tuple[Tensor, ...], gradient: Tensor) -> Tensor:
-        x, _, mean, scale = kept
-        gradients: list[Tensor] = torch.ops.aten.native_layer_norm_backward.default(
-            gradient * self.weight, x, x.shape[-1:], mean, scale, None, None, (True, False, False)
-        )
-        return gradients[0]
+    @staticmethod
+    def _per_member(parameter: Tensor, shape: Sequence[int]) -> Tensor:
+        """Shaped to broadcast over an input, whose first two dimensions may hold the members."""
+        members, _, size = parameter.shape
+        if members > shape[0]:
+            return parameter.view(shape[0], -1, *[1] * (len(shape) - 3), size)
+        if 1 < members < shape[0]:
+            parameter = parameter.expand(-1, shape[0] // members, -1)
+        return parameter.reshape(-1, *[1] * (len(shape) - 2), size)
 
-    def gradients(self, kept: tuple[Tensor, ...], gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return (gradient * kept[1]).sum(1, keepdim=True), gradient.sum(1, keepdim=True)
 
-
-def dense(members: int, sizes: Sequence[int], architecture: Architecture) -> list[nn.Module]:
-    """Hidden layers from `sizes[0]` inputs: linear, LayerNorm if asked, then the activation."""
-    layers: list[nn.Module] = []
-    for inputs, outputs in pairwise(sizes):
-        layers.append(Linear(members, inputs, outputs))
-        if architecture.layer_norm:
-            layers.append(LayerNorm(members, outputs))
-        layers.append(ACTIVATIONS[architecture.activation]())
-    return layers
+def side_by_side(parts: Sequence[Tensor]) -> Tensor:
+    """`torch.cat` along the last dimension, which keeps rows last in memory for the kernels."""
+    return torch.cat([part.movedim(-1, 1) for part in parts], 1).movedim(1, -1)

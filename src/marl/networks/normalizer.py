@@ -32,6 +32,7 @@ class Normalizer(StoredModule):
         for block in group.entities:
             features += list(range(size, size + block.features)) * block.count
             size += block.features
+        self.pooled = features != list(range(size))
         self.register_buffer("feature", torch.tensor(features), persistent=False)
         for name in ("count", "total", "squares"):
             self.register_buffer(name, torch.zeros(size, dtype=torch.float64))
@@ -64,8 +65,13 @@ class Normalizer(StoredModule):
         self.shift.copy_(-mean * self.scale)
 
     def _per_entry(self, of_features: Tensor) -> Tensor:
+        if not self.pooled:
+            return of_features
         return of_features.index_select(0, self.feature)
 
     def _per_feature(self, rows: Tensor) -> Tensor:
         """The sum over agents, worlds and the entries that hold each feature."""
-        return torch.zeros_like(self.count).index_add_(0, self.feature, rows.sum((0, 1)))
+        sums = rows.sum((0, 1))
+        if not self.pooled:
+            return sums
+        return torch.zeros_like(self.count).index_add_(0, self.feature, sums)

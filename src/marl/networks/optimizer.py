@@ -6,10 +6,12 @@ clipping each agent's gradient is a row norm. It also spares every run torch.opt
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from marl.networks.kernels.elementwise import fused
 from marl.networks.stored import Parts, StoredModule, stored_tensors
 
 BETAS = (0.9, 0.999)
@@ -48,23 +50,34 @@ class Adam(StoredModule):
         self.register_buffer("steps", self.flat.new_zeros(()))
         self.register_buffer("mean", torch.zeros_like(self.flat))
         self.register_buffer("square", torch.zeros_like(self.flat))
+        self.factors = self.flat.new_zeros(2).unbind()  # of the current step
 
     def stored(self) -> Parts:
         return {"steps": self.steps, "mean": self.mean, "square": self.square}
 
-    def step(self, gradient: Tensor, rate_factor: Tensor | float) -> None:
-        """The gradient is [member, value], and is used up."""
+    def step(self, gradient: Tensor, scale: float, rate_factor: Tensor | float) -> None:
+        """Descend `scale` times a gradient, which is [member, value]."""
+        share: Tensor | float = float(scale)
         if self.clip is not None:
-            gradient *= (self.clip / (gradient.norm(dim=1, keepdim=True) + 1e-6)).clamp_(max=1)
-        self.steps.add_(1)
-        if self.weight_decay:
-            gradient.add_(self.flat, alpha=self.weight_decay)
-        self.mean.lerp_(gradient, 1 - BETAS[0])
-        self.square.lerp_(gradient.square_(), 1 - BETAS[1])
-        # Both moments start from zero, and these corrections undo that bias.
-        first, second = (-torch.expm1(self.steps * math.log(beta)) for beta in BETAS)
-        spread = (self.square / second).sqrt_().add_(EPSILON)
-        self.flat.addcdiv_(self.mean * (rate_factor * self.rate / first), spread, value=-1)
+            norm = scale * gradient.square().sum(1, keepdim=True).sqrt()
+            share = scale * (self.clip / (norm + 1e-6)).clamp(max=1)
+        state = self.flat, self.mean, self.square
+        fused(_count_step, (self.steps, *self.factors), self.steps, self.rate, rate_factor)
+        fused(_adam, state, *state, gradient, share, self.weight_decay, *self.factors)
+
+
+def _count_step(steps: Any, rate: Any, rate_factor: Any) -> Any:
+    """Both moments start from zero, and the two factors undo that bias."""
+    first, second = (-((steps + 1) * math.log(beta)).expm1() for beta in BETAS)
+    return steps + 1, rate * rate_factor / first, 1 / second
+
+
+def _adam(value: Any, mean: Any, square: Any, *terms: Any) -> Any:
+    gradient, share, weight_decay, rate, correction = terms
+    gradient = share * gradient + weight_decay * value
+    mean = BETAS[0] * mean + (1 - BETAS[0]) * gradient
+    square = BETAS[1] * square + (1 - BETAS[1]) * gradient * gradient
+    return value - rate * mean / ((correction * square).sqrt() + EPSILON), mean, square
 
 
 def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: Tensor | float = 1.0) -> None:
@@ -73,4 +86,4 @@ def descend(loss: Tensor, scales: Mapping[Adam, float], rate_factor: Tensor | fl
     parts = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
     for optimizer, scale in scales.items():
         gradient = torch.cat([next(parts).flatten(1) for _ in optimizer.optimized], 1)
-        optimizer.step(gradient if scale == 1 else gradient.mul_(scale), rate_factor)
+        optimizer.step(gradient, scale, rate_factor)

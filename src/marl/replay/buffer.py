@@ -120,12 +120,6 @@ class Replay:
         build = self.sequence_transitions if self.sequences else self.transitions
         return build(items, weights)[0]
 
-    def report(self, items: Tensor, errors: Tensor, weights: Tensor) -> None:
-        """Set priorities from absolute TD errors, [agent, row], averaged where rows count."""
-        counted = (weights > 0).view(len(weights), len(items), -1)
-        totals = (errors.view_as(counted) * counted).sum((0, 2))
-        self.sampler.report(items, totals / counted.sum((0, 2)).clamp(min=1))
-
     def transitions(self, rows: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
         """The transitions that start at some rows, and how many steps each one spans."""
         first = last = self.ring.read(rows)
@@ -216,6 +210,12 @@ class Replay:
         self.sampler.load_state(state["sampler"])
         if self.sequences:
             self.sequences.load_state(state["sequences"])
+
+
+def item_errors(items: int, errors: Tensor, weights: Tensor) -> Tensor:
+    """Each drawn item's mean of some errors, [agent, row], over those of its rows that count."""
+    counted = (weights > 0).view(len(weights), items, -1)
+    return (errors.view_as(counted) * counted).sum((0, 2)) / counted.sum((0, 2)).clamp(min=1)
 
 
 def _fields(layouts: Mapping[str, BatchLayout]) -> dict[str, tuple[int, ...]]:

@@ -10,7 +10,7 @@ from marl.core.errors import UserError
 def test_gaussian_noise_is_independent_across_worlds_with_each_agents_own_deviation():
     torch.manual_seed(0)
     noise = Noise(NoiseSettings(sigma=(0.1, 0.4), mu=(0, 1)), agents=2, worlds=20_000, size=1)
-    first, second = noise.draw(0)[..., 0], noise.draw(0)[..., 0]
+    first, second = noise.draw()[..., 0], noise.draw()[..., 0]
     assert first.std(1).tolist() == pytest.approx([0.1, 0.4], rel=0.02)
     assert first.mean(1).tolist() == pytest.approx([0, 1], abs=0.01)
     assert (torch.cat([first, second]).corrcoef() - torch.eye(4)).abs().max() < 0.03
@@ -19,15 +19,15 @@ def test_gaussian_noise_is_independent_across_worlds_with_each_agents_own_deviat
 def test_ou_noise_follows_its_recurrence_and_restarts_with_its_world():
     settings = NoiseSettings(kind="ou", sigma=0, theta=2, dt=0.25, mu=1, x0=-3)
     noise = Noise(settings, agents=1, worlds=2, size=1)
-    assert [noise.draw(0).flatten().tolist() for _ in range(2)] == [[-1, -1], [0, 0]]
+    assert [noise.draw().flatten().tolist() for _ in range(2)] == [[-1, -1], [0, 0]]
     noise.restart(torch.tensor([False, True]))
-    assert noise.draw(0).flatten().tolist() == [0.5, -1]
+    assert noise.draw().flatten().tolist() == [0.5, -1]
 
 
 def test_ou_shocks_grow_with_the_root_of_the_time_step():
     torch.manual_seed(0)
     noise = Noise(NoiseSettings(kind="ou", sigma=0.3, dt=0.01), agents=1, worlds=20_000, size=1)
-    assert noise.draw(0).std().item() == pytest.approx(0.03, rel=0.02)
+    assert noise.draw().std().item() == pytest.approx(0.03, rel=0.02)
 
 
 @pytest.mark.parametrize(

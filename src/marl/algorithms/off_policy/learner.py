@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from marl.algorithms.learner import Learner, Pace
-from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
+from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm
 from marl.algorithms.off_policy.update import update
-from marl.algorithms.registry import ALGORITHMS
 from marl.core.signals import check_signals
-from marl.core.spaces import Array, View
-from marl.networks.tape import Tape, Work, can_record
-from marl.replay.buffer import Replay
+from marl.networks.tape import Work
+from marl.replay.buffer import Replay, item_errors
 from marl.replay.settings import ReplaySettings
 
 
 class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
+    update_groups = staticmethod(update)
+
     def __init__(
         self,
         algorithms: Mapping[str, OffPolicyAlgorithm],
@@ -34,25 +34,13 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         self.replay = Replay(
             replay, self.layouts, worlds, device, self.common.n_step, self.sequence
         )
-        # A user's own algorithm may keep state in Python, which a tape would not see.
-        built_in = all(own.settings.name in ALGORITHMS.entries for own in algorithms.values())
-        eager = any(own.settings.eager for own in algorithms.values())
-        self.taped = built_in and not eager and device.type == "cpu" and can_record()
-        self._work: dict[tuple[int, tuple[str, ...]], Work] = {}  # by batch size and actors due
+        batch = self.runner.prepare(self.replay.batch, replayable=True)
+        # Not a method, as that cycle would keep the replay in memory after the run.
+        work = partial(_update_on, self.update_groups, algorithms, batch, self.replay.prioritized)
+        self._update = self.compiled(work)
 
-    def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
-        for name, policy in self.policies.items():
-            policy.observe(self.tensor(views[name].observation), self.tensor(views[name].active))
-        return super().act(views, step)
-
-    def explore(
-        self, algorithm: OffPolicyAlgorithm, output: Tensor, valid: Tensor, step: int
-    ) -> Tensor:
-        if step >= self.pace.warmup or not self.pace.random_warmup:
-            return algorithm.explore(output, valid, step)
-        group = algorithm.group
-        draws = torch.rand(*output.shape[:2], group.action_size, device=output.device)
-        return algorithm.policy.head.best(draws, valid) if group.discrete else 2 * draws - 1
+    def acts_at_random(self, step: int) -> bool:
+        return self.pace.random_warmup and step < self.pace.warmup
 
     def learn(self, step: int) -> None:
         due = self.pace.updates_by(step) - self.pace.updates_by(step - self.replay.ring.worlds)
@@ -66,16 +54,17 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         self.updates += 1
         for algorithm in self.algorithms.values():
             algorithm.decay_rates(step)
-        every = {name: own.settings.actor_every for name, own in self.algorithms.items()}
-        due = tuple(name for name in every if self.updates % every[name] == 0)
         items, weights = self.replay.draw(self.batch_size(step), step)
-        if (key := (len(items), due)) not in self._work:
-            # Not a method, as that cycle would keep the replay in memory after the run.
-            work: Work = partial(_update_on, self.algorithms, self.replay, due)
-            self._work = {old: x for old, x in self._work.items() if old[0] == len(items)}
-            self._work[key] = Tape(work) if self.taped else work
-        for (name, kind), loss in self._work[key](items, weights).items():
-            self.note_losses(name, {kind: loss})
+        losses, errors = self._update(items, weights, self.due())
+        if errors is not None:
+            self.replay.sampler.report(items, errors)
+        for name, own in losses.items():
+            self.note_losses(name, own)
+
+    def due(self) -> tuple[str, ...]:
+        """The groups whose actors and targets move with this update."""
+        every = {name: own.settings.actor_every for name, own in self.algorithms.items()}
+        return tuple(name for name in every if self.updates % every[name] == 0)
 
     def batch_size(self, step: int) -> int:
         size, every = self.common.batch_size, self.common.batch_doubles_every
@@ -94,16 +83,19 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
 
 
 def _update_on(
+    update_groups: Work,
     algorithms: Mapping[str, OffPolicyAlgorithm],
-    replay: Replay,
-    due: tuple[str, ...],
+    make_batch: Work,
+    prioritized: bool,
     items: Tensor,
     weights: Tensor,
-) -> dict[tuple[str, str], Tensor]:
-    """It may be taped: nothing but the values of tensors may differ between its calls."""
-    batch = replay.batch(items, weights)
-    outcomes = update(algorithms, batch, due)
-    if replay.prioritized:
-        errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
-        replay.report(items, errors, torch.cat([batch[name].weight for name in outcomes]))
-    return {(name, kind): x for name in outcomes for kind, x in outcomes[name].losses.items()}
+    due: tuple[str, ...],
+) -> tuple[dict[str, Losses], Tensor | None]:
+    """Each group's losses and, if priorities need it, each item's absolute TD error."""
+    batch = make_batch(items, weights)
+    outcomes = update_groups(algorithms, batch, due)
+    losses = {name: outcome.losses for name, outcome in outcomes.items()}
+    if not prioritized:
+        return losses, None
+    errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
+    return losses, item_errors(len(items), errors, torch.cat([batch[x].weight for x in outcomes]))

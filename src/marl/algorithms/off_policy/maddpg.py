@@ -32,7 +32,10 @@ class Maddpg(OffPolicyAlgorithm):
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         action = super().explore(output, valid, step)
-        return action if self.group.discrete else (action + self.noise.draw(step)).clamp(-1, 1)
+        return action if self.group.discrete else (action + self.noise.draw()).clamp(-1, 1)
+
+    def follow_schedules(self, step: int) -> None:
+        self.noise.move_to(step)
 
     def restart(self, done: Tensor) -> None:
         self.noise.restart(done)

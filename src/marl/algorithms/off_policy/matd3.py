@@ -6,13 +6,12 @@ actor   MADDPG's loss on Q₁, or with `cloning`: that / mean |Q₁| + cloning �
 The optional cloning term is that of TD3+BC (Fujimoto and Gu, 2021).
 """
 
-import torch
 from torch import Tensor
 
 from marl.algorithms.off_policy.maddpg import Maddpg
 from marl.algorithms.settings import Matd3Settings
 from marl.core.batch import Moment, Transitions
-from marl.networks.heads import Choice
+from marl.networks.heads import Choice, noise_like
 
 
 class Matd3(Maddpg):
@@ -25,7 +24,7 @@ class Matd3(Maddpg):
         if self.group.discrete:
             return choice
         limit = self.settings.target_noise_clip
-        noise = (self.settings.target_noise * torch.randn_like(choice.action)).clamp(-limit, limit)
+        noise = (self.settings.target_noise * noise_like(choice.action)).clamp(-limit, limit)
         return choice._replace(action=(choice.action + noise).clamp(-1, 1))
 
     def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:

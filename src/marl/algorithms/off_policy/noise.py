@@ -17,6 +17,7 @@ class Noise(StoredModule):
     dt: Tensor
     x0: Tensor
     value: Tensor
+    level: Tensor
 
     def __init__(self, settings: NoiseSettings, agents: int, worlds: int, size: int) -> None:
         super().__init__()
@@ -27,6 +28,7 @@ class Noise(StoredModule):
                 raise UserError(f"algorithm.noise.{name}: {len(values)} values, {agents} agents.")
             self.register_buffer(name, values, persistent=False)
         self.register_buffer("value", self.x0.expand(agents, worlds, size).clone())
+        self.register_buffer("level", torch.tensor(self.scale(0)), persistent=False)
 
     def stored(self) -> Parts:
         return {"value": self.value}
@@ -49,12 +51,15 @@ class Noise(StoredModule):
         }
         return settings.final_scale + left[settings.decay] * (settings.scale - settings.final_scale)
 
-    def draw(self, step: int) -> Tensor:
+    def move_to(self, step: int) -> None:
+        self.level.fill_(self.scale(step))
+
+    def draw(self) -> Tensor:
         shock = self.sigma * torch.randn_like(self.value)
         if self.settings.kind == "gaussian":
-            return self.scale(step) * (self.mu + shock)
+            return self.level * (self.mu + shock)
         self.value += self.theta * (self.mu - self.value) * self.dt + self.dt.sqrt() * shock
-        return self.scale(step) * self.value
+        return self.level * self.value
 
     def restart(self, done: Tensor) -> None:
         self.value.copy_(torch.where(done[:, None], self.x0, self.value))

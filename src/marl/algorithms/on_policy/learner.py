@@ -17,6 +17,8 @@ from marl.replay.settings import ReplaySettings
 
 
 class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
+    normalizes_while_acting = False
+
     def __init__(
         self,
         algorithms: Mapping[str, OnPolicyAlgorithm],

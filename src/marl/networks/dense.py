@@ -1,0 +1,164 @@
+"""Dense layers on the compiled kernels, as one node of the autograd graph.
+
+Inside, activations are [member, unit, row]. Each product applies its bias and activation, or the
+activation's slope, before its result leaves the registers. No gradient is found for an input or a
+weight that needs none, so a critic that scores an action pays for a few columns of its first layer.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from marl.networks.kernels.elementwise import apply, reduce, same
+from marl.networks.kernels.language import where
+from marl.networks.kernels.launch import Formula
+from marl.networks.kernels.product import product, row_products
+
+CACHE_LINE = 16  # floats
+
+
+class Activation(NamedTuple):
+    forward: Formula  # from a product and a bias
+    backward: Formula  # from the output's gradient and the output
+
+
+NO_ACTIVATION = Activation(lambda x, bias: x + bias, lambda gradient, y: gradient)
+RELU = Activation(
+    lambda x, bias: (x + bias).clamp(min=0),
+    lambda gradient, y: where(y > 0, gradient, 0),
+)
+TANH = Activation(
+    lambda x, bias: (x + bias).tanh(),
+    lambda gradient, y: gradient * (1 - y * y),
+)
+ELU = Activation(
+    lambda x, bias: where(x + bias > 0, x + bias, (x + bias).expm1()),
+    lambda gradient, y: gradient * (y + 1).clamp(max=1),
+)
+
+
+class Stage(NamedTuple):
+    weight: Tensor  # [member, input, unit]
+    bias: Tensor  # [member, 1, unit]
+    activation: Activation = NO_ACTIVATION
+
+
+def run_stages(stages: Sequence[Stage], parts: Sequence[Tensor], frozen: bool = False) -> Tensor:
+    """The input is `parts` side by side, each [..., size] and broadcast to the first."""
+    if not torch.is_grad_enabled():
+        return _forward(stages, parts)[0]
+    parameters = [] if frozen else [x for stage in stages for x in (stage.weight, stage.bias)]
+    output: Tensor = _Dense.apply(stages, len(parts), *parts, *parameters)  # type: ignore[no-untyped-call]
+    return output
+
+
+def new_rows(*shape: int) -> Tensor:
+    """An empty tensor whose rows are an odd number of cache lines apart, and so spread evenly."""
+    strides = [1, (-(-shape[-1] // CACHE_LINE) | 1) * CACHE_LINE]
+    for size in shape[-2:0:-1]:
+        strides.append(strides[-1] * size)
+    return torch.empty_strided(shape, strides[::-1], dtype=torch.float32, device="cpu")
+
+
+class _Folding(NamedTuple):
+    """How the leading dimensions of a tensor divide into members and rows."""
+
+    leading: tuple[int, ...]
+    stack: tuple[int, ...]
+    rows: tuple[int, ...]
+
+    @classmethod
+    def of(cls, leading: tuple[int, ...], members: int) -> "_Folding":
+        for axis in range(len(leading) + 1):
+            if math.prod(leading[:axis]) == members:
+                return cls(leading, leading[:axis], leading[axis:])
+        return cls(leading, (members,), (leading[0] // members, *leading[1:]))
+
+    def fold(self, parts: Sequence[Tensor]) -> Tensor:
+        """[*stack, size, row]. What twins have in common is copied once, and may not be at all."""
+        axis, count = len(self.stack), math.prod(self.rows)
+        blocks = [
+            x.expand(*self.leading, -1).view(*self.stack, *self.rows, x.shape[-1]).movedim(-1, axis)
+            for x in parts
+        ]
+        stack = self.stack
+        if axis and not any(block.stride(0) for block in blocks):
+            blocks, stack = [block[:1] for block in blocks], (1, *stack[1:])
+        sizes = [x.shape[-1] for x in parts]
+        if len(blocks) == 1 and blocks[0][(0,) * (axis + 1)].is_contiguous():
+            return blocks[0].view(*stack, sizes[0], count)
+        joined = new_rows(*stack, sum(sizes), count)
+        places = joined.view(*stack, sum(sizes), *self.rows).split_with_sizes(sizes, axis)
+        for place, block in zip(places, blocks, strict=True):
+            apply(same, [place], block)
+        return joined
+
+    def unfold(self, x: Tensor) -> Tensor:
+        """From [member, size, row] to [*leading, size], with rows still last in memory."""
+        size, axis = x.shape[1], len(self.stack)
+        x = x.view(*self.stack, size, *self.rows)
+        if len(self.leading) < axis + len(self.rows):  # the first dimension was split
+            x = x.transpose(1, 2).flatten(0, 1)
+        return x.movedim(axis, -1)
+
+
+def _forward(
+    stages: Sequence[Stage], parts: Sequence[Tensor]
+) -> tuple[Tensor, _Folding, list[Tensor]]:
+    """The output, and for the way back each stage's input and the last one's output."""
+    members = stages[0].weight.shape[0]
+    folding = _Folding.of(parts[0].shape[:-1], members)
+    trail = [folding.fold(parts)]
+    for weight, bias, activation in stages:
+        x, y = trail[-1], new_rows(members, weight.shape[2], trail[0].shape[-1])
+        out, weight, bias = (_stacked_as(x, folding, z) for z in (y, weight.mT, bias.mT))
+        product(out, weight, x, activation.forward, bias)
+        trail.append(y)
+    return folding.unfold(trail[-1]), folding, trail
+
+
+def _stacked_as(x: Tensor, folding: _Folding, by_member: Tensor) -> Tensor:
+    """With its members in as many dimensions as those of `x`."""
+    return by_member if x.dim() == 3 else by_member.view(*folding.stack, *by_member.shape[1:])
+
+
+class _Dense(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, stages: Sequence[Stage], count: int, *tensors: Tensor) -> Tensor:
+        output, ctx.folding, ctx.trail = _forward(stages, tensors[:count])
+        ctx.stages, ctx.learning = stages, len(tensors) > count
+        ctx.sizes = [part.shape[-1] for part in tensors[:count]]
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        stages, folding, (*inputs, output) = ctx.stages, ctx.folding, ctx.trail
+        members, _, rows = output.shape
+        gradient = folding.fold([gradient]).expand(*folding.stack, -1, -1).reshape(output.shape)
+        if (activation := stages[-1].activation) is not NO_ACTIVATION:
+            after, gradient = gradient, new_rows(*output.shape)
+            apply(activation.backward, [gradient], after, output)
+        of_parameters: list[Tensor] = []
+        for index in reversed(range(len(stages))):
+            (weight, bias, _), x = stages[index], inputs[index]
+            if ctx.learning:
+                of_weight, of_bias = weight.new_empty(weight.shape), bias.new_empty(bias.shape)
+                row_products(
+                    _stacked_as(x, folding, of_weight), x, _stacked_as(x, folding, gradient)
+                )
+                reduce("sum", of_bias.mT, same, gradient)
+                of_parameters[:0] = of_weight, of_bias
+            if index:
+                slope = stages[index - 1].activation.backward
+                gradient = product(new_rows(*x.shape), weight, gradient, slope, x)
+        wanted, weights = ctx.needs_input_grad[2:], stages[0].weight.split_with_sizes(ctx.sizes, 1)
+        of_parts = [  # autograd sums each over the dimensions along which its part was broadcast
+            folding.unfold(product(new_rows(members, size, rows), own, gradient, same))
+            if wants
+            else None
+            for own, size, wants in zip(weights, ctx.sizes, wanted, strict=False)
+        ]
+        return None, None, *of_parts, *of_parameters
