@@ -34,7 +34,7 @@ class FilterSettings(Settings):
     turn_rate: float = Field(1e-4, ge=0)
     """Kalman bank: how many sudden changes of course or speed to expect each second."""
     turn_angle: float = Field(2.0, ge=0, le=math.pi)
-    """Kalman bank: the largest change of course, either way."""
+    """Kalman bank and mixture: the largest usual change of course, either way."""
     speed_change: float = Field(0.2, ge=0)
     """Kalman bank: the standard deviation, on each axis, of a change that is not just a turn."""
     filters: int = Field(24, ge=4, le=1000)

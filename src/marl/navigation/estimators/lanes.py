@@ -1,9 +1,9 @@
 """SIMD for kernels: arithmetic on many filters at once, written as if for one.
 
-A table is a 2-D array with a row for each quantity and a column for each filter. `pack(table, at)`
-is 64 bytes' worth of its columns. Indexing a pack by a row reads or writes `Lanes`, a vector that
-takes part in arithmetic like a number. `column(table, at)` is one filter, indexed the same way, so
-one kernel serves both.
+A table has a row for each quantity and a column for each filter. It is stored in packs of 64 bytes'
+worth of columns, [pack, row, lane]. Indexing `pack(table, index)` by a row reads or writes `Lanes`,
+a vector that takes part in arithmetic like a number. `column(table, index)` is one filter, and is
+indexed the same way.
 
 LLVM's own vectoriser gives up on loops with so many rows. These vectors compile on any processor,
 into as many registers as they need, and round exactly as scalars do.
@@ -32,31 +32,31 @@ PACK_BYTES = 64
 
 
 def tables(shape: tuple[int, ...], rows: int, columns: int, dtype: type) -> Array:
-    """Zeroed tables, [*shape, row, column], widened to whole packs that start on cache lines."""
+    """An array of zeroed tables, widened to whole packs that start on cache lines."""
     lanes = PACK_BYTES // np.dtype(dtype).itemsize
-    shape = (*shape, rows, -(-columns // lanes) * lanes)
+    shape = (*shape, -(-columns // lanes), rows, lanes)
     memory: Array = np.zeros(np.prod(shape) + lanes, dtype)
     start = -memory.ctypes.data % PACK_BYTES // memory.itemsize
     return memory[start : start - lanes].reshape(shape)
 
 
 class _Copying:
-    def __init__(self, columns: Array) -> None:
-        self.columns = columns
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
 
     def __getitem__(self, row: int) -> Lanes:
-        return self.columns[row].copy()
+        return self.rows[row].copy()
 
     def __setitem__(self, row: int, values: Lanes) -> None:
-        self.columns[row] = values
+        self.rows[row] = values
 
 
-def pack(table: Array, at: int) -> Filters:
-    return _Copying(table[:, at : at + PACK_BYTES // table.itemsize])
+def pack(table: Array, index: int) -> Filters:
+    return _Copying(table[index])
 
 
-def column(table: Array, at: int) -> Filters:
-    return table[:, at]
+def column(table: Array, index: int) -> Filters:
+    return table[index // table.shape[2], :, index % table.shape[2]]
 
 
 def where(condition: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
@@ -72,10 +72,28 @@ def total(values: Lanes) -> float:
     return float(np.sum(values))
 
 
+def bits(condition: Lanes) -> int:
+    """A bit for each lane in which a condition holds. The first lane's is the lowest."""
+    return sum(1 << int(lane) for lane in np.flatnonzero(condition))
+
+
+def lowest_bit(number: int) -> int:
+    return (number & -number).bit_length() - 1
+
+
 @kernel
-def packs(table: Array) -> range:
-    """Where each pack of a table starts."""
-    return range(0, table.shape[1], PACK_BYTES // table.itemsize)
+def enlist(listed: Array, count: int, condition: Lanes, first: int) -> int:
+    """Append `first` + lane to a list, for each lane where a condition holds. Returns the count."""
+    lanes = bits(condition)
+    while lanes:
+        listed[count] = first + lowest_bit(lanes)
+        count, lanes = count + 1, lanes & (lanes - 1)
+    return count
+
+
+@kernel
+def columns(table: Array) -> int:
+    return int(table.shape[0] * table.shape[2])
 
 
 @kernel
@@ -92,7 +110,7 @@ def at_most(values: Lanes, ceiling: Lanes) -> Lanes:
 @kernel
 def copy_column(table: Array, source: int, destination: int) -> None:
     original, copy = column(table, source), column(table, destination)
-    for row in range(len(table)):
+    for row in range(table.shape[1]):
         copy[row] = original[row]
 
 
@@ -106,7 +124,7 @@ class _Vector(types.Type):  # type: ignore[misc]
 
 
 class _Columns(types.Type):  # type: ignore[misc]
-    """A pointer into a table's first row, and the length of a row. It does not own the table."""
+    """A pointer into a table's first row. It does not own the table."""
 
     def __init__(self, element: Any, row: Any) -> None:
         self.element, self.row = element, row
@@ -121,10 +139,9 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 @register_model(_Columns)
-class _ColumnsModel(models.StructModel):  # type: ignore[misc]
+class _ColumnsModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Columns) -> None:
-        members = [("first", types.CPointer(kind.element)), ("stride", types.intp)]
-        super().__init__(manager, kind, members)
+        super().__init__(manager, kind, manager.lookup(kind.element).get_value_type().as_pointer())
 
 
 def _define(
@@ -157,6 +174,10 @@ def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) ->
     return builder.shuffle_vector(first, empty, ir.VectorType(index, wanted.count)(None))
 
 
+def _lanes(element: Any) -> int:
+    return int(8 * PACK_BYTES // element.bitwidth)
+
+
 def _vector_among(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, _Vector)), None)
 
@@ -182,15 +203,17 @@ def _define_operator(function: Any, instruction: str) -> None:
 
 def _define_view(function: Any, row: Callable[[Any], Any]) -> None:
     def result(table: Any, at: Any) -> Any:
-        is_table = table.ndim == 2 and table.layout == "C"
+        is_table = table.ndim == 3 and table.layout == "C"
         return _Columns(table.dtype, row(table.dtype)) if is_table else None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         table = context.make_array(signature.args[0])(context, builder, values[0])
-        view = cgutils.create_struct_proxy(signature.return_type)(context, builder)
-        view.first = builder.gep(table.data, [values[1]])
-        view.stride = builder.extract_value(table.shape, 1)
-        return view._getvalue()
+        index, lanes = values[1], values[1].type(_lanes(signature.args[0].dtype))
+        lane = index.type(0)
+        if function is column:
+            index, lane = builder.udiv(index, lanes), builder.urem(index, lanes)
+        size = builder.mul(builder.extract_value(table.shape, 1), lanes)
+        return builder.gep(table.data, [builder.add(builder.mul(index, size), lane)])
 
     _define(function, result, emit, (types.Array, types.Integer))
 
@@ -198,8 +221,7 @@ def _define_view(function: Any, row: Callable[[Any], Any]) -> None:
 def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Read a row, or write it if a value follows its index."""
     kind = signature.args[0]
-    view = cgutils.create_struct_proxy(kind)(context, builder, values[0])
-    address = builder.gep(view.first, [builder.mul(values[1], view.stride)])
+    address = builder.gep(values[0], [builder.mul(values[1], values[1].type(_lanes(kind.element)))])
     address = builder.bitcast(address, context.get_value_type(kind.row).as_pointer())
     alignment = kind.element.bitwidth // 8
     if len(values) == 2:
@@ -212,7 +234,7 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _chosen_type(condition: Any, *choices: Any) -> Any:
     if not isinstance(condition, _Vector):
         return types.float64
-    element = types.float32 if condition.count == PACK_BYTES // 4 else types.float64
+    element = types.float32 if condition.count == _lanes(types.float32) else types.float64
     return _Vector(element, condition.count)
 
 
@@ -245,6 +267,16 @@ def _sum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.cast(builder, first, kind.element, types.float64)
 
 
+def _bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.zext(
+        builder.bitcast(values[0], ir.IntType(signature.args[0].count)), ir.IntType(64)
+    )
+
+
+def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.cttz(values[0], cgutils.true_bit)
+
+
 for _name, _instruction in {
     "add": "fadd",
     "sub": "fsub",
@@ -263,10 +295,12 @@ for _name, _instruction in {
     "eq": "==",
 }.items():
     _define_operator(getattr(operator, _name), _instruction)
-_define_view(pack, lambda element: _Vector(element, 8 * PACK_BYTES // element.bitwidth))
+_define_view(pack, lambda element: _Vector(element, _lanes(element)))
 _define_view(column, lambda element: element)
 _define(operator.getitem, lambda view, row: view.row, _access, (_Columns, types.Integer))
 _define(operator.setitem, lambda *_: types.none, _access, (_Columns, types.Integer, types.Type))
 _define(where, _chosen_type, _select, (types.Type, types.Type, types.Type))
 _define(sqrt, lambda kind: kind, _root, (_Vector,), (types.Float,))
 _define(total, lambda _: types.float64, _sum, (_Vector,))
+_define(bits, lambda _: types.int64, _bits, (_Vector,))
+_define(lowest_bit, lambda kind: kind, _lowest_bit, (types.Integer,))

@@ -1,104 +1,95 @@
-"""New hypotheses: round a range's ring, or round the place where the target was dropped."""
+"""The priors, and new hypotheses drawn from them: on a range's ring, or round a drop position."""
 
 import math
 
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.navigation.estimators.lanes import Filters, column
-from marl.navigation.estimators.mixture.hypothesis import (
-    BOUNCE,
-    BOUNCE_RATE,
-    DEPTH,
-    DIVE,
-    ECHO_ONSET,
-    ECHO_STAY,
-    GOLDEN,
-    GRACE,
-    JITTER,
-    NOISE,
-    NOISE_EVIDENCE,
-    OFFSET,
-    ROWS,
-    SCALE,
-    SINCE,
-    SWERVE,
-    VX,
-    VY,
-    WEIGHT,
-    X,
-    Y,
-    cov,
-    draw,
-)
+from marl.navigation.estimators.lanes import Filters, column, columns
+from marl.navigation.estimators.mixture import hypothesis as h
+from marl.navigation.estimators.mixture.hypothesis import cov, draw
 from marl.navigation.estimators.mixture.selection import DIRECT, PATH
 
+# The shares of new hypotheses in which:
+STILL = 0.15  # the target is not moving
+WANDERING = 0.2  # its course diffuses
+DIVING = 0.25  # its depth drifts
+TRUSTING = 0.15  # a given depth is nearly exact
+IGNORING = 0.05  # a given depth says nothing
+LAGGING = 0.04  # each range is a step older than it says
 
-@kernel
-def draw_swerve(lot: float, assumed: Record) -> float:
-    return float(
-        assumed.MOST_SWERVE * max(0.0, (lot - assumed.STRAIGHT) / (1 - assumed.STRAIGHT)) ** 2
-    )
-
-
-@kernel
-def draw_jitter(lot: float, assumed: Record) -> float:
-    return float(
-        assumed.speed**2 * (assumed.LEAST_JITTER + assumed.MOST_JITTER * max(0.0, 4 * lot - 3) ** 2)
-    )
-
-
-@kernel
-def draw_dive(lot: float, assumed: Record) -> float:
-    if assumed.speed == 0 or assumed.depth_error == 0:
-        return 0.0
-    return float(assumed.MOST_DIVE * max(0.0, 2 * lot - 1) ** 2)
+MOST_SWERVE = 4e-4  # rad²/s
+MOST_DIVE = 0.05  # m/s
+SHALLOW = 20.0  # a shallower target's squared depth drifts as fast as at this depth
+ALTITUDE = 50.0  # of the target above the seabed, give or take half
+LEAST_NOISE, MOST_NOISE = 1.7, 16.0  # the first guesses; each hypothesis learns on from its own
+GUESS_EVIDENCE = 1.0  # such a guess counts for this many ranges
+DEPTH_SLICE = 0.15  # the doubt in a guessed depth, as a share of the range
+LEAST_ARC = 0.13  # a new filter's deviation, as a share of its ring's radius
 
 
 @kernel
-def doubt_depth(depth: float, error: float) -> float:
-    """The variance of a depth's square, given the depth's standard deviation."""
-    return 4 * depth**2 * error**2 + 2 * error**4
+def guess_swerve(one: Filters, lot: float) -> None:
+    one[h.SWERVE] = MOST_SWERVE * max(1 - lot / WANDERING, 0.0) ** 2
 
 
 @kernel
-def guess_seabed(one: Filters, depth: float, assumed: Record) -> None:
-    """A bounce seems to come from the target's mirror image, twice its altitude below it."""
-    one[BOUNCE] = 4 * assumed.ALTITUDE * (depth + assumed.ALTITUDE)
-    one[cov(BOUNCE, BOUNCE)] = (assumed.ALTITUDE_DOUBT * one[BOUNCE]) ** 2
+def guess_dive(one: Filters, lot: float, depth: float, assumed: Record) -> None:
+    may_dive = assumed.speed > 0 and assumed.depth_error > 0
+    one[h.DIVE] = may_dive * (MOST_DIVE * max(1 - lot / DIVING, 0.0)) ** 2
+    h.make_certain(one, h.CLIMB, 0.0)
+    one[cov(h.CLIMB, h.CLIMB)] = 4 * max(depth, SHALLOW) ** 2 * one[h.DIVE]
+
+
+@kernel
+def guess_seabed(one: Filters, depth: float) -> None:
+    h.make_certain(one, h.BOUNCE, bounce(depth, ALTITUDE))
+    one[cov(h.BOUNCE, h.BOUNCE)] = (one[h.BOUNCE] / 2) ** 2
+
+
+@kernel
+def bounce(depth: float, altitude: float) -> float:
+    """What the seabed adds to a squared range: the target's image is twice its altitude deeper."""
+    return 4 * altitude * (depth + altitude)
+
+
+@kernel
+def variance_of_square(mean: float, deviation: float) -> float:
+    return 4 * mean**2 * deviation**2 + 2 * deviation**4
+
+
+@kernel
+def guess_depth(track: Record, assumed: Record) -> tuple[float, float]:
+    """A depth, and the standard deviation that is left about it."""
+    kind, lot, error = draw(track), draw(track), assumed.depth_error
+    if track.given == 0 or (error > 0 and kind < IGNORING):
+        return lot * track.slant, DEPTH_SLICE * track.slant
+    if kind < IGNORING + TRUSTING:
+        return track.given, error / 15
+    # Half of the variance lies between the hypotheses, and half within each.
+    return abs(track.given + math.sqrt(6) * error * (lot - 0.5)), error / math.sqrt(2)
 
 
 @kernel
 def begin(one: Filters, track: Record, ping: Record, assumed: Record) -> float:
-    """Draw everything but the position from the prior. Returns the depth."""
-    for row in range(ROWS):
+    """Draw everything but the position and the weight. Returns the depth."""
+    for row in range(h.ROWS):
         one[row] = 0.0
-    lot, kind = draw(track), draw(track)
-    if math.isnan(ping.depth) and track.given == 0:
-        kind = 1.0
-    elif assumed.depth_error == 0:
-        kind = 0.0
-    if kind < assumed.TRUSTED:
-        depth, error = track.given, assumed.depth_error / 15
-    elif kind < 1 - assumed.IGNORED:
-        depth = abs(track.given + 2.4 * assumed.depth_error * (lot - 0.5))
-        error = 0.7 * assumed.depth_error
-    else:
-        depth, error = lot * ping.slant, assumed.DEPTH_SLICE * ping.slant
-    one[DEPTH], one[cov(DEPTH, DEPTH)] = depth**2 - track.given**2, doubt_depth(depth, error)
-    guess_seabed(one, depth, assumed)
-    one[cov(VX, VX)] = one[cov(VY, VY)] = assumed.speed**2
-    one[cov(SCALE, SCALE)] = assumed.scale_error**2
-    one[cov(OFFSET, OFFSET)] = assumed.offset_error**2
-    one[NOISE] = (assumed.FIRST_NOISE * (1 + assumed.NOISE_SPAN * draw(track) ** 2)) ** 2
-    one[NOISE_EVIDENCE] = assumed.FIRST_EVIDENCE
-    one[ECHO_ONSET], one[ECHO_STAY] = assumed.FIRST_ONSET, assumed.FIRST_STAY
-    one[BOUNCE_RATE] = assumed.FIRST_BOUNCE
-    one[SWERVE] = draw_swerve(draw(track), assumed)
-    one[JITTER] = draw_jitter(draw(track), assumed)
-    one[DIVE] = draw_dive(draw(track), assumed)
-    one[SINCE], one[GRACE] = ping.age, 1.0
-    return float(depth)
+    depth, deviation = guess_depth(track, assumed)
+    one[h.DEPTH] = depth**2 - track.given**2
+    one[cov(h.DEPTH, h.DEPTH)] = variance_of_square(depth, deviation)
+    one[cov(h.VX, h.VX)] = one[cov(h.VY, h.VY)] = (draw(track) > STILL) * assumed.speed**2
+    one[cov(h.SCALE, h.SCALE)] = assumed.scale_error**2
+    one[cov(h.OFFSET, h.OFFSET)] = assumed.offset_error**2
+    guess_seabed(one, depth)
+    guess_swerve(one, draw(track))
+    guess_dive(one, draw(track), depth, assumed)
+    one[h.NOISE] = (LEAST_NOISE + (MOST_NOISE - LEAST_NOISE) * draw(track) ** 2) ** 2
+    one[h.NOISE_EVIDENCE] = GUESS_EVIDENCE
+    one[h.ECHO_ONSET], one[h.ECHO_STAY], one[h.BOUNCE_RATE] = 0.02, 0.7, 0.025
+    one[h.LAG] = track.step * (draw(track) < LAGGING)
+    one[h.SINCE], one[h.GRACE] = ping.age, 1.0
+    return depth
 
 
 @kernel
@@ -112,21 +103,22 @@ def spread_on_ring(
     weight: float,
     grace: float,
 ) -> None:
-    """Share a weight among new hypotheses, which take the range as direct, in those columns."""
-    bearing, arc = math.tau * draw(track), max(assumed.LEAST_ARC, 2.5 / len(slots))
+    """Share a weight among new hypotheses in some columns. They take the range to be direct."""
+    bearing, arc = math.tau * draw(track), max(LEAST_ARC, 2.5 / len(slots))
     for slot in slots:
         one = column(table, slot)
         depth = begin(one, track, ping, assumed)
         radius = math.sqrt(max(ping.slant**2 - depth**2, 0.0))
-        # The variance of the radius's square. A range near the depth says little about the radius.
-        slant_variance = one[NOISE] + (assumed.scale_error * ping.slant) ** 2
-        doubt = one[cov(DEPTH, DEPTH)] + 4 * ping.slant**2 * slant_variance
+        # A range near the depth says little about the radius.
+        slant_error = math.sqrt(one[h.NOISE] + (assumed.scale_error * ping.slant) ** 2)
+        doubt = one[cov(h.DEPTH, h.DEPTH)] + variance_of_square(ping.slant, slant_error)
         thickness = math.sqrt(radius**2 + math.sqrt(doubt)) - radius
-        bearing += math.tau * GOLDEN
-        one[X] = ping.x - track.x + radius * math.cos(bearing)
-        one[Y] = ping.y - track.y + radius * math.sin(bearing)
-        one[cov(X, X)] = one[cov(Y, Y)] = max(arc * radius, assumed.THICK * thickness, 1.0) ** 2
-        one[WEIGHT], one[GRACE], scratch[PATH, slot] = weight / len(slots), grace, DIRECT
+        bearing += math.tau * h.GOLDEN
+        one[h.X] = ping.x - track.x + radius * math.cos(bearing)
+        one[h.Y] = ping.y - track.y + radius * math.sin(bearing)
+        one[cov(h.X, h.X)] = one[cov(h.Y, h.Y)] = max(arc * radius, thickness) ** 2
+        one[h.WEIGHT], one[h.GRACE] = weight / len(slots), grace
+        column(scratch, slot)[PATH] = DIRECT
 
 
 @kernel
@@ -134,13 +126,13 @@ def spread_round_drop(
     table: Array, track: Record, ping: Record, assumed: Record, variance: float
 ) -> None:
     """Fill the table from a normal distribution about the track's origin."""
-    own = min(variance / 2, (assumed.LEAST_ARC * ping.slant) ** 2 + 1)  # each filter's part of it
-    count = table.shape[1]
+    own = min(variance / 2, (LEAST_ARC * ping.slant) ** 2)  # each filter's part of the variance
+    count = columns(table)
     for slot in range(count):
         one = column(table, slot)
         begin(one, track, ping, assumed)
         radius = math.sqrt(-2 * (variance - own) * math.log((slot + 0.5) / count))
-        one[X] = radius * math.cos(math.tau * GOLDEN * slot)
-        one[Y] = radius * math.sin(math.tau * GOLDEN * slot)
-        one[cov(X, X)] = one[cov(Y, Y)] = own
-        one[WEIGHT] = 1 / count
+        one[h.X] = radius * math.cos(math.tau * h.GOLDEN * slot)
+        one[h.Y] = radius * math.sin(math.tau * h.GOLDEN * slot)
+        one[cov(h.X, h.X)] = one[cov(h.Y, h.Y)] = own
+        one[h.WEIGHT] = 1 / count

@@ -5,17 +5,37 @@ Each one below survives with a chance in proportion to its weight, and is raised
 So no weight is biased and no hypothesis is held twice.
 """
 
+import numpy as np
+
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.navigation.estimators.lanes import copy_column, pack, packs, total, where
-from marl.navigation.estimators.mixture.hypothesis import GRACE, SIZE, WEIGHT, draw
+from marl.navigation.estimators.lanes import (
+    Lanes,
+    column,
+    columns,
+    copy_column,
+    enlist,
+    pack,
+    tables,
+    total,
+    where,
+)
+from marl.navigation.estimators.mixture.hypothesis import GRACE, LANES, SIZE, WEIGHT, draw
 
-# The rows of a scratch table. The first are the weights of each hypothesis's candidates, one for
-# each path that a range may have taken.
-DIRECT, BOUNCED, STRAY, PATH, LINK = range(5)
-SCRATCH_ROWS = LINK + SIZE
+# The rows of the scratch table. The first are the weights of a hypothesis's candidates, one for
+# each path that a range may have taken. PATH is the one chosen, and SIZE rows from LINK hold the
+# covariance of the mean with the range. The first pack's OFFSETS are constants, for `lots`.
+DIRECT, BOUNCED, STRAY, PATH, OFFSETS, LINK = range(6)
+PATHS = 3
 NEGLIGIBLE = 1e-9  # the lowest threshold, as a share of all the weight
+
+
+def workspace(hypotheses: int) -> tuple[Array, Array]:
+    """A scratch table, and two lists of columns, which all tracks use in turn."""
+    scratch = tables((), LINK + SIZE, hypotheses, np.float32)
+    scratch[0, OFFSETS] = 7 * np.arange(LANES) % LANES / LANES
+    return scratch, np.zeros((2, 2 * len(scratch) * LANES), int)
 
 
 @kernel
@@ -26,7 +46,7 @@ def threshold(table: Array, scratch: Array, paths: int, room: int) -> float:
         above = below = 0.0
         for path in range(paths):
             count = rest = pack(table, 0)[GRACE] * 0.0
-            for at in packs(table):
+            for at in range(len(table)):
                 claim = pack(scratch, at)[path] * pack(table, at)[GRACE]
                 count += where(claim >= limit, 1.0, 0.0)
                 rest += where(claim >= limit, 0.0, claim)
@@ -39,39 +59,45 @@ def threshold(table: Array, scratch: Array, paths: int, room: int) -> float:
 
 
 @kernel
+def lots(scratch: Array, track: Record) -> Lanes:
+    """A number in [0, 1) for each lane: each is uniform, and together they are evenly spread."""
+    lot = pack(scratch, 0)[OFFSETS] + draw(track)
+    return where(lot >= 1, lot - 1, lot)
+
+
+@kernel
 def select(table: Array, scratch: Array, slots: Array, track: Record, paths: int, room: int) -> int:
     """Give each surviving candidate a column, with its WEIGHT, and its PATH in the scratch table.
 
-    Returns how many columns are left free. They are listed first in `slots[0]`.
+    About `room` survive. Returns how many columns are left free, and lists them in `slots[0]`.
     """
-    limit = threshold(table, scratch, paths, room)
+    limit, size = threshold(table, scratch, paths, room), columns(table)
     free, twins = slots[0], slots[1]
     frees = doubles = 0
-    owed = draw(track) * limit
-    for index in range(table.shape[1]):
-        grace, survivors = table[GRACE, index], 0
-        table[WEIGHT, index] = 0.0
+    owed = lots(scratch, track) * limit  # each lane samples systematically, along the packs
+    for at in range(len(table)):
+        filters, work = pack(table, at), pack(scratch, at)
+        grace = filters[GRACE]
+        first = first_path = grace * 0.0
         for path in range(paths):
-            claim = scratch[path, index] * grace
-            if claim < limit:
-                owed += claim
-                if not owed >= limit:
-                    continue
-                owed -= limit
-                scratch[path, index] = limit / grace
-            if survivors:
-                twins[doubles] = 4 * index + path
-                doubles += 1
-            else:
-                table[WEIGHT, index], scratch[PATH, index] = scratch[path, index], path
-            survivors += 1
-        free[frees] = index
-        frees += survivors == 0
-    for twin in range(min(doubles, frees)):
+            claim = work[path] * grace
+            owed += where(claim < limit, claim, 0.0)
+            weight = where(claim >= limit, work[path], where(owed >= limit, limit / grace, 0.0))
+            owed -= where(owed >= limit, limit, 0.0)
+            doubles = enlist(twins, doubles, (weight > 0) & (first > 0), path * size + at * LANES)
+            first_path, first = where(first > 0, first_path, path), where(first > 0, first, weight)
+            work[path] = weight
+        filters[WEIGHT], work[PATH] = first, first_path
+        frees = enlist(free, frees, first == 0, at * LANES)
+    for twin in twins[: min(doubles, frees)]:
         frees -= 1
-        index, path, slot = twins[twin] >> 2, twins[twin] & 3, free[frees]
+        path = int(twin >= size) + int(twin >= 2 * size)
+        index, slot = twin - path * size, free[frees]
         copy_column(table, index, slot)
-        table[WEIGHT, slot], scratch[PATH, slot] = scratch[path, index], path
+        column(table, slot)[WEIGHT], column(scratch, slot)[PATH] = (
+            column(scratch, index)[path],
+            path,
+        )
     return frees
 
 
@@ -79,21 +105,19 @@ def select(table: Array, scratch: Array, slots: Array, track: Record, paths: int
 def make_room(table: Array, scratch: Array, slots: Array, track: Record, wanted: int) -> int:
     """List the free columns in `slots[0]`, dropping hypotheses if there are far too few."""
     frees = 0
-    for index in range(table.shape[1]):
-        slots[0, frees] = index
-        frees += table[WEIGHT, index] == 0
+    for at in range(len(table)):
+        weight = pack(scratch, at)[DIRECT] = pack(table, at)[WEIGHT]
+        frees = enlist(slots[0], frees, weight == 0, at * LANES)
     if 2 * frees >= wanted:
         return frees
-    for at in packs(table):
-        pack(scratch, at)[DIRECT] = pack(table, at)[WEIGHT]
-    return select(table, scratch, slots, track, 1, table.shape[1] - wanted)
+    return select(table, scratch, slots, track, 1, columns(table) - wanted)
 
 
 @kernel
 def normalise(table: Array) -> None:
     weights = pack(table, 0)[GRACE] * 0.0
-    for at in packs(table):
+    for at in range(len(table)):
         weights += pack(table, at)[WEIGHT]
     factor = 1 / total(weights)
-    for at in packs(table):
+    for at in range(len(table)):
         pack(table, at)[WEIGHT] *= factor

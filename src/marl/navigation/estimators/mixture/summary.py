@@ -1,72 +1,76 @@
 """What the rest of the vehicle sees of the mixture."""
 
+import math
+
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.navigation.estimators.lanes import column, pack, packs, sqrt, total, where
-from marl.navigation.estimators.mixture.hypothesis import (
-    DEPTH,
-    GRACE,
-    NOISE,
-    OFFSET,
-    SCALE,
-    VX,
-    VY,
-    WEIGHT,
-    X,
-    Y,
-    cov,
-    depth_of,
+from marl.navigation.estimators.lanes import (
+    Lanes,
+    at_least,
+    column,
+    columns,
+    pack,
+    sqrt,
+    total,
+    where,
 )
+from marl.navigation.estimators.mixture import hypothesis as h
+from marl.navigation.estimators.mixture.hypothesis import VX, VY, X, Y, cov
+from marl.navigation.estimators.mixture.ranging import CAUTION
+
+
+@kernel
+def weighted(weight: Lanes, values: Lanes) -> Lanes:
+    """A free column counts for nothing, even if it holds NaN."""
+    return where(weight > 0, weight * values, 0.0)
+
+
+@kernel
+def mean(table: Array, row: int) -> float:
+    sums = pack(table, 0)[h.GRACE] * 0.0
+    for at in range(len(table)):
+        sums += weighted(pack(table, at)[h.WEIGHT], pack(table, at)[row])
+    return total(sums)
 
 
 @kernel
 def summarise(table: Array, track: Record, estimate: Record) -> None:
     """The mean and covariance of the whole mixture."""
-    zero = pack(table, 0)[GRACE] * 0.0
-    x = y = vx = vy = depth = scale = offset = noise = zero
-    for at in packs(table):
-        filters = pack(table, at)
-        weight = filters[WEIGHT]
-        x += where(weight > 0, weight * filters[X], 0.0)
-        y += where(weight > 0, weight * filters[Y], 0.0)
-        vx += where(weight > 0, weight * filters[VX], 0.0)
-        vy += where(weight > 0, weight * filters[VY], 0.0)
-        depth += where(weight > 0, weight * depth_of(filters, track), 0.0)
-        scale += where(weight > 0, weight * filters[SCALE], 0.0)
-        offset += where(weight > 0, weight * filters[OFFSET], 0.0)
-        noise += where(weight > 0, weight * sqrt(filters[NOISE]), 0.0)
-    mean_x, mean_y = total(x), total(y)
+    mean_x, mean_y = mean(table, X), mean(table, Y)
     estimate.x, estimate.y = track.x + mean_x, track.y + mean_y
-    estimate.vx, estimate.vy, estimate.depth = total(vx), total(vy), total(depth)
-    estimate.scale, estimate.offset, estimate.noise = 1 + total(scale), total(offset), total(noise)
+    estimate.vx, estimate.vy = mean(table, VX), mean(table, VY)
+    estimate.depth = math.sqrt(max(mean(table, h.DEPTH) + track.given**2, 0.0))
+    estimate.scale, estimate.offset = 1 + mean(table, h.SCALE), mean(table, h.OFFSET)
 
-    var_x = var_y = cov_xy = var_v = var_depth = zero
-    for at in packs(table):
+    var_x = var_y = cov_xy = var_v = var_depth = noise = pack(table, 0)[h.GRACE] * 0.0
+    for at in range(len(table)):
         filters = pack(table, at)
-        weight, depth = filters[WEIGHT], depth_of(filters, track)
-        x, y = filters[X] - mean_x, filters[Y] - mean_y
+        weight, x, y = filters[h.WEIGHT], filters[X] - mean_x, filters[Y] - mean_y
+        var_x += weighted(weight, filters[cov(X, X)] + x * x)
+        var_y += weighted(weight, filters[cov(Y, Y)] + y * y)
+        cov_xy += weighted(weight, filters[cov(X, Y)] + x * y)
         vx, vy = filters[VX] - estimate.vx, filters[VY] - estimate.vy
-        var_x += where(weight > 0, weight * (filters[cov(X, X)] + x * x), 0.0)
-        var_y += where(weight > 0, weight * (filters[cov(Y, Y)] + y * y), 0.0)
-        cov_xy += where(weight > 0, weight * (filters[cov(X, Y)] + x * y), 0.0)
-        own = filters[cov(VX, VX)] + filters[cov(VY, VY)]
-        var_v += where(weight > 0, weight * (own + vx * vx + vy * vy), 0.0)
-        own = sqrt(depth * depth + sqrt(filters[cov(DEPTH, DEPTH)])) - depth
-        depth -= estimate.depth
-        var_depth += where((weight > 0) & (own >= 0), weight * (own * own + depth * depth), 0.0)
+        var_v += weighted(weight, filters[cov(VX, VX)] + filters[cov(VY, VY)] + vx * vx + vy * vy)
+        squared = h.squared_depth(filters, track)
+        deeper = sqrt(squared + sqrt(at_least(filters[cov(h.DEPTH, h.DEPTH)], 0.0)))
+        within, between = deeper - sqrt(squared), sqrt(squared) - estimate.depth
+        var_depth += weighted(weight, within * within + between * between)
+        noise += weighted(weight, sqrt(filters[h.NOISE]))
     estimate.var_x, estimate.var_y, estimate.cov_xy = total(var_x), total(var_y), total(cov_xy)
     estimate.var_v, estimate.var_depth = total(var_v) / 2, total(var_depth)
+    estimate.noise = total(noise) / math.sqrt(CAUTION)
 
 
 @kernel
 def sample(table: Array, track: Record, bank: Array) -> None:
     """Fill a small bank with hypotheses at even steps through the weight."""
     drawn, owed = 0, 0.5
-    for index in range(table.shape[1]):
-        owed += table[WEIGHT, index] * len(bank)
+    for index in range(columns(table)):
+        one = column(table, index)
+        owed += one[h.WEIGHT] * len(bank)
         while owed >= 1 and drawn < len(bank):
-            one, kalman = column(table, index), bank[drawn]
+            kalman = bank[drawn]
             for part in range(VY + 1):
                 kalman.mean[part] = one[part]
                 for other in range(VY + 1):
