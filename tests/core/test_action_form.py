@@ -8,7 +8,7 @@ from marl.core.action_form import ActionForm
 
 KINDS = pytest.mark.parametrize("array", [np.asarray, torch.tensor], ids=["numpy", "torch"])
 FEW = ActionForm((2,), (3, 2), (-1, 10))
-MANY = ActionForm((1, 3), (9, 4, 8), (0, -2, 1))
+MANY = ActionForm((1, 3), (9, 4, 8), (0, -2, 1), scored=True)
 
 
 @KINDS

@@ -8,9 +8,6 @@ from typing import Any
 
 import numpy as np
 
-# Stored policies were built by this number, so it cannot change.
-MOST_COMBINATIONS = 256
-
 
 @dataclass(frozen=True)
 class ActionForm:
@@ -27,6 +24,7 @@ class ActionForm:
     counts: tuple[int, ...] = ()  # the choices of each whole number; floats have none
     starts: tuple[int, ...] = ()  # the first choice of each
     masked: bool = False  # the environment gives masks
+    scored: bool = False  # the policy gives scores
 
     def saved(self) -> dict[str, Any]:
         return {
@@ -34,6 +32,7 @@ class ActionForm:
             "counts": list(self.counts),
             "starts": list(self.starts),
             "masked": self.masked,
+            "scored": self.scored,
         }
 
     @classmethod
@@ -41,12 +40,12 @@ class ActionForm:
         if saved is None:
             return None
         shape, counts, starts = (tuple(saved[key]) for key in ("shape", "counts", "starts"))
-        return cls(shape, counts, starts, saved["masked"])
+        return cls(shape, counts, starts, saved["masked"], saved["scored"])
 
     @property
     def enumerated(self) -> bool:
         """Whether the policy chooses an index among the combinations."""
-        return len(self.counts) == 1 or 0 < self._combination_count <= MOST_COMBINATIONS
+        return bool(self.counts) and not self.scored
 
     @property
     def mask_size(self) -> int:
@@ -59,7 +58,7 @@ class ActionForm:
         leading = action.shape[:2]
         if self.enumerated:
             action = constant(self._combinations + self.starts)[action]
-        elif self.counts:
+        elif self.scored:
             # Scores lie in [-1, 1], so every valid choice then outscores every other.
             scores = action if mask is None else action + 3.0 * mask
             action = scores[..., constant(self._columns)].argmax(-1) + constant(self.starts)
@@ -72,13 +71,9 @@ class ActionForm:
         return mask[..., constant(self._combinations + self._columns[:, 0])].all(-1)
 
     @cached_property
-    def _combination_count(self) -> int:
-        return math.prod(self.counts) if self.counts else 0
-
-    @cached_property
     def _combinations(self) -> Any:
         """[combination, number], counted from 0."""
-        return np.stack(np.unravel_index(np.arange(self._combination_count), self.counts), -1)
+        return np.stack(np.unravel_index(np.arange(math.prod(self.counts)), self.counts), -1)
 
     @cached_property
     def _columns(self) -> Any:

@@ -18,4 +18,5 @@ def check_views(env: Environment) -> None:
                 agent = env.groups[name].agents[np.argwhere(~np.isfinite(array))[0, 1]]
                 raise RunError(
                     f"The environment gave '{name}' a NaN or infinite {what}, for '{agent}'."
+                    " As a float32, a number beyond 3e38 is infinite too."
                 )

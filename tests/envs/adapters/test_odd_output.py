@@ -65,6 +65,7 @@ def stepped(env, times=1):
         ({"attributes": {"step": lambda self, _: ({}, {0: 1}, {}, {}, {})}}, "rewards include 0"),
         ({"attributes": {"reset": lambda self, seed: self.each(0)}}, r"reset\(\) should return"),
         ({"attributes": {"reset": lambda self, seed: ({}, {})}}, "no agent is both"),
+        ({"attributes": {"action_space": spaces.Discrete(3)}}, "methods that take an agent"),
         ({"attributes": {"possible_agents": (1, "1")}}, "Two of the.* agents are named '1'"),
     ],
 )
@@ -209,3 +210,33 @@ def test_a_reward_after_an_agents_end_counts_with_a_notice(odd, capsys):
         assert not capsys.readouterr().err
         assert stepped(env).reward[0, 1] == 1
     assert "paid after it had finished" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("terminated", [True, False])
+def test_rllibs_key_ends_the_episode_and_a_strangers_reward_gets_a_notice(odd, terminated, capsys):
+    def step(self, actions):
+        ends = {"__all__": terminated}, {"__all__": not terminated}
+        return self.show(), {"a_0": 1, "team": 5}, *ends, {"success": True, "big": 10**400}
+
+    with odd(attributes={"step": step}) as env:
+        assert stepped(env).terminated.tolist() == [[terminated] * 2]
+        assert env.done[0]
+        assert env.metrics == {"team_return": 1, "success": 1}
+    assert "rewards include 'team'" in capsys.readouterr().err
+
+
+def test_an_agent_without_a_first_observation_acts_with_a_notice(odd, capsys):
+    def show(self):
+        return {"a_0": foreign_envs.Cued.show(self)["a_0"]}
+
+    with odd(attributes={"show": show}) as env:
+        assert stepped(env).active.all()
+    assert "'a_1' had to act before it had any observation" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("keys", "choices"), [({}, None), ({"max_combinations": 81}, 81)])
+def test_many_combinations_are_scored_unless_the_limit_is_raised(odd, keys, choices):
+    attributes = {"acts": spaces.MultiDiscrete([9, 9]), "pay": lambda *_: 0}
+    with odd(attributes=attributes, keys=keys) as env:
+        expected = spaces.Discrete(choices) if choices else spaces.Box(-1, 1, (18,))
+        assert env.groups["a"].action_space == expected

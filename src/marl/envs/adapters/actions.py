@@ -35,7 +35,7 @@ def limited(agent: str, space: Space[Any], limit: float | None) -> Space[Any]:
     return spaces.Box(np.asarray(low, dtype), np.asarray(high, dtype), dtype=dtype)
 
 
-def action_form(agent: str, space: Space[Any]) -> ActionForm:
+def action_form(agent: str, space: Space[Any], max_combinations: int) -> ActionForm:
     problem = "It must be a Discrete, MultiDiscrete, MultiBinary or Box of Gymnasium's, not empty."
     counts: Any = []
     if isinstance(space, spaces.Discrete):
@@ -49,7 +49,11 @@ def action_form(agent: str, space: Space[Any]) -> ActionForm:
     elif isinstance(space, spaces.MultiBinary):
         counts, starts = np.full(space.shape, 2), np.zeros(space.shape)
     if 0 < np.sum(counts) <= MOST_SCORES:
-        return ActionForm(np.shape(counts), _integers(counts), _integers(starts))
+        shape, counts = np.shape(counts), _integers(counts)
+        scored = len(counts) > 1 and math.prod(counts) > max_combinations
+        return ActionForm(shape, counts, _integers(starts), scored=scored)
+    if isinstance(space, spaces.Tuple | list):
+        problem += " For several agents, give Gymnasium a Tuple of as many observation spaces too."
     if np.size(counts):
         problem = f"It has over {MOST_SCORES:,} choices in all. Make it a Box of floats."
     raise UserError(f"The action space of '{agent}' is {space}. {problem}")
@@ -58,7 +62,7 @@ def action_form(agent: str, space: Space[Any]) -> ActionForm:
 def policy_space(space: Any, form: ActionForm) -> "spaces.Box | spaces.Discrete[Any]":
     if form.enumerated:
         return spaces.Discrete(math.prod(form.counts))
-    if form.counts:
+    if form.scored:
         return spaces.Box(-1, 1, (form.mask_size,))
     # Rounding to float32 must not carry a bound outside the environment's own.
     low, high = (bound.astype(np.float32).ravel() for bound in (space.low, space.high))

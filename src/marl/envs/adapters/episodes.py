@@ -1,6 +1,6 @@
 """The episodes of one copy of an outside environment: who is in them, and when they end."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from marl.envs.adapters.games import ByAgent, Game
@@ -8,6 +8,8 @@ from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import DEFAULT_EPISODE_STEPS, ForeignSettings
 from marl.envs.adapters.teams import agent_name
 from marl.envs.failures import BadOutputError
+
+ALL = "__all__"  # the key by which environments written for RLlib end an episode
 
 
 class Episodes:
@@ -34,11 +36,10 @@ class Episodes:
         self.steps, self.team_return = 0, 0.0
         for seat in self.seats:
             seat.clear()
-            if seat.agent in listed and (seen := observations.get(seat.agent)) is not None:
-                seat.playing = True
-                seat.see(seen, infos.get(seat.agent))
+            if seat.agent in listed:
+                self._admit(seat, observations.get(seat.agent), infos.get(seat.agent))
         self.playing = [seat for seat in self.seats if seat.playing]
-        if not self.playing:
+        if all(seat.waiting for seat in self.playing):
             raise BadOutputError(
                 "After reset(), no agent is both in the environment's `agents` and given an"
                 f" observation. The agents are {list(listed)!r:.80},"
@@ -50,6 +51,10 @@ class Episodes:
         observations, rewards, terminations, truncations, self.infos = outcome
         listed = self._listed()
         self._pay(rewards)
+        if terminations.get(ALL) or truncations.get(ALL):
+            ending = dict.fromkeys(self.possible_agents, True)
+            terminations = ending if terminations.get(ALL) else terminations
+            truncations = ending
         for seat in self.seats:
             agent = seat.agent
             terminated, truncated = terminations.get(agent), truncations.get(agent)
@@ -75,9 +80,8 @@ class Episodes:
         if not seat.playing:
             seat.terminated = True
             seat.lingers &= listed and terminated is not False
-            if goes_on and seen is not None and not seat.lingers:
-                seat.playing, seat.finished = True, False
-                seat.see(seen, info)
+            if goes_on and not seat.lingers:
+                self._admit(seat, seen, info)
         elif goes_on:
             seat.terminated = False
             seat.see(seen, info)
@@ -87,9 +91,20 @@ class Episodes:
             seat.terminated = bool(terminated) or (not truncated and seen is None)
             (seat.see_last if seat.terminated else seat.see)(seen, info)
 
+    def _admit(self, seat: Seat, seen: Any, info: Any) -> None:
+        if seen is None and (self.game.takes_turns or seat.finished):
+            return
+        if seen is None:
+            self.tell(f"'{agent_name(seat.agent)}' had to act before it had any observation.")
+        seat.playing, seat.finished = True, False
+        seat.see(seen, info)
+
     def _pay(self, rewards: ByAgent) -> None:
         if not rewards.keys() <= self.possible_agents:
-            self._refuse_strangers("rewards", rewards.keys() - self.possible_agents)
+            complaint = self._strangers("rewards", rewards.keys())
+            if self.possible_agents.isdisjoint(rewards):
+                raise BadOutputError(complaint)
+            self.tell(f"{complaint} Nobody is paid that reward.")
         total = 0.0
         for seat in self.seats:
             seat.reward = seat.read_reward(rewards.get(seat.agent, 0.0))
@@ -108,12 +123,12 @@ class Episodes:
     def _listed(self) -> set[Hashable]:
         listed = set(self.game.agents())
         if not listed <= self.possible_agents:
-            self._refuse_strangers("agents", listed - self.possible_agents)
+            raise BadOutputError(self._strangers("agents", listed))
         return listed
 
-    def _refuse_strangers(self, where: str, strangers: set[Hashable]) -> None:
-        stranger = min(strangers, key=agent_name)
-        raise BadOutputError(
+    def _strangers(self, where: str, agents: Iterable[Hashable]) -> str:
+        stranger = min(set(agents) - self.possible_agents, key=agent_name)
+        return (
             f"The environment's {where} include {stranger!r}, which is not among its"
             f" possible_agents: {self.game.possible_agents!r:.80}."
         )

@@ -25,6 +25,10 @@ class Game:
         self.possible_agents: Sequence[Hashable] = list(env.possible_agents)
 
     def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
+        if not (callable(self.env.observation_space) and callable(self.env.action_space)):
+            raise BadOutputError(
+                "In PettingZoo, observation_space and action_space are methods that take an agent."
+            )
         return self.env.observation_space(agent), self.env.action_space(agent)
 
     def agents(self) -> Sequence[Hashable]:

@@ -1,6 +1,6 @@
 """The numbers in an episode's last infos, as metrics."""
 
-import math
+import sys
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
@@ -9,8 +9,8 @@ import numpy as np
 
 from marl.envs.adapters.games import MASK
 
-# What marl itself calls a metric, a column or a recorded array.
-RESERVED = {"return", "team_return", "agent_return", "length", "episode", "file"}
+# The names of marl's own metrics and columns, and the two that `numpy.savez` takes for itself.
+RESERVED = {"return", "team_return", "agent_return", "length", "episode", "file", "allow_pickle"}
 
 
 def info_metrics(by_group: Mapping[str, Sequence[Any]]) -> dict[str, float]:
@@ -30,7 +30,7 @@ def numbers_in(info: Any) -> dict[str, float]:
     for key, value in info.items() if isinstance(info, Mapping) else ():
         if isinstance(value, np.ndarray | np.generic) and value.size == 1:
             value = value.item()
-        is_number = isinstance(value, int | float) and math.isfinite(value)
-        if is_number and isinstance(key, str) and key != MASK:
+        is_number = isinstance(value, int | float) and abs(value) <= sys.float_info.max
+        if is_number and isinstance(key, str) and key not in ("", MASK):
             numbers[f"info/{key}" if key.partition("/")[0] in RESERVED else key] = float(value)
     return numbers

@@ -33,6 +33,9 @@ class ForeignSettings(EnvSettings):
     Gymnasium's `max_episode_steps`, whichever is more."""
     action_limit: float | None = Field(None, gt=0, le=1e30)
     """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
+    max_combinations: int = Field(64, ge=1, le=10_000)
+    """A `MultiDiscrete` or `MultiBinary` action with up to this many combinations is trained as
+    one discrete choice. With more, the policy gives a continuous score for each choice."""
     action_masks: Literal["auto", "always", "at_reset"] = "auto"
     """Which policies take action masks: those given one in 100 trial steps, all that choose among
     whole numbers, or those given one at the first reset. The environment's masks are obeyed

@@ -42,8 +42,7 @@ def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
 
 def _try_out(settings: ForeignSettings, game: Game) -> Plan:
     _, infos = game.reset(0)
-    limit = settings.action_limit
-    layouts = {x: Layout.of(game, x, infos.get(x), limit) for x in game.possible_agents}
+    layouts = {x: Layout.of(game, x, infos.get(x), settings) for x in game.possible_agents}
     # For the trial, every group that could be given masks has room for them.
     teams = {
         name: Team(tuple(agents), layouts[agents[0]], masked=bool(layouts[agents[0]].form.counts))

@@ -14,6 +14,7 @@ from marl.core.spaces import Group
 from marl.envs.adapters.actions import action_form, limited, policy_space
 from marl.envs.adapters.games import MASK, Game
 from marl.envs.adapters.observations import observation_size
+from marl.envs.adapters.settings import ForeignSettings
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,14 @@ class Layout:
     mask_in: str | None  # "observation" or "info", if the first reset shows a mask there
 
     @classmethod
-    def of(cls, game: Game, agent: Hashable, info: Any, limit: float | None) -> "Layout":
+    def of(cls, game: Game, agent: Hashable, info: Any, settings: ForeignSettings) -> "Layout":
         name, (sees, acts) = agent_name(agent), game.spaces(agent)
-        acts = limited(name, acts, limit)
-        form, mask_in = action_form(name, acts), None
+        acts = limited(name, acts, settings.action_limit)
+        form, mask_in = action_form(name, acts, settings.max_combinations), None
         if game.takes_turns and not form.enumerated:
             raise UserError(
                 f"The action space of '{name}' is {acts}. In a turn-based game it must be"
-                " Discrete, or have few enough combinations to be chosen among as one."
+                " discrete, with no more combinations than env.max_combinations."
             )
         if form.counts and isinstance(sees, spaces.Dict) and MASK in sees.spaces:
             sees = spaces.Dict([(key, part) for key, part in sees.items() if key != MASK])
