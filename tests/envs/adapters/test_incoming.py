@@ -200,7 +200,9 @@ def test_the_user_may_name_the_groups():
 def test_the_state_is_privileged_and_the_last_infos_are_metrics(workers):
     with start("pettingzoo", "foreign_envs:Hidden", worlds=8, workers=workers) as env:
         view = env.views["a"]
-        for _ in range(4):
+        for time in range(4):
+            assert (view.privileged[..., 0] == time).all()
+            np.testing.assert_array_equal(view.privileged[..., 1], view.observation[..., 0])
             env.step(zeros(env))
         cues = view.observation[:, 0, 0]
         assert set(cues) == {0, 1}
@@ -211,6 +213,13 @@ def test_the_state_is_privileged_and_the_last_infos_are_metrics(workers):
             "rare": np.where(cues, 2.5, np.nan),
         }
         np.testing.assert_equal(env.metrics, expected)
+
+
+def test_a_state_that_no_critic_reads_is_not_asked_for():
+    with start("pettingzoo", "foreign_envs:Hidden", purpose="evaluate") as env:
+        env.step(zeros(env))
+        assert env.views["a"].privileged.shape == (5, 2, 2)
+        assert not env.views["a"].privileged.any()
 
 
 def test_namesakes_with_unlike_spaces_are_separate_groups():

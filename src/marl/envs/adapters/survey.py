@@ -11,9 +11,10 @@ import numpy as np
 from gymnasium import spaces
 
 from marl.core.errors import UserError
-from marl.envs.adapters.copies import Copies, Plan, close_games
+from marl.envs.adapters.copies import Copies, Plan, close_games, read_state
 from marl.envs.adapters.foreign import make_game
 from marl.envs.adapters.games import Game
+from marl.envs.adapters.observations import LARGEST_OBSERVATION
 from marl.envs.adapters.settings import TRIAL_STEPS, ForeignSettings
 from marl.envs.adapters.teams import Layout, Team, find_groups
 from marl.envs.failures import BadOutputError, failure
@@ -43,6 +44,7 @@ def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
 def _try_out(settings: ForeignSettings, game: Game) -> Plan:
     _, infos = game.reset(0)
     layouts = {x: Layout.of(game, x, infos.get(x), settings) for x in game.possible_agents}
+    state_size = _state_size(game)
     # For the trial, every group that could be given masks has room for them.
     teams = {
         name: Team(tuple(agents), layouts[agents[0]], masked=bool(layouts[agents[0]].form.counts))
@@ -62,7 +64,7 @@ def _try_out(settings: ForeignSettings, game: Game) -> Plan:
     for name in unknown:
         found = searching and any(seat.was_masked for seat in trial.seats[name][0])
         teams[name] = replace(teams[name], masked=bool(found))
-    return Plan(teams)
+    return Plan(teams, state_size)
 
 
 def _play(trial: Copies, steps: int) -> None:
@@ -78,6 +80,15 @@ def _play(trial: Copies, steps: int) -> None:
                 actions[name] = (draws + trial.views[name].valid_actions).argmax(-1)
         trial.step(actions)
         trial.restart(trial.done)
+
+
+def _state_size(game: Game) -> int:
+    """0 if it has no state that a critic could read."""
+    try:
+        state = read_state(game)
+    except Exception:  # most have none, and they say so in many ways
+        return 0
+    return state.size if state.size <= LARGEST_OBSERVATION and np.isfinite(state).all() else 0
 
 
 def _doubts(settings: ForeignSettings, game: Game, plan: Plan) -> list[str]:
