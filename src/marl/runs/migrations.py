@@ -37,6 +37,8 @@ def _config_1(values: Layer) -> Layer:
         for parent in (values, *values.get("groups", {}).values()):
             if "privileged" in parent.get("algorithm", ()):
                 parent["algorithm"]["privileged"] = False
+    if values["env"].get("name") in ("pettingzoo", "gymnasium"):
+        values["env"]["action_masks"] = "at_reset"  # its replay has no room for any found later
     return values
 
 
