@@ -73,12 +73,17 @@ def test_a_mistake_in_the_constructor_is_explained(build, message):
         (lambda env, _: setattr(env.views["a"], "reward", np.ones(3)), r"reward.*numbers \(3, 2\)"),
         (lambda env, _: setattr(env.views["a"], "observation", np.ones((3, 2, 1))), "of float32"),
         (lambda env, _: env.metrics.update(success=1.0), r"metrics\['success'\] is a float"),
-        (lambda env, _: 1 / 0, r"'mine:Own' raised ZeroDivisionError.*\n  at .*test_checks.py"),
     ],
 )
 def test_a_mistake_in_a_step_is_explained(step, message):
     with pytest.raises(marl.RunError, match=message):
         make(step=step).step({})
+
+
+def test_an_exception_in_a_drawing_names_its_line(monkeypatch):
+    monkeypatch.setattr(Own, "scene", lambda _: 1 / 0)
+    with pytest.raises(marl.RunError, match=r"raised ZeroDivisionError.*\n  at .*test_checks.py"):
+        make().scene()
 
 
 def test_clearing_done_does_not_clear_the_mask_of_a_restart():

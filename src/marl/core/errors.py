@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 
-LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
+PACKAGE = str(Path(__file__).parents[1]) + os.sep
+LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+LINES_SHOWN = 3
 
 
 class UserError(Exception):
@@ -47,19 +49,25 @@ class Interrupted(KeyboardInterrupt):
 
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
-    """Tell of an exception in a user's code in one line, with the place where it was raised."""
+    """Tell of an exception in a user's code without a traceback."""
     try:
         yield
     except (UserError, RunError, MemoryError):
         raise
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [x for x in frames if not x.filename.startswith(LIBRARIES)]
-        place = (own or frames)[-1]
-        raise RunError(
-            f"{culprit} raised {type(error).__name__}: {error}"
-            f" ({place.filename}, line {place.lineno}, in {place.name})"
-        ) from error
+    except (Exception, SystemExit) as error:
+        raise RunError(f"{culprit} raised {describe(error)}") from error
+
+
+def describe(error: BaseException) -> str:
+    """An exception, and the last lines of the user's code that led to it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [x for x in frames if not x.filename.startswith((PACKAGE, "<"))]
+    own = [x for x in outside if not x.filename.startswith(LIBRARIES)]
+    lines = [
+        f"  at {frame.filename}, line {frame.lineno}, in {frame.name}: {frame.line}"
+        for frame in reversed(own[-LINES_SHOWN:] or outside[-1:])
+    ]
+    return "\n".join([f"{type(error).__name__}: {error}".removesuffix(": "), *lines])
 
 
 def notice(message: str) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from marl.core.errors import RunError, UserError
+from marl.core.errors import RunError, UserError, blaming, describe
 from marl.core.spaces import Group, View
 from marl.envs.contract import Environment, Purpose
-from marl.envs.failures import BadOutputError, describe, failure, notice_once
+from marl.envs.failures import BadOutputError, notice_once
 from marl.envs.generators import PrivateGenerators, loaded_kinds
 from marl.envs.settings import EnvSettings
 
@@ -61,22 +61,23 @@ class Guard:
                 self._tell(f"masks_actions has no effect on '{name}', whose actions are a Box")
 
     def call(self, method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-        try:
-            with self.generators:
-                return method(*arguments, **named)
-        except (Exception, SystemExit) as error:
-            raise failure(self.settings.name, error) from error
+        """For the optional methods. The loops that step an environment explain its exceptions."""
+        with blaming(f"The environment '{self.settings.name}'"), self.generators:
+            return method(*arguments, **named)
 
     def seed(self, method: Callable[..., None], seeds: Any) -> None:
         self.generators.seed(int(seeds[0]) >> 32)
-        self.call(method, seeds)
+        with self.generators:
+            method(seeds)
 
     def restart(self, method: Callable[..., None], which: Any) -> None:
-        self.call(method, which.copy())  # it may be `done`, which some clear as they restart
+        with self.generators:
+            method(which.copy())  # it may be `done`, which some clear as they restart
         self._check_arrays("restart")
 
     def step(self, method: Callable[..., None], actions: Any) -> None:
-        self.call(method, actions)
+        with self.generators:
+            method(actions)
         self._check_arrays("step")
         self.steps_since_an_end = 0 if self.env.done.any() else self.steps_since_an_end + 1
         if self.steps_since_an_end == LONG_EPISODE:

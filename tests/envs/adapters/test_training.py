@@ -1,7 +1,13 @@
 """Outside environments train to their known best, and the policy acts in their own spaces."""
 
+import signal
+import subprocess
+import sys
+import time
+
 import foreign_envs
 import numpy as np
+import psutil
 import pytest
 
 import marl
@@ -60,3 +66,24 @@ def test_the_first_player_finds_the_winning_moves_of_nim(algorithm, tmp_path):
     result = train(tmp_path, "Nim", "groups.player_1.policy=random", *algorithm)
     actor = marl.load_policy(result.path, checkpoint="last", worlds=3)
     assert actor.act(np.eye(8)[[7, 5, 4], None]).ravel().tolist() == [1, 2, 1]
+
+
+def test_a_signal_stops_the_evaluation_of_an_endless_episode(tmp_path):
+    (tmp_path / "cliff.yaml").write_text("""
+env: {name: gymnasium, id: CliffWalking-v1, episode_steps: 1000000000, worlds: 2, workers: 1}
+algorithm: {name: mappo, hidden: [4]}
+eval: {every: 2}""")
+    command = [sys.executable, "-m", "marl", "train", "cliff.yaml", "--out", "run"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as trainer:
+        try:
+            children = psutil.Process(trainer.pid).children
+            while sum("spawn_main" in str(x.cmdline()) for x in children()) < 2:  # one evaluates
+                assert trainer.poll() is None
+                time.sleep(0.1)
+            trainer.terminate()
+            _, notices = trainer.communicate(timeout=60)  # the workers hold this pipe too
+        finally:
+            trainer.kill()
+    assert trainer.returncode == 128 + signal.SIGTERM
+    assert "saved at step 2" in notices
+    assert "Traceback" not in notices

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from marl.core.errors import blaming, describe
 from marl.core.spaces import Array
 from marl.envs.adapters.episodes import Episodes
 from marl.envs.adapters.games import Game
@@ -16,7 +17,7 @@ from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.teams import Team
 from marl.envs.contract import Environment
-from marl.envs.failures import BadOutputError, failure
+from marl.envs.failures import BadOutputError
 from marl.envs.generators import PrivateGenerators
 
 MOST_METRICS = 200
@@ -44,7 +45,8 @@ class Copies(Environment):
     ) -> None:
         groups = {name: team.group(plan.state_size) for name, team in plan.teams.items()}
         super().__init__(groups, len(games))
-        self.name, self.plan, self.tell, self.drawn = settings.id, plan, tell, drawn
+        self.plan, self.tell, self.drawn = plan, tell, drawn
+        self.culprit = f"The environment '{settings.id}'"
         self.games = list(games)
         self.masks: dict[str, Array] = {}  # [world, agent, choice], as the environment gives them
         self.seats: dict[str, list[list[Seat]]] = {}  # [world][agent]
@@ -69,8 +71,11 @@ class Copies(Environment):
 
     def restart(self, which: Array) -> None:
         worlds = np.flatnonzero(which).tolist()
-        for world in worlds:
-            self._run(world, self.episodes[world].restart, self.seeds.pop(world, None))
+        with blaming(self.culprit):
+            for world in worlds:
+                with self.generators[world]:
+                    self.episodes[world].restart(self.seeds.pop(world, None))
+                    self._show_state(world)
         for name, view in self.views.items() if worlds else ():
             view.active[worlds] = [[x.playing for x in self.seats[name][world]] for world in worlds]
             if self.groups[name].masks_actions:
@@ -80,10 +85,12 @@ class Copies(Environment):
     def step(self, actions: Mapping[str, Array]) -> None:
         for name in self.groups:
             self._deal(name, actions[name])
-        for world, episodes in enumerate(self.episodes):
-            if episodes.playing:
-                self._run(world, episodes.step)
-                if not episodes.playing:
+        with blaming(self.culprit):
+            for world in [world for world, own in enumerate(self.episodes) if own.playing]:
+                with self.generators[world]:
+                    self.episodes[world].step()
+                    self._show_state(world)
+                if not self.episodes[world].playing:
                     self._score(world)
         self.done[:] = [not episodes.playing for episodes in self.episodes]
         for name in self.groups:
@@ -98,7 +105,7 @@ class Copies(Environment):
 
     def close(self) -> None:
         with PrivateGenerators(self.plan.generators):
-            close_games(self.name, self.games, self.tell)
+            close_games(self.games, self.tell)
 
     def _make_seats(self, name: str, world: int) -> list[Seat]:
         team, observations = self.plan.teams[name], self.views[name].observation[world]
@@ -109,15 +116,6 @@ class Copies(Environment):
         """In the environment's own order, which is that of the actions it is given."""
         seats = {seat.agent: seat for group in self.seats.values() for seat in group[world]}
         return [seats[agent] for agent in self.games[world].possible_agents]
-
-    def _run(self, world: int, method: Callable[..., None], *arguments: Any) -> None:
-        try:
-            with self.generators[world]:
-                method(*arguments)
-                if self.plan.state_size and self.privileged_is_read:
-                    self._show_state(world)
-        except (Exception, SystemExit) as error:
-            raise failure(self.name, error) from error
 
     def _deal(self, name: str, actions: Array) -> None:
         """Give each seat its action, in the environment's own space."""
@@ -165,6 +163,8 @@ class Copies(Environment):
             view.valid_actions[waiting] = actions[waiting][:, None] == choices
 
     def _show_state(self, world: int) -> None:
+        if not (self.plan.state_size and self.privileged_is_read):
+            return
         episodes = self.episodes[world]
         try:
             state = read_state(episodes.game)
@@ -201,11 +201,8 @@ class Copies(Environment):
         modes = getattr(game.env, "metadata", {}).get("render_modes")
         if modes and "rgb_array" not in modes:
             return None
-        try:
-            with suppress(NotImplementedError):
-                return game.env.render()
-        except Exception as error:
-            raise failure(self.name, error) from error
+        with blaming(self.culprit), suppress(NotImplementedError):
+            return game.env.render()
 
 
 def read_state(game: Game) -> Array:
@@ -215,10 +212,10 @@ def read_state(game: Game) -> Array:
     return np.asarray(state, np.float32).ravel()
 
 
-def close_games(name: str, games: list[Game], tell: Callable[[str], None]) -> None:
+def close_games(games: list[Game], tell: Callable[[str], None]) -> None:
     """Close them all, even if one fails to: each may hold a simulator."""
     while games:
         try:
             games.pop().env.close()
         except Exception as error:
-            tell(f"While closing: {failure(name, error)}")
+            tell(f"The environment's close() raised {describe(error)}")

@@ -6,11 +6,10 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from marl.core.errors import UserError, import_extra
+from marl.core.errors import UserError, describe, import_extra
 from marl.core.registry import import_object
 from marl.envs.adapters.games import AgentTuple, Game, OneAgent, TurnBased
 from marl.envs.adapters.settings import FORAGING, ForeignSettings, GymnasiumSettings
-from marl.envs.failures import describe
 
 
 def make_game(settings: ForeignSettings, drawn: bool) -> Game:

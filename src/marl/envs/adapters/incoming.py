@@ -36,5 +36,5 @@ def make_copies(
                 games.append(make_game(settings, drawn))
         return Copies(settings, plan, games, tell, drawn)
     except BaseException:
-        close_games(settings.id, games, tell)
+        close_games(games, tell)
         raise

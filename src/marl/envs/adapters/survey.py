@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 from gymnasium import spaces
 
-from marl.core.errors import UserError
+from marl.core.errors import UserError, blaming
 from marl.envs.adapters.copies import Copies, Plan, close_games, read_state
 from marl.envs.adapters.foreign import make_game
 from marl.envs.adapters.games import Game
 from marl.envs.adapters.observations import LARGEST_OBSERVATION
 from marl.envs.adapters.settings import TRIAL_STEPS, ForeignSettings
 from marl.envs.adapters.teams import Layout, Team, find_groups
-from marl.envs.failures import BadOutputError, failure
+from marl.envs.failures import BadOutputError
 from marl.envs.generators import PrivateGenerators, loaded_kinds
 
 UNLIKELY_SEED = 2_718_281_828  # an environment that seeds a generator with it would go unnoticed
@@ -29,13 +29,12 @@ def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
     with generators:
         game = make_game(settings, drawn=False)
         try:
-            plan = _try_out(settings, game)
+            with blaming(f"The environment '{settings.id}'"):
+                plan = _try_out(settings, game)
         except BadOutputError as error:
             raise UserError(f"Cannot use '{settings.id}'. {error}") from error
-        except (Exception, SystemExit) as error:
-            raise failure(settings.id, error) from error
         finally:
-            close_games(settings.id, [game], tell)
+            close_games([game], tell)
     for doubt in _doubts(settings, game, plan):
         tell(doubt)
     return replace(plan, generators=frozenset(generators.used_since(UNLIKELY_SEED)))
