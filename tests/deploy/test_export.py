@@ -1,12 +1,17 @@
+import json
+
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
 from gymnasium.spaces import Box, Discrete
 
+import marl
+from marl.core.action_form import ActionForm
 from marl.core.spaces import Entities, Group
 from marl.deploy.actor import Actor
-from marl.deploy.export import to_onnx
+from marl.deploy.export import describe_action, to_onnx
 from marl.networks.architecture import Architecture
 from marl.networks.policy import Policy
 
@@ -52,3 +57,68 @@ def test_the_file_acts_like_the_policy_in_any_number_of_worlds(group, network):
             np.testing.assert_allclose(action, actor.act(inputs["observation"], valid), atol=1e-5)
             actions.append(action)
         assert np.std(actions, axis=0).mean() > 0.01
+
+
+def run_file(policy, **inputs):
+    session = onnxruntime.InferenceSession(to_onnx(policy).SerializeToString())
+    return session.run(None, inputs)[0]
+
+
+def test_a_large_constant_feature_does_not_change_the_actions():
+    torch.manual_seed(0)
+    policy = Policy(STEERING, Architecture((16, 16), normalize=True)).eval()
+    observations = torch.randn(3, 50, 10)
+    observations[..., 0] = 4_581_000.5  # a UTM northing
+    policy.normalizer.update(observations, torch.ones(3, 50))
+    with torch.no_grad():
+        policy.layers[-1].weight *= 20
+    observations = observations.transpose(0, 1).numpy()
+    actions = run_file(policy, observation=observations)
+    np.testing.assert_allclose(actions, Actor(policy, 50).act(observations), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("space", "form", "low", "high"),
+    [
+        (Discrete(3), ActionForm((), (3,), (5,), masked=True), 5, 7),
+        (Discrete(6), ActionForm((2,), (3, 2), (-1, 10), masked=True), [-1, 10], [1, 11]),
+        (
+            Box(-1, 1, (21,)),
+            ActionForm((3,), (9, 4, 8), (0, 0, 0), masked=True, scored=True),
+            [0, 0, 0],
+            [8, 3, 7],
+        ),
+        (Box(0, 2, (2,)), ActionForm((2, 1)), [[0], [0]], [[2], [2]]),
+    ],
+    ids=["start", "combinations", "scores", "shaped"],
+)
+def test_the_action_is_as_the_environment_takes_it(space, form, low, high):
+    group = Group(("a",), 4, space, masks_actions=isinstance(space, Discrete), action_form=form)
+    policy, generator = Policy(group, Architecture((8,))).eval(), np.random.default_rng(0)
+    inputs = {"observation": np.float32(generator.normal(size=(9, 1, 4)))}
+    if form.masked:  # allow only the last choice of each number
+        last = np.isin(np.arange(form.mask_size), np.cumsum(form.counts) - 1)
+        inputs["valid_actions"] = np.tile(last, (9, 1, 1))
+    actions = run_file(policy, **inputs)
+    assert describe_action(group) == {"shape": list(form.shape), "low": low, "high": high}
+    assert actions.shape == (9, 1, *form.shape)
+    assert ((actions == high) if form.masked else (actions > low) & (actions < high)).all()
+
+
+def test_the_file_states_its_action_and_has_the_documented_opset(cli):
+    brief = ["train.steps=40", "train.warmup=20", "eval.episodes=1", "env.worlds=1"]
+    marl.train("pendulum", brief, out="run")
+    assert cli("export", "run").status == 0
+    model = onnx.load("policy.onnx")
+    notes = {note.key: note.value for note in model.metadata_props}
+    assert json.loads(notes["action"]) == {"shape": [1], "low": [-2], "high": [2]}
+    assert [(x.domain, x.version) for x in model.opset_import] == [("", 20)]
+    assert "flies tracking's scripts" in cli("export", "run", "--policy=x", "--out=x.onnx").err
+
+
+def test_a_config_exports_only_a_script(cli):
+    assert "with --policy" in cli("export", "tracking").err
+    assert "Did you mean 'planner'" in cli("export", "tracking", "--policy", "planer").err
+    assert cli("export", "tracking", "--policy", "constant").status == 0
+    onnx.checker.check_model("policy.onnx")
+    assert marl.Pilot("policy.onnx").step(0, (0, 0), 0, 50).rudder == 0.5

@@ -44,6 +44,9 @@ def test_a_recorded_episode_gives_the_same_rudders_and_estimates(folder):
             )
             rudder = record["action/vehicles"][episode, time].item()
             steered = record["scene/vehicle_heading"][episode, time + 1, 0]
+            if command.status == "lost":  # the search then overrules the policy
+                assert np.isnan(record["scene/slant_range"][episode, time - 20 : time + 1]).all()
+                break
             assert command.rudder == pytest.approx(rudder, abs=1e-5)
             assert np.exp(1j * command.heading) == pytest.approx(np.exp(1j * steered), abs=1e-5)
             if command.estimate is not None:
@@ -70,6 +73,9 @@ def test_a_pilot_imports_no_torch(folder):
         ((0, (30, 0), 0, 20), "time should rise"),
         ((30, (np.nan, 0), 0, 20), "x should be a finite"),
         ((30, (30, 0), 0, -20), "depth counts downwards"),
+        ((30, (30, 0), 0, [20, 20]), "one entry for each"),
+        ((30, (30, 0), "north", 20), "heading should be a finite"),
+        ((30, 30, 0, 20), "position should be"),
     ],
 )
 def test_a_bad_fix_is_refused_and_changes_nothing(folder, fix, complaint):
@@ -82,8 +88,7 @@ def test_a_bad_fix_is_refused_and_changes_nothing(folder, fix, complaint):
 
 
 def test_other_files_are_refused(folder):
-    fleet = open_players(folder / "run")
-    export(fleet.saved, None, fleet.experiment.env, folder / "fleet.onnx")
-    for name, complaint in (("fleet.onnx", "env.agents=1"), ("run/run.json", "Cannot load")):
-        with pytest.raises(marl.UserError, match=complaint):
-            marl.Pilot(folder / name)
+    with pytest.raises(marl.UserError, match="Cannot load"):
+        marl.Pilot(folder / "run/run.json")
+    with pytest.raises(marl.UserError, match="agents=N"):
+        marl.Pilot(folder / "policy.onnx", vehicle=1)

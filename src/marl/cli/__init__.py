@@ -11,6 +11,7 @@ from marl.cli import (
     evaluate,
     export,
     listing,
+    pilot,
     play,
     render,
     report,
@@ -47,6 +48,7 @@ app.command("report")(report.command)
 app.command("config")(config.command)
 app.command("list")(listing.command)
 app.command("export")(export.command)
+app.command("pilot")(pilot.command)
 app.command("estimate")(estimate.command)
 
 

@@ -83,7 +83,7 @@ def command(
     if out:
         write_text(out, text)
     else:
-        print(text, end="")
+        typer.echo(text.encode(), nl=False)  # UTF-8, whatever the locale
     if plot:
         from marl.navigation.logs.plot import plot_track
 

@@ -1,19 +1,21 @@
 """A trained policy as an ONNX file, with its normaliser and its memory."""
 
+import json
 import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from marl.core.errors import import_extra
-from marl.core.files import replacing
-from marl.deploy.actor import choose_group
+from marl.core.spaces import Group
+from marl.deploy.actor import act_in_form, choose_group
+from marl.deploy.helm import OPSET, write_model
 from marl.envs.contract import check_groups
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
@@ -37,8 +39,8 @@ class Graph(nn.Module):
         inputs = {"observation": torch.zeros(*rows, group.observation_size)}
         if memory_size:
             inputs["memory"] = torch.zeros(*rows, memory_size)
-        if group.masks_actions:
-            inputs["valid_actions"] = torch.ones(*rows, group.action_size, dtype=torch.bool)
+        if group.mask_size:
+            inputs["valid_actions"] = torch.ones(*rows, group.mask_size, dtype=torch.bool)
         return inputs
 
     def forward(
@@ -47,7 +49,8 @@ class Graph(nn.Module):
         given = (
             observation[..., :0] if x is None else x for x in (observation, memory, valid_actions)
         )
-        outputs = self.policy(*(x.transpose(0, 1) for x in given))
+        form = self.policy.group.action_form
+        outputs = act_in_form(self.policy, form, *(x.transpose(0, 1) for x in given))
         return tuple(x.transpose(0, 1) for x in outputs[: 1 if memory is None else 2])
 
 
@@ -55,16 +58,26 @@ def export(
     policies: Mapping[str, Any], group: str | None, settings: EnvSettings, out: Path
 ) -> None:
     """Write one group's saved policy, sized for an environment, whose settings go with it."""
-    onnx = import_extra("onnx", "export")
+    import_extra("onnx", "export")
     import_extra("onnxscript", "export")
     group = choose_group("--group", group, policies)
     with closing(make_environment(settings, 1, "evaluate")) as env:
         check_groups("--group", [group], env)
-    model = to_onnx(restore_policy(policies[group], env.groups[group]))
-    notes = {"marl": version("marl"), "env": settings.model_dump_json()}
-    onnx.helper.set_model_props(model, notes)
-    with replacing(out) as partial:
-        partial.write_bytes(model.SerializeToString())
+    policy = restore_policy(policies[group], env.groups[group])
+    notes = {"action": json.dumps(describe_action(policy.group))}
+    write_model(to_onnx(policy), settings, notes, out)
+
+
+def describe_action(group: Group) -> dict[str, Any]:
+    """One agent's action: its shape, and the least and greatest value of each number in it."""
+    form, space = group.action_form, cast(Any, group.action_space)
+    if form and form.counts:
+        low, high = form.starts, np.add(form.starts, form.counts) - 1
+    else:
+        low, high = ([0], [space.n - 1]) if group.discrete else (space.low, space.high)
+    shape = form.shape if form else space.shape
+    bounds = {"low": np.reshape(low, shape).tolist(), "high": np.reshape(high, shape).tolist()}
+    return {"shape": list(shape), **bounds}
 
 
 def to_onnx(policy: Policy) -> "ModelProto":
@@ -76,6 +89,7 @@ def to_onnx(policy: Policy) -> "ModelProto":
             kwargs=inputs,
             output_names=["action", "next_memory"][: 1 + ("memory" in inputs)],
             dynamic_shapes={name: {0: "worlds"} for name in inputs},
+            opset_version=OPSET,
             verbose=False,
         )
     assert program is not None

@@ -1,113 +1,212 @@
 """An exported policy on a real vehicle, behind the simulator's own estimator and observation."""
 
-import json
+import cmath
 import math
+import warnings
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from marl.core.errors import UserError, import_extra
+from marl.core.errors import UserError
 from marl.core.paths import typed_path
 from marl.core.plane import points
-from marl.core.schema import explained
 from marl.core.spaces import Array
-from marl.envs.tracking.settings import TrackingSettings
-from marl.navigation import observation
+from marl.deploy import inputs
+from marl.deploy.helm import Helm
+from marl.deploy.inputs import Fix
+from marl.deploy.saved_state import read_state, write_state
+from marl.deploy.search import Search, Status
+from marl.navigation.computer import Computer
 from marl.navigation.estimators.estimator import covariances
-from marl.navigation.onboard import Onboard
-from marl.navigation.vehicle import point
+from marl.navigation.fence import Fence, Handling
+
+PerTarget: TypeAlias = float | Sequence[float | None] | Array | None
+
+WAYPOINT_STEPS = (3.0, 2.0, 1.0, 0.5)  # how far ahead it lies: the first that is inside the fence
+LONGEST_STEP = 4.0  # a gap of more steps than this was a pause, and says nothing of the next
 
 
-class Command(NamedTuple):
+class Steering(NamedTuple):
     rudder: float  # from −1 to 1; positive turns to port
     heading: float  # the heading that this rudder asks for, to be held until the next step
-    estimate: Array | None  # the target's (x, y), once there is a fix
+    estimate: Array | None  # the (x, y) of this vehicle's own target, once there is a fix
     covariance: Array | None  # of that estimate, 2 × 2
 
 
-class Pilot:
-    """Steers one vehicle after one target, from a file written by `marl export`.
+class Command(Steering):
+    """It unpacks into the four values above. The rest are read by name."""
 
-    Units are metres, seconds and radians. Headings are counter-clockwise from +x.
+    status: Status
+    waypoint: Array  # (x, y), ahead on `heading`
+    estimates: list[Array | None]  # for each target
+    message: bytes | None  # to broadcast
+
+
+class Pilot:
+    """Steers one vehicle, alone or in a fleet, from a file written by `marl export`.
+
+    Units are metres, seconds and radians. Headings are counter-clockwise from +x. `start` is where
+    the target was last seen, `fence` a polygon to stay inside, and `state` a file from `save`.
     """
 
-    def __init__(self, policy: str | Path) -> None:
-        runtime = import_extra("onnxruntime", "export")
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1
-        try:
-            self._network = runtime.InferenceSession(typed_path(policy), options)
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise UserError(f"Cannot load {policy}, from `marl export`: {error}") from error
-        env = json.loads(self._network.get_modelmeta().custom_metadata_map.get("env", "{}"))
-        if env.get("name") != "tracking":
-            raise UserError(f"{policy} is not a tracking policy from `marl export`.")
-        with explained(f"{policy}: env."):
-            self._settings = TrackingSettings.model_validate(env)
-        if (self._settings.agents, self._settings.targets) != (1, 1):
+    def __init__(
+        self,
+        policy: str | Path,
+        vehicle: int = 0,
+        *,
+        start: Sequence[Any] | None = None,
+        fence: Sequence[Any] | None = None,
+        state: str | Path | None = None,
+    ) -> None:
+        self._helm = Helm(policy)
+        settings = self._helm.settings
+        if not isinstance(vehicle, Integral) or not 0 <= vehicle < settings.agents:
             raise UserError(
-                f"{policy} is for a fleet, and a Pilot steers one vehicle after one target."
-                " Export it with env.agents=1 env.targets=1."
+                f"vehicle should be from 0 to {settings.agents - 1}, not {vehicle!r}. For a larger"
+                " fleet, export the policy with env.agents=N."
             )
-        self._onboard = Onboard(self._settings, np.zeros(1, int))
-        self._here = np.ones(1, np.bool_)
-        self._inputs = {
-            given.name: np.zeros((1, *given.shape[1:]), np.float32)
-            for given in self._network.get_inputs()
-        }
-        if self._inputs["observation"].size != observation.size(self._settings):
-            raise UserError(f"{policy} expects another version's observation.")
-        self.reset()
-        self.step(0, (0, 0), 0, 0, None)  # compile now, so that no real step is late
-        self.reset()
+        self._vehicle = int(vehicle)
+        self._computer = Computer(settings, self._vehicle)
+        self._mission = mission = self._computer.mission
+        self._search = Search(self._computer, self._vehicle, settings.episode_steps)
+        self._handling = Handling(mission.vehicle_speed, mission.max_turn)
+        self._wake, self._units = inputs.Wake(), inputs.UnitCheck(mission)
+        self._depths = np.full(mission.targets, np.nan)  # the last that were given
+        self._rudder = np.zeros(1)  # the last that was commanded
+        self._pings = np.zeros((0, 5))  # the last step's, as the computer took them
+        if start is not None:
+            self._search.drops[:] = inputs.read_drops(start, mission.targets)
+        self._blank = {name: array.copy() for name, array in self._state().items()}
+
+        self._fence = None if fence is None else Fence.from_corners(fence)
+        if state is not None:  # read now, so that a bad file is refused before the long wait
+            self._resume(typed_path(state))
+        self._compile()
 
     def reset(self) -> None:
-        """Forget the target and the past, as for a new mission."""
-        self._time: float | None = None
-        self._onboard.estimator.random[:] = 0
-        for array in self._inputs.values():
-            array[:] = 0
+        """Forget the target and the past, as for a new mission with the same start and fence."""
+        self._load(self._blank)
 
     def step(
         self,
         time: float,
         position: tuple[float, float],
         heading: float,
-        depth: float,
-        slant_range: float | None = None,
+        depth: PerTarget,
+        slant_range: PerTarget = None,
+        range_time: PerTarget = None,
+        messages: Iterable[bytes] = (),
     ) -> Command:
         """Take in one fix. A range that is None, NaN or negative means that none arrived."""
-        x, y = position
-        self._check(time=time, x=x, y=y, heading=heading, depth=depth)
-        arrived = slant_range is not None and 0 <= slant_range < math.inf
-        onboard, vehicle = self._onboard, self._onboard.vehicles[0, 0]
-        vehicle["x"], vehicle["y"] = x, y
-        onboard.pings[0, 0, 0] = x, y, depth, slant_range if arrived else math.nan, 0.0, 0
-        point(vehicle, float(heading))
-        if self._time is None:
-            onboard.restart(self._here)
-        else:
-            onboard.update(self._here, float(time - self._time))
-        self._time = time
+        last = self._wake.last
+        fix = inputs.read_fix(time, position, heading, last)
+        depths, ranges, taken = self._read_ranges(fix.time, depth, slant_range, range_time)
+        received = inputs.read_messages(messages)
 
-        onboard.observe(self._here, self._inputs["observation"])
-        action, *memory = self._network.run(None, self._inputs)
-        if memory:
-            self._inputs["memory"] = memory[0]
-        rudder = action.item()
-        course = float(heading + self._settings.max_turn * rudder) % math.tau
-        if not onboard.estimates["fixed"].item():
-            return Command(rudder, course, None, None)
-        estimates = onboard.estimates
-        return Command(rudder, course, points(estimates)[0, 0], covariances(estimates)[0, 0])
+        # All is sound, so the state may now change.
+        self._wake.add(fix)
+        self._depths[:] = depths
+        self._pings = self._wake.pings(depths, ranges, taken)
+        x, y = fix.place.real, fix.place.imag
+        self._computer.update(fix.time, x, y, fix.heading, self._pings.tolist(), received)
+        self._search.update(fix.place, fix.time - last.time if last else 0.0)
+        command = self._command(fix, self._steer(fix, last))
+        self._units.check(fix, last, self._pings)
+        self._units.check_fence(self._fence, fix.place)
+        return command
 
-    def _check(self, **values: float) -> None:
-        """Refuse a bad fix before it can touch the estimate."""
-        for name, value in values.items():
-            if value is None or not math.isfinite(value):
-                raise UserError(f"{name} should be a finite number, not {value}.")
-        if values["depth"] < 0:
-            raise UserError(f"depth counts downwards, so it cannot be {values['depth']}.")
-        if self._time is not None and values["time"] <= self._time:
-            raise UserError(f"time should rise, but {values['time']} follows {self._time}.")
+    def save(self, path: str | Path) -> None:
+        """Write all that `Pilot(..., state=path)` needs to give the same commands from here on."""
+        edges = self._fence.edges if self._fence else np.zeros((0, 2), complex)
+        write_state(typed_path(path), self._owner, self._state(), edges)
+
+    def _read_ranges(
+        self, time: float, depth: PerTarget, slant_range: PerTarget, range_time: PerTarget
+    ) -> tuple[Array, Array, Array]:
+        targets, estimator = self._mission.targets, self._mission.estimator
+        depths = inputs.per_target("depth", depth, targets, shared=True)
+        ranges = inputs.per_target("slant_range", slant_range, targets, shared=False)
+        taken = inputs.per_target("range_time", range_time, targets, shared=True)
+        if (depths < 0).any():
+            raise UserError(f"depth counts downwards, so it cannot be {np.nanmin(depths)}.")
+        if (depths > inputs.LARGEST).any():
+            raise UserError(f"depth should be a finite number, not {np.nanmax(depths)}.")
+        depths = np.where(np.isnan(depths), self._depths, depths)
+        if estimator != "mixture_kalman" and np.isnan(depths).any():
+            raise UserError(f"depth should be a finite number: this policy's {estimator} needs it.")
+        if (taken[ranges >= 0] > time + inputs.CLOCK_SLIP).any():
+            raise UserError(f"range_time ({np.nanmax(taken)}) should not be after time ({time}).")
+        return depths, ranges, taken
+
+    def _steer(self, fix: Fix, last: Fix | None) -> float:
+        """The policy's rudder, unless the search or the fence overrules it."""
+        rudder = self._helm.rudder(self._computer, self._vehicle)  # its memory sees every step
+        if (centre := self._search.centre) is not None:
+            rudder = self._search.rudder(centre, fix.place, fix.heading)
+
+        seconds = self._mission.step_seconds
+        if last and (gap := fix.time - last.time) <= LONGEST_STEP * seconds:
+            asked = self._mission.max_turn * self._rudder.item()
+            turned = math.remainder(fix.heading - last.heading, math.tau)
+            self._handling.learn((fix.place - last.place) / gap, fix.heading, asked, turned)
+            seconds = max(seconds, gap)
+        if self._fence:
+            rudder = self._fence.steer(fix.place, fix.heading, rudder, self._handling, seconds)
+        self._rudder[0] = rudder
+        return rudder
+
+    def _command(self, fix: Fix, rudder: float) -> Command:
+        found, own, mission = self._computer.estimates, self._computer.target, self._mission
+        heading = (fix.heading + mission.max_turn * rudder) % math.tau
+        places = [
+            x if fixed else None for x, fixed in zip(points(found), found["fixed"], strict=True)
+        ]
+        covariance = None if places[own] is None else covariances(found)[own]
+        command = Command(rudder, heading, places[own], covariance)
+
+        step = cmath.rect(mission.vehicle_speed * mission.step_seconds, heading)
+        ahead = [fix.place + steps * step for steps in WAYPOINT_STEPS]
+        waypoint = next((x for x in ahead if not self._fence or self._fence.contains(x)), ahead[0])
+        command.waypoint = np.array([waypoint.real, waypoint.imag])
+        command.status, command.estimates = self._search.status, places
+        command.message = self._computer.steer(rudder)
+        return command
+
+    @property
+    def _owner(self) -> str:
+        return f"{self._helm.digest} {self._vehicle}"
+
+    def _state(self) -> dict[str, Array]:
+        """The live arrays, by the names under which they are saved."""
+        own = {"wake": self._wake.fixes, "depths": self._depths, "rudder": self._rudder}
+        parts = self._helm.state() | self._search.state() | self._handling.state()
+        return own | parts | {f"computer.{name}": x for name, x in self._computer.state().items()}
+
+    def _load(self, values: dict[str, Array]) -> None:
+        for name, array in self._state().items():
+            array[...] = values[name]
+
+    def _resume(self, path: Path) -> None:
+        """A start or a fence that was given takes the place of the saved one."""
+        drops = self._search.drops.copy()
+        edges = read_state(path, self._owner, self._state())
+        np.copyto(self._search.drops, drops, where=~np.isnan(drops))
+        if self._fence is None and len(edges):
+            self._fence = Fence(edges)
+
+    def _compile(self) -> None:
+        """Rehearse some steps, so that no real one waits for a kernel."""
+        kept = {name: array.copy() for name, array in self._state().items()}, self._fence
+        self.reset()
+        self._fence = Fence.from_corners([(-9, -9), (9, -9), (0, 9)])
+        messages: list[bytes] = []
+        with warnings.catch_warnings(action="ignore"):
+            for time in range(self._mission.message_every + 2):  # inside the fence, then outside
+                ranges, taken = [500.0 + time] * self._mission.targets, max(time - 1, 0)
+                command = self.step(time, (30 * time, 0), 0, 50, ranges, taken, messages)
+                messages += [command.message] if command.message else []
+        self._load(kept[0])
+        self._fence, self._units = kept[1], inputs.UnitCheck(self._mission)

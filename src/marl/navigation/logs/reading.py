@@ -133,7 +133,7 @@ def read_values(cells: pd.DataFrame) -> pd.DataFrame:
     else:
         rows = to_numbers(cells[numeric], UNITS)
     named = "target" in cells and cells["target"].notna().any()
-    return rows.assign(target=cells["target"] if named else "")
+    return rows.assign(target=cells["target"].str.split().str.join(" ") if named else "")
 
 
 def from_travel_times(seconds: pd.Series, sound_speed: float, turnaround: float) -> pd.Series:
