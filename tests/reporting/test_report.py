@@ -88,7 +88,7 @@ def test_figures_and_tables_are_saved_beside_the_page_and_replace_nothing(tmp_pa
     ]
     assert len([path for path in paths if path.suffix == ".tex"]) == 3
     assert taken.read_text() == "mine"
-    scores, runs = (list(csv.reader(x.read_text("utf-8-sig").splitlines())) for x in paths[-2:])
+    scores, runs = (list(csv.reader(x.read_text("utf-8").splitlines())) for x in paths[-2:])
     assert scores[1][:7] == ["x/y", "'=1+1", "return", "2", "-2.0", "-3.0", "-1.0"]
     assert [row[-1] for row in runs] == ["return", "-1", "-3", "2", "4", "5", "7", "6", "8"]
 

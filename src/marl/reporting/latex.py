@@ -28,13 +28,15 @@ ESCAPES = str.maketrans(
 
 def as_latex(table: Table, label: str) -> str:
     """A float, ready for `\\input`. Each interval stands below its value, which saves width."""
+    # A starred float spans both columns of a page that has two.
+    kind, gap = ("table*", 2) if len(table.columns) > 3 else ("table", 4)
     lines = [
         r"% Needs \usepackage{booktabs}.",
-        r"\begin{table}[t]",
+        rf"\begin{{{kind}}}[t]",
         r"\centering",
         rf"\caption{{{escape(table.caption)}}}",
         rf"\label{{tab:{label}}}",
-        r"\smallskip\small\setlength{\tabcolsep}{4pt}",
+        rf"\smallskip\small\setlength{{\tabcolsep}}{{{gap}pt}}",
         rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}",
         r"\toprule",
         _row([table.corner, *(_wrapped(text, 12, "c") for text in table.columns)]),
@@ -47,7 +49,7 @@ def as_latex(table: Table, label: str) -> str:
             if any(texts):
                 lines[-1] += "[-2pt]"
                 lines.append(_row(["", *(rf"{{\scriptsize {_number(x)}}}" for x in texts)]))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", rf"\end{{{kind}}}", ""])
 
 
 def escape(text: str) -> str:

@@ -48,8 +48,8 @@ def write_report(
         for task in study.tasks if len(study.tasks) > 1 else ():
             label = _prefix(task).encode("ascii", "replace").decode() + "scores"
             save(task, "scores.tex", as_latex(task_table(study, task), label).encode())
-        save("", "scores.csv", as_csv(_score_rows(study)).encode("utf-8-sig"))
-        save("", "runs.csv", as_csv(_run_rows(study)).encode("utf-8-sig"))
+        save("", "scores.csv", as_csv(_score_rows(study)).encode())
+        save("", "runs.csv", as_csv(_run_rows(study)).encode())
     return paths
 
 

@@ -79,7 +79,7 @@ def _column(study: Study, variants: Sequence[Variant], metric: str | None = None
 def _cells(scores: Sequence[Mapping[str, Any] | None], direction: int) -> list[Cell]:
     """Scores that are compared have equally many decimals. With a direction, the best are bold."""
     known = [score for score in scores if score]
-    places = decimals((score["iqm"] for score in known), 3)
+    places = min(3, decimals((score["iqm"] for score in known), 3))
     best = max(known, key=lambda score: direction * score["iqm"], default={})
     cells = []
     for score in scores:

@@ -39,7 +39,7 @@ class SweepProgress(Progress):
 
     def end(self, run: Run, length: int, name: str, how: str) -> None:
         self.ended += 1
-        self.steps[run] = length
+        self.steps[run] = max(length, self.steps.get(run, 0))
         self.say(f"{name}: {how}")
 
     def say(self, message: str) -> None:
