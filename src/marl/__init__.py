@@ -12,6 +12,8 @@ if TYPE_CHECKING:  # for editors and type checkers
     from marl.algorithms.on_policy.algorithm import OnPolicyAlgorithm as OnPolicyAlgorithm
     from marl.algorithms.settings import OffPolicySettings as OffPolicySettings
     from marl.algorithms.settings import OnPolicySettings as OnPolicySettings
+    from marl.algorithms.value_based.algorithm import ValueBasedAlgorithm as ValueBasedAlgorithm
+    from marl.algorithms.value_based.settings import ValueBasedSettings as ValueBasedSettings
     from marl.core.errors import RunError as RunError
     from marl.core.errors import UserError as UserError
     from marl.core.spaces import Entities as Entities
@@ -45,6 +47,8 @@ _MODULES = {
     "OffPolicySettings": "marl.algorithms.settings",
     "OnPolicyAlgorithm": "marl.algorithms.on_policy.algorithm",
     "OnPolicySettings": "marl.algorithms.settings",
+    "ValueBasedAlgorithm": "marl.algorithms.value_based.algorithm",
+    "ValueBasedSettings": "marl.algorithms.value_based.settings",
 }
 __all__ = list(_MODULES)
 

@@ -29,6 +29,9 @@ def earned(experiment, policies):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
+        ("name: qmix", 0),
+        ("name: qmix, agent_id: true", 1),
+        ("name: iql, agent_id: true, history: 2", 1),
         ("name: masac, agent_id: true, critic_lr: 0.01", 1),
         ("name: ippo, agent_id: true, rollout: 16", 1),
     ],

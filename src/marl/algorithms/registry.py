@@ -1,6 +1,7 @@
 """The built-in algorithms."""
 
 from marl.algorithms import settings
+from marl.algorithms.value_based.settings import QmixSettings, ValueBasedSettings
 from marl.core.registry import Registry
 
 ALGORITHMS = Registry[settings.AlgorithmSettings](
@@ -16,5 +17,8 @@ ALGORITHMS = Registry[settings.AlgorithmSettings](
         "a3c": (settings.A3cSettings, "marl.algorithms.on_policy.a3c:A3c"),
         "teamreg": (settings.TeamregSettings, "marl.algorithms.off_policy.teamreg:Teamreg"),
         "coachreg": (settings.CoachregSettings, "marl.algorithms.off_policy.coachreg:Coachreg"),
+        "iql": (ValueBasedSettings, "marl.algorithms.value_based.iql:Iql"),
+        "vdn": (ValueBasedSettings, "marl.algorithms.value_based.vdn:Vdn"),
+        "qmix": (QmixSettings, "marl.algorithms.value_based.qmix:Qmix"),
     },
 )

@@ -91,12 +91,13 @@ class GumbelHead:
 class GreedyHead(GumbelHead):
     """A discrete action from Q-values. A share `epsilon` of draws is uniform among the valid."""
 
-    def __init__(self, epsilon: float) -> None:
+    def __init__(self, epsilon: float | Tensor) -> None:
         self.epsilon = epsilon
 
     def draw(self, output: Tensor, valid: Tensor) -> Tensor:
-        at_random = torch.rand_like(output[..., :1]) < self.epsilon
-        return self.best(torch.where(at_random, torch.rand_like(output), output), valid)
+        at_random = torch.rand(*output.shape[:-1], 1, device=output.device) < self.epsilon
+        draws = torch.rand(output.shape, device=output.device)
+        return self.best(torch.where(at_random, draws, output), valid)
 
 
 def mask_invalid(logits: Tensor, valid: Tensor) -> Tensor:

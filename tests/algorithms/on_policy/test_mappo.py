@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 import torch
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
@@ -36,6 +34,7 @@ def test_the_objective_clips_only_gains():
 
 
 def test_likelihood_ratios_equal_torch_distributions():
+    torch.manual_seed(0)
     outputs, action = torch.randn(2, 9, 4) / 2, torch.rand(9, 2) - 0.5
     own = GaussianHead().log_likelihood(outputs, action, None)
     peer = TransformedDistribution(
@@ -51,9 +50,12 @@ def test_each_step_is_learned_from_once_an_epoch_and_first_at_a_ratio_of_one(mem
     monkeypatch.setattr(mappo.Mappo, "update", lambda *x: weights.append(x[1].weight) or update(*x))
     monkeypatch.setattr(mappo, "clipped_objective", lambda *x: ratios.append(x[0]) or objective(*x))
     overrides = ["env={ragged: true, length: 9}", f"algorithm={{{memory}, normalize: true}}"]
-    with toy_training(*MAPPO, *overrides, "algorithm={epochs: 1, minibatches: 2}") as state:
+    with toy_training(
+        *MAPPO, *overrides, "algorithm={epochs: 1, minibatches: 2, eager: true}"
+    ) as state:
         advance(state, 3 * 128)
-    assert [weights[n].sum() + weights[n + 1].sum() for n in (0, 2, 4)] == [128] * 3
+    counts = [int((weight > 0).sum()) for weight in weights]
+    assert [counts[n] + counts[n + 1] for n in (0, 2, 4)] == [128] * 3
     for weight, ratio in zip(weights[::2], ratios[::2], strict=True):
         torch.testing.assert_close(ratio * weight, weight)
 
@@ -107,7 +109,7 @@ def test_it_cannot_share_a_run_with_an_off_policy_group():
 
 
 def test_a_rollout_too_large_for_memory_is_refused_by_its_own_name(monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**6))
+    monkeypatch.setattr("marl.core.memory.memory_limit", lambda: 10**6)
     rollout = toy_training("algorithm={name: mappo, rollout: 1e5}")
     with pytest.raises(UserError, match=r"algorithm\.rollout: 800,000 transitions"), rollout:
         pass

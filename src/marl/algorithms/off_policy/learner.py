@@ -1,27 +1,31 @@
 """Learning from replay, at a steady number of steps for each update."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
+from marl.algorithms.by_group import A
 from marl.algorithms.learner import Learner, Pace
 from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm
 from marl.algorithms.off_policy.update import update
+from marl.algorithms.settings import ReplayedSettings
 from marl.core.signals import check_signals
 from marl.networks.tape import Work
 from marl.replay.buffer import Replay, item_errors
 from marl.replay.settings import ReplaySettings
 
 
-class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
-    update_groups = staticmethod(update)
+class ReplayLearner(Learner[A]):
+    # From the algorithms, a batch and the groups that are `due`, to each group's `Outcome`.
+    update_groups: ClassVar["staticmethod[..., Any]"]
 
     def __init__(
         self,
-        algorithms: Mapping[str, OffPolicyAlgorithm],
+        algorithms: Mapping[str, A],
         replay: ReplaySettings,
         pace: Pace,
         worlds: int,
@@ -30,7 +34,9 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         super().__init__(algorithms, worlds, device)
         self.pace = pace
         self.made = 0  # of the updates that are due, if a signal cut `learn` short
-        self.common = next(iter(algorithms.values())).settings  # groups agree on the batch
+        common = next(iter(algorithms.values())).settings  # groups agree on the batch
+        assert isinstance(common, ReplayedSettings)
+        self.common = common
         self.replay = Replay(
             replay, self.layouts, worlds, device, self.common.n_step, self.sequence
         )
@@ -38,6 +44,10 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         # Not a method, as that cycle would keep the replay in memory after the run.
         work = partial(_update_on, self.update_groups, algorithms, batch, self.replay.prioritized)
         self._update = self.compiled(work)
+
+    @abstractmethod
+    def period(self, algorithm: A) -> int:
+        """How many updates there are for each at which a group is `due`."""
 
     def acts_at_random(self, step: int) -> bool:
         return self.pace.random_warmup and step < self.pace.warmup
@@ -63,7 +73,7 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
 
     def due(self) -> tuple[str, ...]:
         """The groups whose actors and targets move with this update."""
-        every = {name: own.settings.actor_every for name, own in self.algorithms.items()}
+        every = {name: self.period(own) for name, own in self.algorithms.items()}
         return tuple(name for name in every if self.updates % every[name] == 0)
 
     def batch_size(self, step: int) -> int:
@@ -82,9 +92,16 @@ class OffPolicyLearner(Learner[OffPolicyAlgorithm]):
         return super().statistics(step, clear) | {"batch_size": self.batch_size(step)}
 
 
+class OffPolicyLearner(ReplayLearner[OffPolicyAlgorithm]):
+    update_groups = staticmethod(update)
+
+    def period(self, algorithm: OffPolicyAlgorithm) -> int:
+        return algorithm.settings.actor_every
+
+
 def _update_on(
     update_groups: Work,
-    algorithms: Mapping[str, OffPolicyAlgorithm],
+    algorithms: Mapping[str, A],
     make_batch: Work,
     prioritized: bool,
     items: Tensor,

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from marl.algorithms.context import context
 from marl.algorithms.learner import Learner, Pace
@@ -35,6 +36,9 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
         steps = self.common.rollout + self.lead + max(x.history for x in self.layouts.values())
         ring = ReplaySettings(capacity=steps * worlds)
         self.replay = Replay(ring, self.layouts, worlds, device, sequence=self.sequence, whole=True)
+        self._rollout = Rollout(algorithms, self.replay, self.rows)
+        self._appraise = self.compiled(self._rollout.appraise)
+        self._update = self.compiled(self._rollout.update)
 
     def learn(self, step: int) -> None:
         if self.replay.ring.written % self.rows:
@@ -49,56 +53,92 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
             raise
 
     def _learn_from_rollout(self, step: int) -> None:
-        ring = self.replay.ring
-        rows = torch.arange(ring.written - self.rows, ring.written, device=self.device)
-        items = rows
+        ring, rollout = self.replay.ring, self._rollout
+        rollout.first_row.fill_(ring.written - self.rows)
+        items = rows = torch.arange(ring.written - self.rows, ring.written, device=self.device)
         if sequences := self.replay.sequences:
             first = sequences.starting_before(ring.written - self.rows - self.lead * ring.worlds)
             items = torch.arange(first, sequences.begun, device=self.device)
-        estimates = self._estimates(items, rows)
-        for algorithm in self.algorithms.values():
+        taken, shape = ring.read(rows), (self.common.rollout, ring.worlds)
+        for name, figures in self._appraise(*self._padded(items)).items():
+            algorithm = self.algorithms[name]
+            estimates = algorithm.estimate(
+                figures.unflatten(2, shape), taken["age"].view(shape) == 0
+            )
+            rollout.estimates[name].copy_(estimates.flatten(2))
             algorithm.decay_rates(step)
         for _ in range(self.common.epochs):
             shuffled = items[torch.randperm(len(items), device=self.device)]
             for part in shuffled.chunk(self.common.minibatches):
                 check_signals()
-                batch, places = self._batch(part)
-                now = {name: own.now for name, own in batch.items()}
-                for name, algorithm in self.algorithms.items():
-                    seen = context(name, algorithm.settings, now)
-                    own = estimates[name][:, :, places]
-                    self.note_losses(name, algorithm.update(batch[name], seen, own))
+                padded, weights = self._padded(part)
+                for name, losses in self._update(padded, weights / weights.mean()).items():
+                    self.note_losses(name, losses)
                 self.updates += 1
         # Only now, so that one policy both took a rollout's actions and first scored them.
-        taken = ring.read(rows)
         for name, policy in self.policies.items():
             policy.observe(taken[f"{name}/observation"], taken[f"{name}/active"])
 
+    def _padded(self, items: Tensor) -> tuple[Tensor, Tensor]:
+        """The items, and a weight of 1 for each.
+
+        The number of sequences varies, and each new size is recorded afresh. So they are padded,
+        by up to a quarter, with copies that weigh nothing.
+        """
+        unit = 1 << max(0, len(items).bit_length() - 3) if self.sequence else 1
+        padding = -len(items) % unit
+        weights = functional.pad(torch.ones(len(items), device=self.device), (0, padding))
+        return torch.cat([items, items[:padding]]), weights
+
+
+class Rollout:
+    """Work on batches of the latest rollout. It may be taped, so its tensors change in place."""
+
+    def __init__(
+        self, algorithms: Mapping[str, OnPolicyAlgorithm], replay: Replay, rows: int
+    ) -> None:
+        self.algorithms, self.replay, self.rows = algorithms, replay, rows
+        self.first_row = torch.zeros((), dtype=torch.long, device=replay.device)
+        self.estimates = {  # what `estimate` gave: [figure, agent, place in the rollout]
+            name: torch.zeros(4, own.group.size, rows, device=replay.device)
+            for name, own in algorithms.items()
+        }
+
     @torch.no_grad()
-    def _estimates(self, items: Tensor, rows: Tensor) -> dict[str, Tensor]:
-        """For each group, what `estimate` gives: [figure, agent, place in the rollout]."""
-        batch, places = self._batch(items)
+    def appraise(self, items: Tensor, weights: Tensor) -> dict[str, Tensor]:
+        """For each group, what its `appraise` gives: [figure, agent, place in the rollout]."""
+        batch, places = self._batch(items, weights)
         now = {name: own.now for name, own in batch.items()}
         after = {name: own.next for name, own in batch.items()}
-        shape = (self.common.rollout, self.replay.ring.worlds)
-        starts = self.replay.ring.read(rows)["age"].view(shape) == 0
-        estimates = {}
+        tables = {}
         for name, algorithm in self.algorithms.items():
             contexts = (context(name, algorithm.settings, moments) for moments in (now, after))
             figures = algorithm.appraise(batch[name], *contexts) * batch[name].weight
             # Each row counts once, so adding sorts them into place and leaves out the rest.
-            table = figures.new_zeros(*figures.shape[:2], self.rows).index_add(2, places, figures)
-            estimates[name] = algorithm.estimate(table.unflatten(2, shape), starts).flatten(2)
-        return estimates
+            table = figures.new_zeros(*figures.shape[:2], self.rows)
+            tables[name] = table.index_add(2, places, figures)
+        return tables
 
-    def _batch(self, items: Tensor) -> tuple[dict[str, Transitions], Tensor]:
+    def update(self, items: Tensor, weights: Tensor) -> dict[str, dict[str, Tensor]]:
+        """Step every group on a minibatch, and give each one's losses."""
+        batch, places = self._batch(items, weights)
+        now = {name: own.now for name, own in batch.items()}
+        return {
+            name: algorithm.update(
+                batch[name],
+                context(name, algorithm.settings, now),
+                self.estimates[name].index_select(2, places),
+            )
+            for name, algorithm in self.algorithms.items()
+        }
+
+    def _batch(self, items: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
         """Normalised transitions, and their places in the rollout. Other rows weigh nothing."""
-        weights = torch.ones(len(items), device=self.device)
-        if self.sequence:
+        if self.replay.sequences:
             batch, rows = self.replay.sequence_transitions(items, weights)
         else:
             batch, rows = self.replay.transitions(items, weights)[0], items
-        places = rows - (self.replay.ring.written - self.rows)
+        places = rows - self.first_row
         for name, part in batch.items():
             part = part._replace(weight=part.weight * (places >= 0))
             batch[name] = self.algorithms[name].normalized(part)

@@ -1,0 +1,1 @@
+"""Algorithms that learn the value of each discrete action, one in each file."""

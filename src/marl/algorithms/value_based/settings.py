@@ -1,0 +1,37 @@
+"""The settings of the value-based algorithms."""
+
+from pydantic import Field
+
+from marl.algorithms.settings import BurnInSettings, ReplayedSettings, Share, Width, WindowSettings
+
+
+class ValueBasedSettings(ReplayedSettings, WindowSettings, BurnInSettings):
+    """Q-learning for discrete actions, with either kind of memory."""
+
+    learner = "marl.algorithms.value_based.learner:ValueBasedLearner"
+
+    actor_lr: float = Field(1e-3, gt=0, le=1)
+    """The learning rate of the agents' Q-networks."""
+    critic_lr: float = Field(1e-3, gt=0, le=1)
+    """The mixer's learning rate."""
+    tau: float = Field(0.02, gt=0, le=1)
+    """How far target networks move towards the learned ones. 1 copies them."""
+    target_every: int = Field(1, ge=1)
+    """Updates for each move of the target networks."""
+    double_q: bool = True
+    """The learned network chooses the next action, and the target network values it."""
+    epsilon: Share = 1.0
+    """The probability that an agent takes a random valid action, at step 0."""
+    final_epsilon: Share = 0.05
+    """What it falls to. An evaluation that samples uses this."""
+    epsilon_steps: int = Field(50_000, ge=1)
+    """Steps to get there, in a straight line."""
+
+
+class QmixSettings(ValueBasedSettings):
+    """The team's value is a learned function of the agents' values, which rises with each."""
+
+    mixer_size: Width = 32
+    """The width of the mixer's hidden layer."""
+    hypernetwork_size: Width = 64
+    """The hidden width of the networks that turn the state into the mixer's weights."""
