@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from kalman_tables import packed, row, unpacked
 from scipy.linalg import block_diag
 from tracking_worlds import episodes, make
 
@@ -119,40 +120,51 @@ def test_one_filter_equals_the_textbook_matrices():
     generator = np.random.default_rng(0)
     root = generator.normal(size=(5, 5))
     mean, cov = np.array([300, 100, 0.2, -0.1, 1.01]), root @ root.T
-    filters = np.zeros(2, kalman.FILTER)
-    filters["mean"], filters["cov"] = mean, cov
+    table, link = packed([mean], [cov], kalman.ROWS), np.zeros(5)
+    one, twin = table[0, :, 0], table[0, :, 1]
 
-    kalman.predict(filters[0], 30.0, 0.5)
-    slant, variance = kalman.expect(filters[0], np.array([(10, 20, 100, 0, 0, 0)], PING)[0])
-    kalman.correct(filters[0], 3.0, variance + 4)
+    kalman.predict(one, 30.0, 0.5)
+    slant, variance = kalman.expect(one, link, np.array([(10, 20, 100, 0, 0, 0)], PING)[0])
+    kalman.correct(one, link, 3.0, 1 / (variance + 4))
     motion = np.eye(5) + 30 * np.diag([1, 1, 0], 2)
     mean, cov = motion @ mean, motion @ (cov + np.diag([0, 0, 0.5, 0.5, 0])) @ motion.T
     distance = np.linalg.norm([*(mean[:2] - [10, 20]), 100])
     gradient = np.r_[1.01 * (mean[:2] - [10, 20]) / distance, 0, 0, distance]
     gain = cov @ gradient / (gradient @ cov @ gradient + 4)
+    mean, cov = mean + 3 * gain, cov - np.outer(gain, gradient) @ cov
+    means, covs = unpacked(table, 5)
     assert slant == pytest.approx(1.01 * distance)
-    np.testing.assert_allclose(filters[0]["mean"], mean + 3 * gain)
-    np.testing.assert_allclose(filters[0]["cov"], cov - np.outer(gain, gradient) @ cov, atol=1e-8)
+    np.testing.assert_allclose(means[0], mean)
+    np.testing.assert_allclose(covs[0], cov, atol=1e-8)
 
-    filters[1] = whole = filters[0].copy()
-    kalman.split(filters[0], filters[1], 0.8)
-    np.testing.assert_allclose(filters["mean"].mean(axis=0), whole["mean"])
-    between = np.cov(filters["mean"].T, bias=True)
-    assert between[:2, :2].trace() == pytest.approx(
-        0.64 * np.linalg.eigvalsh(whole["cov"][:2, :2])[1]
-    )
-    np.testing.assert_allclose(filters["cov"].mean(axis=0) + between, whole["cov"], atol=1e-8)
+    twin[:] = one
+    kalman.split(one, twin, link, 0.8)
+    means, covs = (values[:2] for values in unpacked(table, 5))
+    np.testing.assert_allclose(means.mean(axis=0), mean)
+    between = np.cov(means.T, bias=True)
+    assert between[:2, :2].trace() == pytest.approx(0.64 * np.linalg.eigvalsh(cov[:2, :2])[1])
+    np.testing.assert_allclose(covs.mean(axis=0) + between, cov, atol=1e-8)
 
 
 def test_a_turn_rotates_the_velocity_and_adds_doubt_across_it():
     root = np.random.default_rng(0).normal(size=(5, 5))
-    filters = np.zeros(1, kalman.FILTER)
-    filters["mean"], filters["cov"] = [1, 2, 0.4, 0, 1], root @ root.T
-    kalman.turn(filters[0], np.pi / 2, 0.5)
-    quarter = block_diag(np.eye(2), [[0, -1], [1, 0]], 1)
-    expected = quarter @ root @ root.T @ quarter.T + np.diag([0, 0, 0.2**2, 0, 0])
-    np.testing.assert_allclose(filters[0]["mean"], [1, 2, 0, 0.4, 1], atol=1e-12)
-    np.testing.assert_allclose(filters[0]["cov"], expected, atol=1e-12)
+    table = packed([[1, 2, 0.4, 0, 1]], [root @ root.T], kalman.ROWS)
+    kalman.turn(table[0, :, 0], 0.6, 0.8, 0.5)
+    rotation = block_diag(np.eye(2), [[0.6, -0.8], [0.8, 0.6]], 1)
+    across = 0.5 * np.array([0, 0, -0.32, 0.24, 0])
+    expected = rotation @ root @ root.T @ rotation.T + np.outer(across, across)
+    means, covs = unpacked(table, 5)
+    np.testing.assert_allclose(means[0], [1, 2, 0.24, 0.32, 1], atol=1e-12)
+    np.testing.assert_allclose(covs[0], expected, atol=1e-12)
+
+
+def test_the_columns_that_only_fill_a_pack_stay_out_of_the_bank():
+    estimator = make_estimator("kalman_bank", FilterSettings(filters=13), 1, 1)
+    for place in circling(TIMES):
+        ping = np.array([[[(place.real, place.imag, 0, abs(place - 70), 0, 0)]]], PING)
+        estimator.update(np.ones(1, bool), ping, 30)
+        weights = row(estimator.banks[0, 0], kalman.WEIGHT)
+        assert (weights > 0).tolist() == [True] * 13 + [False] * 3
 
 
 def test_the_bank_copes_with_a_wrong_scale_echoes_gaps_and_uneven_steps():

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from kalman_tables import row, unpacked
 from scipy.stats import multivariate_normal
 from tracking_worlds import make, place, step
 
 from marl.core.plane import points
+from marl.navigation.estimators.kalman import SIZE, WEIGHT
 from marl.navigation.vehicle import point
 
 
@@ -20,15 +22,12 @@ def test_risk_is_the_bank_density_along_the_courses_really_sailed():
         trial, expected = opening(), 0
         for seconds in 30 * np.arange(1, 6):
             step(trial, rudder)
-            for kalman in bank:
+            for weight, mean, cov in zip(row(bank, WEIGHT), *unpacked(bank, SIZE), strict=True):
                 ahead = np.hstack([np.eye(2), seconds * np.eye(2), np.zeros((2, 1))])
-                spread = ahead @ kalman["cov"] @ ahead.T + 0.3 * 20**2 * np.eye(2)
-                belief = multivariate_normal(ahead @ kalman["mean"], spread)
+                spread = ahead @ cov @ ahead.T + 0.3 * 20**2 * np.eye(2)
+                belief = multivariate_normal(ahead @ mean, spread)
                 expected += (
-                    kalman["weight"]
-                    * np.pi
-                    * 20**2
-                    * belief.pdf(points(trial.truth.vehicles)[worst, 0])
+                    weight * np.pi * 20**2 * belief.pdf(points(trial.truth.vehicles)[worst, 0])
                 )
         assert risk == pytest.approx(expected, rel=0.02, abs=1e-3)
     assert env.onboard.risks.max() > 0.02

@@ -7,7 +7,19 @@ import numpy as np
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.navigation.estimators.kalman import VX, VY, X, Y, begin
+from marl.navigation.estimators.kalman import ROWS, VX, VY, WEIGHT, X, Y, begin, cov
+from marl.navigation.estimators.lanes import (
+    Filters,
+    Lanes,
+    bits,
+    column,
+    decay,
+    pack,
+    sqrt,
+    tables,
+    total,
+    where,
+)
 from marl.navigation.mission import Mission
 
 RUDDERS = (-1.0, 0.0, 1.0)  # the courses that a policy sees: each holds one of these
@@ -21,6 +33,11 @@ def courses(mission: Mission, rudders: Array) -> Array:
     """Where rudders [step, course] take a vehicle in still water, as complex `ahead + port·i`."""
     headings = mission.max_turn * np.cumsum(rudders, axis=0)
     return np.cumsum(mission.vehicle_speed * mission.step_seconds * np.exp(1j * headings), axis=0)
+
+
+def workspace() -> Array:
+    """A table of Kalman filters, whose first stands for one obstacle after another."""
+    return tables((), ROWS, 1, float)
 
 
 @kernel
@@ -38,7 +55,8 @@ def foresee(
     risks: Array,
 ) -> None:
     """Write `risks`, [mind, vehicle, course]. Every obstacle is put as one Kalman filter."""
-    rules, obstacle = settings[0], scratch[0]
+    column(scratch, 0)[WEIGHT] = 1.0
+    rules, obstacle = settings[0], pack(scratch, 0)
     for mind in range(len(which)):
         for index in range(logbooks.shape[1] if which[mind] else 0):
             vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
@@ -59,10 +77,9 @@ def foresee(
                 if estimate.fixed and banks.shape[2] == 0:
                     as_estimate(obstacle, estimate)
                     add_risk(risk, obstacle, clearance, vehicle, logbook, paths, rules)
-                for hypothesis in range(banks.shape[2] if estimate.fixed else 0):
-                    kalman = banks[mind, target, hypothesis]
-                    if kalman.weight > UNLIKELY:
-                        add_risk(risk, kalman, clearance, vehicle, logbook, paths, rules)
+                for at in range(banks.shape[2] if estimate.fixed else 0):
+                    filters = pack(banks[mind, target], at)
+                    add_risk(risk, filters, clearance, vehicle, logbook, paths, rules)
 
 
 @kernel
@@ -75,28 +92,35 @@ def add_blind_risk(risk: Array, vehicle: Record, paths: Array) -> None:
 
 @kernel
 def as_teammate(
-    obstacle: Record, other: Record, age: float, logbook: Record, rules: Record
+    obstacle: Filters, other: Record, age: float, logbook: Record, rules: Record
 ) -> None:
     """A message gives the heading for one step. After that the teammate may have swerved."""
     speed, swerve = rules.vehicle_speed, rules.teammate_swerve * rules.vehicle_speed
     begin(obstacle, swerve * max(age - rules.step_seconds, 0.0), swerve, 0.0)
-    mean, obstacle.weight = obstacle.mean, 1.0
-    mean[X], mean[VX] = other.x, speed * other.ahead_x + logbook.drift_x
-    mean[Y], mean[VY] = other.y, speed * other.ahead_y + logbook.drift_y
+    obstacle[X], obstacle[VX] = other.x, speed * other.ahead_x + logbook.drift_x
+    obstacle[Y], obstacle[VY] = other.y, speed * other.ahead_y + logbook.drift_y
 
 
 @kernel
-def as_estimate(obstacle: Record, estimate: Record) -> None:
+def as_estimate(obstacle: Filters, estimate: Record) -> None:
     begin(obstacle, 0.0, 0.0, 0.0)
-    mean, cov, obstacle.weight = obstacle.mean, obstacle.cov, 1.0
-    mean[X], mean[Y], mean[VX], mean[VY] = estimate.x, estimate.y, estimate.vx, estimate.vy
-    cov[X, X], cov[Y, Y], cov[X, Y] = estimate.var_x, estimate.var_y, estimate.cov_xy
+    obstacle[X], obstacle[Y], obstacle[VX], obstacle[VY] = (
+        estimate.x,
+        estimate.y,
+        estimate.vx,
+        estimate.vy,
+    )
+    obstacle[cov(X, X)], obstacle[cov(Y, Y)], obstacle[cov(X, Y)] = (
+        estimate.var_x,
+        estimate.var_y,
+        estimate.cov_xy,
+    )
 
 
 @kernel
 def add_risk(
     risk: Array,
-    obstacle: Record,
+    obstacle: Filters,
     clearance: float,
     vehicle: Record,
     logbook: Record,
@@ -104,23 +128,32 @@ def add_risk(
     rules: Record,
 ) -> None:
     """Sum over the steps the chance of being inside the obstacle's clearance."""
-    mean, cov = obstacle.mean, obstacle.cov
-    offset = complex(mean[X] - vehicle.x, mean[Y] - vehicle.y)
-    velocity = complex(mean[VX] - logbook.drift_x, mean[VY] - logbook.drift_y)
+    counts = obstacle[WEIGHT] > UNLIKELY
+    start_x, start_y = obstacle[X] - vehicle.x, obstacle[Y] - vehicle.y
+    vx, vy = obstacle[VX] - logbook.drift_x, obstacle[VY] - logbook.drift_y
     bow, blur = complex(vehicle.ahead_x, vehicle.ahead_y), BLUR * clearance**2
-    for step in range(len(paths)):
+    for step in range(len(paths) if bits(counts) else 0):
         t = (step + 1) * rules.step_seconds
-        var_x = cov[X, X] + t * (2 * cov[X, VX] + t * cov[VX, VX]) + blur
-        var_y = cov[Y, Y] + t * (2 * cov[Y, VY] + t * cov[VY, VY]) + blur
-        cov_xy = cov[X, Y] + t * (cov[X, VY] + cov[VX, Y] + t * cov[VX, VY])
-        place, sailed = offset + t * velocity, t * rules.vehicle_speed
-        if place.real**2 + place.imag**2 > (sailed + DEVIATIONS * math.sqrt(var_x + var_y)) ** 2:
+        var_x, var_y = spread(obstacle, X, X, t) + blur, spread(obstacle, Y, Y, t) + blur
+        place_x, place_y = start_x + t * vx, start_y + t * vy
+        # With no root to take: (a + b)² ≤ 1.5 a² + 3 b².
+        reach = 1.5 * (t * rules.vehicle_speed) ** 2 + 3 * DEVIATIONS**2 * (var_x + var_y)
+        if not bits(counts & (place_x * place_x + place_y * place_y <= reach)):
             continue  # out of every course's reach
-        det = var_x * var_y - cov_xy**2
+        cov_xy = spread(obstacle, X, Y, t)
+        inverse = 1 / (var_x * var_y - cov_xy * cov_xy)
+        peak = obstacle[WEIGHT] * (clearance**2 / 2) * sqrt(inverse)  # the disc's area × density
         for course in range(paths.shape[1]):
-            miss = place - bow * paths[step, course]
-            x, y = miss.real, miss.imag
-            scaled = var_y * x * x - 2 * cov_xy * x * y + var_x * y * y
-            if 0 <= scaled < DEVIATIONS**2 * det:
-                density = math.exp(-scaled / det / 2) / (math.tau * math.sqrt(det))
-                risk[course] += obstacle.weight * math.pi * clearance**2 * density
+            sailed = bow * paths[step, course]
+            x, y = place_x - sailed.real, place_y - sailed.imag
+            square = (var_y * x * x - 2 * cov_xy * x * y + var_x * y * y) * inverse
+            near = counts & (inverse > 0) & (square >= 0) & (square < DEVIATIONS**2)
+            if bits(near):
+                risk[course] += total(where(near, peak * decay(0.5 * square), 0.0))
+
+
+@kernel
+def spread(obstacle: Filters, first: int, second: int, t: float) -> Lanes:
+    """The covariance of two axes of the position, so many seconds on."""
+    mixed = obstacle[cov(first, VX + second)] + obstacle[cov(VX + first, second)]
+    return obstacle[cov(first, second)] + t * (mixed + t * obstacle[cov(VX + first, VX + second)])

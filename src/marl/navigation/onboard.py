@@ -13,7 +13,6 @@ from marl.navigation import hazard, logbook, observation, scripts
 from marl.navigation.assignment import assign
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
-from marl.navigation.estimators.kalman import FILTER
 from marl.navigation.mission import Mission
 from marl.navigation.radio import Radio, relayed_slots
 from marl.navigation.vehicle import VEHICLE
@@ -49,7 +48,7 @@ class Onboard:
         self.estimates = self.estimator.estimates
         self.risks = np.zeros((*self.fixes.shape, len(hazard.RUDDERS)))
         self._courses = hazard.courses(mission, np.tile(hazard.RUDDERS, (mission.risk_steps, 1)))
-        self._obstacle = np.zeros(1, FILTER)
+        self._obstacle = hazard.workspace()
 
     def restart(self, which: Array, time: float = 0.0) -> None:
         """Forget the past in the minds of a mask, and take in their first fixes and pings."""

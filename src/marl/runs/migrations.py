@@ -7,7 +7,10 @@ State that is merely new needs no step: a loader leaves whatever a checkpoint la
 from collections.abc import Callable
 from copy import deepcopy
 
+import numpy as np
+
 from marl.config.layers import Layer
+from marl.core.spaces import Array
 from marl.runs.checkpoint import Tree
 
 FORMAT = 2
@@ -48,6 +51,25 @@ def _checkpoint_1(tree: Tree) -> None:
     worlds = tree.get("experience", {}).get("worlds") or {}
     for name in [name for name in worlds if name.endswith("/privileged") and not worlds[name].size]:
         del worlds[name]
+    if "env/banks.cov" in worlds:
+        worlds["env/banks"] = _packed_banks(*(worlds.pop(f"env/banks.{x}") for x in BANK_FIELDS_1))
+        del worlds["env/banks.link"]
+    if "env/bound.cov" in worlds:  # tracking's, which training never wrote to
+        for field in (*BANK_FIELDS_1, "link"):
+            del worlds[f"env/bound.{field}"]
+
+
+BANK_FIELDS_1 = "mean", "cov", "weight", "curvature"
+
+
+def _packed_banks(mean: Array, cov: Array, weight: Array, curvature: Array) -> Array:
+    """From a record for each Kalman filter to packs of eight, [world, target, pack, row, lane]."""
+    rows = np.concatenate(
+        [mean, cov[..., *np.tril_indices(5)], weight[..., None], curvature[..., None]], axis=-1
+    )
+    worlds, targets, filters, size = rows.shape
+    rows = np.pad(rows, [(0, 0), (0, 0), (0, -filters % 8), (0, 0)])
+    return rows.reshape(worlds, targets, -1, 8, size).swapaxes(-1, -2).copy()
 
 
 # Each step goes from the format that is its key to the next.

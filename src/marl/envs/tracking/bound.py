@@ -10,20 +10,22 @@ import math
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.records import as_record, fields
+from marl.core.records import as_record
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.truth import Truth
 from marl.navigation.estimators.estimator import PING
 from marl.navigation.estimators.kalman import (
-    FILTER,
+    ROWS,
     SCALE,
+    SIZE,
     VX,
     VY,
     X,
     Y,
     begin,
     correct,
+    cov,
     expect,
     predict,
 )
@@ -40,8 +42,8 @@ class Bound:
         self.priors = as_record(
             speed=math.sqrt(mean_square_speed / 2), scale=settings.filter.scale_error
         )
-        self.filters = np.zeros((worlds, settings.targets), FILTER)
-        self.variances = np.zeros(self.filters.shape)  # the bound on each squared error
+        self.filters = np.zeros((worlds, settings.targets, ROWS))
+        self.variances = np.zeros((worlds, settings.targets))  # the bound on each squared error
         self._ping = np.zeros(1, PING)
 
     def update(self, which: Array, truth: Truth, pings: Array, first: bool) -> None:
@@ -50,7 +52,7 @@ class Bound:
         update(which, self.priors, first, *world, pings, self.filters, self.variances, self._ping)
 
     def state(self) -> dict[str, Array]:
-        return fields(bound=self.filters)
+        return {"bound": self.filters}
 
 
 @kernel
@@ -66,23 +68,23 @@ def update(
     variances: Array,
     scratch: Array,
 ) -> None:
-    prior, true_ping = priors[0], scratch[0]
+    prior, true_ping, link = priors[0], scratch[0], np.empty(SIZE)
     for world in range(len(which)):
         rules = conditions[world]
         range_variance = max(rules.range_jitter**2 / 3 + rules.range_noise**2, LEAST_VARIANCE)
         for index in range(rules.targets if which[world] else 0):
             target, kalman = targets[world, index], filters[world, index]
-            mean = kalman.mean
             if first:
                 begin(kalman, rules.max_start_distance, prior.speed, prior.scale)
             else:
-                change = (target.vx - mean[VX]) ** 2 + (target.vy - mean[VY]) ** 2
+                change = (target.vx - kalman[VX]) ** 2 + (target.vy - kalman[VY]) ** 2
                 predict(kalman, rules.step_seconds, change / 2)
-            mean[X], mean[Y], mean[VX], mean[VY] = target.x, target.y, target.vx, target.vy
-            mean[SCALE] = rules.range_scale
+            kalman[X], kalman[Y], kalman[VX], kalman[VY] = target.x, target.y, target.vx, target.vy
+            kalman[SCALE] = rules.range_scale
             for sender in range(rules.agents):
                 if not math.isnan(pings[world, index, sender].slant):
                     vehicle = vehicles[world, sender]
                     true_ping.x, true_ping.y, true_ping.depth = vehicle.x, vehicle.y, target.depth
-                    correct(kalman, 0.0, expect(kalman, true_ping)[1] + range_variance)
-            variances[world, index] = kalman.cov[X, X] + kalman.cov[Y, Y]
+                    _, variance = expect(kalman, link, true_ping)
+                    correct(kalman, link, 0.0, 1 / (variance + range_variance))
+            variances[world, index] = kalman[cov(X, X)] + kalman[cov(Y, Y)]

@@ -6,7 +6,8 @@ import numpy as np
 
 from marl.core.records import as_record, fields, record_type
 from marl.core.spaces import Array
-from marl.navigation.estimators.kalman import FILTER
+from marl.navigation.estimators.kalman import ROWS
+from marl.navigation.estimators.lanes import tables
 from marl.navigation.settings import FilterSettings
 
 # One try at ranging one target, made `age` seconds ago from (x, y) by the vehicle `source`.
@@ -21,7 +22,8 @@ PING = record_type("x y depth slant age", source=int)
 #   outlier, silence      the chance that the latest range was not direct, and its age
 #   evidence              the sum of the log densities with which the ranges were foretold
 ESTIMATE = record_type(
-    "x y vx vy var_x var_y cov_xy depth var_depth var_v scale offset noise outlier silence evidence",
+    "x y vx vy var_x var_y cov_xy"
+    " depth var_depth var_v scale offset noise outlier silence evidence",
     ranges=int,
     fixed=bool,
 )
@@ -39,8 +41,8 @@ class Estimator(ABC):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         self.assumptions = as_record(settings)
         self.estimates = np.zeros((worlds, targets), ESTIMATE)
-        # The hypotheses that an estimate sums up, for an estimator that keeps them apart.
-        self.banks = np.zeros((worlds, targets, 0), FILTER)
+        # Tables of the `kalman` filters that an estimate sums up, if it is made of any.
+        self.banks = tables((worlds, targets), ROWS, 0, float)
         self.random = np.zeros(worlds, np.uint64)  # apart from the world's own generator
 
     def forget(self, which: Array) -> None:

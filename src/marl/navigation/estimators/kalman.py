@@ -1,109 +1,124 @@
-"""One extended Kalman filter over a target's position, its velocity and the ranges' scale."""
+"""Extended Kalman filters over a target's position, its velocity and the ranges' scale.
+
+Each function takes a pack of filters or a single one (see `lanes`). Checkpoints store tables of
+them whole, so the order of the rows is part of their format.
+"""
 
 import math
 
 from marl.core.kernel import kernel
-from marl.core.records import Record, record_type
+from marl.core.records import Record
+from marl.navigation.estimators.lanes import Filters, Lanes, sqrt
 
 X, Y, VX, VY, SCALE = range(5)
 SIZE = 5
-# `curvature` is the variance that the last range's ring added by bending across the uncertainty.
-# `link` is scratch: the covariance of the state with that range.
-FILTER = record_type(
-    "weight curvature", mean=(float, SIZE), cov=(float, (SIZE, SIZE)), link=(float, SIZE)
-)
+# The covariance's lower triangle follows the mean. CURVATURE is the variance that the last range's
+# ring added by bending across the uncertainty.
+WEIGHT, CURVATURE = 20, 21
+ROWS = 22
+LANES = 8  # filters in a pack
 
 
 @kernel
-def begin(kalman: Record, position: float, velocity: float, scale: float) -> None:
+def cov(first: int, second: int) -> int:
+    """The row that holds the covariance of two parts of the mean."""
+    high, low = max(first, second), min(first, second)
+    return SIZE + (high * (high + 1) >> 1) + low
+
+
+@kernel
+def begin(filters: Filters, position: float, velocity: float, scale: float) -> None:
     """Set the covariance from three standard deviations, with no correlations."""
-    cov = kalman.cov
-    for row in range(SIZE):
-        for column in range(SIZE):
-            cov[row, column] = 0.0
-    cov[X, X] = cov[Y, Y] = position**2
-    cov[VX, VX] = cov[VY, VY] = velocity**2
-    cov[SCALE, SCALE] = scale**2
+    for row in range(SIZE, WEIGHT):
+        filters[row] = 0.0
+    filters[cov(X, X)] = filters[cov(Y, Y)] = position**2
+    filters[cov(VX, VX)] = filters[cov(VY, VY)] = velocity**2
+    filters[cov(SCALE, SCALE)] = scale**2
 
 
 @kernel
-def predict(kalman: Record, seconds: float, velocity_variance: float) -> None:
+def predict(filters: Filters, seconds: float, velocity_variance: float) -> None:
     """Change the velocity by noise of that variance on each axis, then run straight."""
-    mean, cov = kalman.mean, kalman.cov
     for position in range(X, Y + 1):
         velocity = position + VX
-        mean[position] += seconds * mean[velocity]
-        cov[velocity, velocity] += velocity_variance
-        for other in range(SIZE):
-            cov[position, other] += seconds * cov[velocity, other]
-        for other in range(SIZE):
-            cov[other, position] += seconds * cov[other, velocity]
+        filters[position] += seconds * filters[velocity]
+        filters[cov(velocity, velocity)] += velocity_variance
+        # The variance takes the old covariance with the velocity here, and the new one below.
+        filters[cov(position, position)] += seconds * filters[cov(position, velocity)]
+        for part in range(SIZE):
+            if part != position:
+                filters[cov(position, part)] += seconds * filters[cov(velocity, part)]
+        filters[cov(position, position)] += seconds * filters[cov(position, velocity)]
 
 
 @kernel
-def turn(kalman: Record, angle: float, doubt: float) -> None:
+def turn(filters: Filters, cos: Lanes, sin: Lanes, doubt: Lanes) -> None:
     """Turn the velocity by an angle, which has `doubt` as its standard deviation."""
-    mean, cov = kalman.mean, kalman.cov
-    cos, sin = math.cos(angle), math.sin(angle)
-    mean[VX], mean[VY] = cos * mean[VX] - sin * mean[VY], sin * mean[VX] + cos * mean[VY]
-    for other in range(SIZE):
-        x, y = cov[VX, other], cov[VY, other]
-        cov[VX, other], cov[VY, other] = cos * x - sin * y, sin * x + cos * y
-    for other in range(SIZE):
-        x, y = cov[other, VX], cov[other, VY]
-        cov[other, VX], cov[other, VY] = cos * x - sin * y, sin * x + cos * y
-    x, y = -doubt * mean[VY], doubt * mean[VX]
-    cov[VX, VX] += x * x
-    cov[VY, VY] += y * y
-    cov[VX, VY] = cov[VY, VX] = cov[VX, VY] + x * y
+    vx, vy = cos * filters[VX] - sin * filters[VY], sin * filters[VX] + cos * filters[VY]
+    filters[VX], filters[VY] = vx, vy
+    for part in range(SIZE):
+        if part != VX and part != VY:
+            x, y = filters[cov(VX, part)], filters[cov(VY, part)]
+            filters[cov(VX, part)], filters[cov(VY, part)] = cos * x - sin * y, sin * x + cos * y
+    xx, xy, yy = filters[cov(VX, VX)], filters[cov(VX, VY)], filters[cov(VY, VY)]
+    x, y = -doubt * vy, doubt * vx
+    filters[cov(VX, VX)] = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy + x * x
+    filters[cov(VY, VY)] = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy + y * y
+    filters[cov(VX, VY)] = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy + x * y
 
 
 @kernel
-def expect(kalman: Record, ping: Record) -> tuple[float, float]:
-    """The slant range expected, and its variance to first order."""
-    mean, cov, link = kalman.mean, kalman.cov, kalman.link
-    x, y = mean[X] - ping.x, mean[Y] - ping.y
-    slant = math.sqrt(x * x + y * y + ping.depth**2) + 1e-9
-    x, y = x / slant, y / slant
-    by_x, by_y = mean[SCALE] * x, mean[SCALE] * y  # the gradient; by the scale it is `slant`
-    for row in range(SIZE):
-        link[row] = cov[row, X] * by_x + cov[row, Y] * by_y + cov[row, SCALE] * slant
+def expect(filters: Filters, link: Filters, ping: Record) -> tuple[Lanes, Lanes]:
+    """The slant range expected, and its variance to first order.
+
+    The covariance of the mean with that range is left in `link`.
+    """
+    x, y = filters[X] - ping.x, filters[Y] - ping.y
+    slant = sqrt(x * x + y * y + ping.depth**2) + 1e-9
+    inverse = 1 / slant
+    x, y = x * inverse, y * inverse
+    by_x, by_y = filters[SCALE] * x, filters[SCALE] * y  # the gradient; by the scale it is `slant`
+    for part in range(SIZE):
+        link[part] = (
+            filters[cov(part, SCALE)] * slant
+            + filters[cov(part, X)] * by_x
+            + filters[cov(part, Y)] * by_y
+        )
     variance = link[X] * by_x + link[Y] * by_y + link[SCALE] * slant
 
-    along_sight = cov[X, X] * x * x + 2 * cov[X, Y] * x * y + cov[Y, Y] * y * y
-    across_sight = cov[X, X] + cov[Y, Y] - along_sight
-    kalman.curvature = 0.5 * (across_sight / slant) ** 2
-    return mean[SCALE] * slant, variance
+    var_x, var_y = filters[cov(X, X)], filters[cov(Y, Y)]
+    along_sight = var_x * x * x + 2 * filters[cov(X, Y)] * x * y + var_y * y * y
+    bend = (var_x + var_y - along_sight) * inverse
+    filters[CURVATURE] = 0.5 * bend * bend
+    return filters[SCALE] * slant, variance
 
 
 @kernel
-def correct(kalman: Record, innovation: float, variance: float) -> None:
-    """Take in the range that `expect` predicted, given its miss and that miss's variance."""
-    mean, cov, link = kalman.mean, kalman.cov, kalman.link
-    precision = 1 / variance
-    for row in range(SIZE):
-        mean[row] += link[row] * innovation * precision
-        for column in range(SIZE):
-            cov[row, column] -= link[row] * link[column] * precision
+def correct(filters: Filters, link: Filters, innovation: Lanes, precision: Lanes) -> None:
+    """Take in the range that `expect` predicted, given its miss and 1 / that miss's variance."""
+    for part in range(SIZE):
+        gain = link[part] * precision
+        filters[part] += gain * innovation
+        for other in range(part + 1):
+            filters[cov(part, other)] -= gain * link[other]
 
 
 @kernel
-def split(kalman: Record, twin: Record, shift: float) -> None:
+def split(one: Filters, twin: Filters, link: Filters, shift: float) -> None:
     """Part two copies of a filter, each `shift` deviations along the position's longest axis.
 
     Together they keep the mean and the covariance that the one had.
     """
-    cov, link = kalman.cov, kalman.link
-    angle = math.atan2(2 * cov[X, Y], cov[X, X] - cov[Y, Y]) / 2
+    angle = math.atan2(2 * one[cov(X, Y)], one[cov(X, X)] - one[cov(Y, Y)]) / 2
     x, y = math.cos(angle), math.sin(angle)
-    for row in range(SIZE):
-        link[row] = cov[row, X] * x + cov[row, Y] * y
+    for part in range(SIZE):
+        link[part] = one[cov(part, X)] * x + one[cov(part, Y)] * y
     stride = shift / math.sqrt(link[X] * x + link[Y] * y)
-    for row in range(SIZE):
-        kalman.mean[row] += stride * link[row]
-        twin.mean[row] -= stride * link[row]
-        for column in range(SIZE):
-            cov[row, column] -= stride**2 * link[row] * link[column]
-            twin.cov[row, column] = cov[row, column]
-    kalman.weight = twin.weight = kalman.weight / 2
-    kalman.curvature = twin.curvature = kalman.curvature * (1 - shift**2) ** 2
+    for part in range(SIZE):
+        one[part] += stride * link[part]
+        twin[part] -= stride * link[part]
+        for other in range(part + 1):
+            row = cov(part, other)
+            one[row] = twin[row] = one[row] - stride**2 * link[part] * link[other]
+    one[WEIGHT] = twin[WEIGHT] = one[WEIGHT] / 2
+    one[CURVATURE] = twin[CURVATURE] = one[CURVATURE] * (1 - shift**2) ** 2

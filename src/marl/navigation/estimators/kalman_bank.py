@@ -11,22 +11,41 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.plane import planar_range
-from marl.core.records import Record, fields
+from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.estimators.estimator import OUTLIER_SPAN, Estimator
 from marl.navigation.estimators.kalman import (
-    FILTER,
+    CURVATURE,
+    LANES,
+    ROWS,
     SCALE,
+    SIZE,
     VX,
     VY,
+    WEIGHT,
     X,
     Y,
     begin,
     correct,
+    cov,
     expect,
     predict,
     split,
     turn,
+)
+from marl.navigation.estimators.lanes import (
+    bits,
+    column,
+    columns,
+    copy_column,
+    decay,
+    largest,
+    lowest_bit,
+    pack,
+    sqrt,
+    tables,
+    total,
+    where,
 )
 from marl.navigation.settings import FilterSettings
 
@@ -38,18 +57,40 @@ TURNS = 4  # how many angles of turn are tried at each step
 TURN_SLIP = 0.15  # a turn changes the speed too, by this share of `speed_change`
 SPLIT_SHIFT = 0.85  # how far each half moves, in deviations
 
+# The bank is a table (see `lanes`). So is `shared`, whose rows serve every bank in turn: `link`'s
+# come first, and then UNUSED, which is infinite in the columns that only fill the last pack.
+UNUSED = SIZE
+# One pack holds a copy of a filter for each manoeuvre: the turns, and then a change of speed. After
+# a filter's rows it has each manoeuvre's constants.
+COS, SIN, TURN_DOUBT, SPEED_VARIANCE = range(ROWS, ROWS + 4)
+
 
 class KalmanBank(Estimator):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
-        self.banks = np.zeros((worlds, targets, settings.filters), FILTER)
+        self.banks = tables((worlds, targets), ROWS, settings.filters, float)
         self.misses = np.zeros((worlds, targets), int)
+        self._shared = tables((), UNUSED + 1, settings.filters, float)
+        self._shared[-1, UNUSED, (settings.filters - 1) % LANES + 1 :] = np.inf
+        self._manoeuvres = manoeuvres(settings)
 
     def update(self, which: Array, pings: Array, seconds: float) -> None:
-        update(which, self.assumptions, seconds, pings, self.banks, self.misses, self.estimates)
+        memory = self.banks, self.misses, self.estimates, self._shared, self._manoeuvres
+        update(which, self.assumptions, float(seconds), pings, *memory)
 
     def state(self) -> dict[str, Array]:
-        return super().state() | fields(banks=self.banks) | {"misses": self.misses}
+        return super().state() | {"banks": self.banks, "misses": self.misses}
+
+
+def manoeuvres(settings: FilterSettings) -> Array:
+    table, fan = tables((), SPEED_VARIANCE + 1, TURNS + 1, float), 2 * settings.turn_angle / TURNS
+    angles = np.zeros(LANES)
+    angles[:TURNS] = (np.arange(TURNS) + 0.5) * fan - settings.turn_angle
+    table[0, COS], table[0, SIN] = np.cos(angles), np.sin(angles)
+    table[0, TURN_DOUBT, :TURNS] = ARC_SHARE * fan
+    table[0, SPEED_VARIANCE, :TURNS] = (TURN_SLIP * settings.speed_change) ** 2
+    table[0, SPEED_VARIANCE, TURNS] = settings.speed_change**2
+    return table
 
 
 @kernel
@@ -61,26 +102,30 @@ def update(
     banks: Array,
     misses: Array,
     estimates: Array,
+    shared: Array,
+    copies: Array,
 ) -> None:
     assumed = assumptions[0]
     worlds, targets, vehicles = pings.shape
+    chance = (1 - math.exp(-assumed.turn_rate * seconds)) / (TURNS + 1)  # of each manoeuvre
     for world in range(worlds):
         for target in range(targets if which[world] else 0):
             bank, estimate = banks[world, target], estimates[world, target]
             if estimate.fixed:
-                refine(bank, assumed)
-                suppose_manoeuvres(bank, assumed, seconds)
-                for kalman in bank:
-                    predict(kalman, seconds, assumed.velocity_noise**2 * seconds)
+                refine(bank, shared, assumed)
+                suppose_manoeuvres(bank, shared, copies, chance)
+                for at in range(len(bank)):
+                    predict(pack(bank, at), seconds, assumed.velocity_noise**2 * seconds)
             for vehicle in range(vehicles):
                 ping = pings[world, target, vehicle]
                 if math.isnan(ping.slant):
                     continue
                 if estimate.fixed:
-                    explained = weigh(bank, assumed, ping)
+                    explained = weigh(bank, shared, assumed, ping)
                     misses[world, target] = 0 if explained else misses[world, target] + 1
                 if not estimate.fixed or misses[world, target] >= MOST_MISSES:
                     spread_on_ring(bank, assumed, ping)
+                    weigh(bank, shared, assumed, ping)
                     estimate.fixed, estimate.ranges, misses[world, target] = True, 0, 0
                 estimate.ranges += 1
             if estimate.fixed:
@@ -89,109 +134,120 @@ def update(
 
 @kernel
 def spread_on_ring(bank: Array, assumed: Record, ping: Record) -> None:
-    """Give each filter an arc of the ring, and let the range itself set the arc's thickness."""
-    radius = planar_range(ping.slant, ping.depth)
+    """Give each filter an arc of the ring. Weighing the range then sets the arc's thickness."""
+    radius, count = planar_range(ping.slant, ping.depth), assumed.filters
     # A range near the depth says little about the radius.
     slant_error = assumed.range_noise + assumed.scale_error * ping.slant
     thickness = math.sqrt(radius**2 + 2 * ping.slant * slant_error) - radius
-    spread = max(ARC_SHARE * math.tau * radius / len(bank), 3 * thickness)
-    for index in range(len(bank)):
-        kalman, bearing = bank[index], math.tau * index / len(bank)
-        mean = kalman.mean
-        mean[X] = ping.x + radius * math.cos(bearing)
-        mean[Y] = ping.y + radius * math.sin(bearing)
-        mean[VX], mean[VY], mean[SCALE] = 0.0, 0.0, 1.0
-        kalman.weight = 1 / len(bank)
-        begin(kalman, spread, assumed.speed, assumed.scale_error)
-    weigh(bank, assumed, ping)
+    spread = max(ARC_SHARE * math.tau * radius / count, 3 * thickness)
+    for index in range(columns(bank)):
+        one, bearing = column(bank, index), math.tau * index / count
+        one[X] = ping.x + radius * math.cos(bearing)
+        one[Y] = ping.y + radius * math.sin(bearing)
+        one[VX], one[VY], one[SCALE] = 0.0, 0.0, 1.0
+        one[WEIGHT] = (index < count) / count
+        begin(one, spread, assumed.speed, assumed.scale_error)
 
 
 @kernel
-def refine(bank: Array, assumed: Record) -> None:
+def refine(bank: Array, shared: Array, assumed: Record) -> None:
     """Split the likeliest filters for which curvature outweighs the noise, while there is room."""
-    for _ in range(len(bank)):
-        wide, spare = heaviest(bank, assumed.range_noise**2), lightest(bank)
-        if wide < 0 or bank[spare].weight >= NEGLIGIBLE * bank[wide].weight:
+    for _ in range(assumed.filters):
+        wide = heaviest(bank, assumed.range_noise**2)
+        if wide < 0:
             return
-        bank[spare] = bank[wide]
-        split(bank[wide], bank[spare], SPLIT_SHIFT)
+        spare = lightest(bank, shared)
+        if column(bank, spare)[WEIGHT] >= NEGLIGIBLE * column(bank, wide)[WEIGHT]:
+            return
+        copy_column(bank, wide, spare)
+        split(column(bank, wide), column(bank, spare), column(shared, 0), SPLIT_SHIFT)
 
 
 @kernel
-def suppose_manoeuvres(bank: Array, assumed: Record, seconds: float) -> None:
+def suppose_manoeuvres(bank: Array, shared: Array, copies: Array, chance: float) -> None:
     """Copy the likeliest filter into each manoeuvre, over filters that are less likely still."""
-    best = heaviest(bank, 0.0)
-    chance = (1 - math.exp(-assumed.turn_rate * seconds)) / (TURNS + 1)
-    fan = 2 * assumed.turn_angle / TURNS
+    best, moved = max(heaviest(bank, 0.0), 0), pack(copies, 0)
+    for row in range(ROWS):
+        moved[row] = column(bank, best)[row]
+    turn(moved, moved[COS], moved[SIN], moved[TURN_DOUBT])
+    moved[cov(VX, VX)] += moved[SPEED_VARIANCE]
+    moved[cov(VY, VY)] += moved[SPEED_VARIANCE]
+    moved[WEIGHT] = chance
     for manoeuvre in range(TURNS + 1):
-        spare = lightest(bank)
-        if bank[spare].weight >= chance or spare == best:
+        spare = lightest(bank, shared)
+        if column(bank, spare)[WEIGHT] >= chance or spare == best:
             return
-        bank[spare] = bank[best]
-        kalman, change = bank[spare], assumed.speed_change
-        if manoeuvre < TURNS:
-            turn(kalman, (manoeuvre + 0.5) * fan - assumed.turn_angle, ARC_SHARE * fan)
-            change *= TURN_SLIP
-        kalman.cov[VX, VX] += change**2
-        kalman.cov[VY, VY] += change**2
-        kalman.weight = chance
+        for row in range(ROWS):
+            column(bank, spare)[row] = column(copies, manoeuvre)[row]
 
 
 @kernel
 def heaviest(bank: Array, curvature: float) -> int:
-    """The likeliest filter of those with at least that curvature, or −1."""
+    """The first of the likeliest filters with at least that curvature, or −1."""
     found, weight = -1, 0.0
-    for index in range(len(bank)):
-        if bank[index].curvature >= curvature and bank[index].weight > weight:
-            found, weight = index, bank[index].weight
+    for at in range(len(bank)):
+        filters = pack(bank, at)
+        weights = where(filters[CURVATURE] >= curvature, filters[WEIGHT], 0.0)
+        most = largest(weights)
+        first = at * LANES + lowest_bit(bits(weights == most))
+        found, weight = first if most > weight else found, max(most, weight)
     return found
 
 
 @kernel
-def lightest(bank: Array) -> int:
-    found = 0
-    for index in range(len(bank)):
-        if bank[index].weight < bank[found].weight:
-            found = index
+def lightest(bank: Array, shared: Array) -> int:
+    """The first of the least likely filters."""
+    found, weight = 0, math.inf
+    for at in range(len(bank)):
+        weights = pack(bank, at)[WEIGHT] + pack(shared, at)[UNUSED]
+        least = -largest(-weights)
+        first = at * LANES + lowest_bit(bits(weights == least))
+        found, weight = first if least < weight else found, min(least, weight)
     return found
 
 
 @kernel
-def weigh(bank: Array, assumed: Record, ping: Record) -> bool:
+def weigh(bank: Array, shared: Array, assumed: Record, ping: Record) -> bool:
     """Weigh each filter by a range, correct those that explain it, and say whether any did."""
     as_outlier = assumed.outlier_rate / OUTLIER_SPAN
-    total, explained = 0.0, False
-    for kalman in bank:
-        slant, variance = expect(kalman, ping)
-        variance += kalman.curvature + assumed.range_noise**2
+    peak = (1 - assumed.outlier_rate) / math.sqrt(math.tau)
+    weights, explained = pack(bank, 0)[WEIGHT] * 0.0, 0
+    for at in range(len(bank)):
+        filters, link = pack(bank, at), pack(shared, at)
+        slant, variance = expect(filters, link, ping)
+        precision = 1 / (variance + filters[CURVATURE] + assumed.range_noise**2)
         innovation = ping.slant - slant
-        density = math.exp(-0.5 * innovation**2 / variance) / math.sqrt(math.tau * variance)
-        as_genuine = (1 - assumed.outlier_rate) * density
-        if as_genuine > as_outlier:
-            correct(kalman, innovation, variance)
-            explained |= kalman.weight > DEAD
-        kalman.weight *= as_genuine + as_outlier
-        total += kalman.weight
-    for kalman in bank:
-        kalman.weight /= total
-    return explained
+        as_genuine = peak * sqrt(precision) * decay(0.5 * innovation * innovation * precision)
+        genuine = as_genuine > as_outlier
+        correct(filters, link, innovation, where(genuine, precision, 0.0))
+        explained |= bits(genuine & (filters[WEIGHT] > DEAD))
+        filters[WEIGHT] *= as_genuine + as_outlier
+        weights += filters[WEIGHT]
+    factor = 1 / total(weights)
+    for at in range(len(bank)):
+        pack(bank, at)[WEIGHT] *= factor
+    return explained != 0
 
 
 @kernel
 def summarise(bank: Array, estimate: Record) -> None:
     """The mean and covariance of the whole mixture."""
-    total = x = y = vx = vy = 0.0
-    for kalman in bank:
-        mean, weight = kalman.mean, kalman.weight
-        x, y = x + weight * mean[X], y + weight * mean[Y]
-        vx, vy = vx + weight * mean[VX], vy + weight * mean[VY]
-        total += weight
-    estimate.x, estimate.y, estimate.vx, estimate.vy = x / total, y / total, vx / total, vy / total
-
-    estimate.var_x = estimate.var_y = estimate.cov_xy = 0.0
-    for kalman in bank:
-        cov, weight = kalman.cov, kalman.weight / total
-        x, y = kalman.mean[X] - estimate.x, kalman.mean[Y] - estimate.y
-        estimate.var_x += weight * (cov[X, X] + x * x)
-        estimate.var_y += weight * (cov[Y, Y] + y * y)
-        estimate.cov_xy += weight * (cov[X, Y] + x * y)
+    weights = x = y = vx = vy = var_x = var_y = cov_xy = pack(bank, 0)[WEIGHT] * 0.0
+    for at in range(len(bank)):
+        filters = pack(bank, at)
+        weight = filters[WEIGHT]
+        x, y = x + weight * filters[X], y + weight * filters[Y]
+        vx, vy = vx + weight * filters[VX], vy + weight * filters[VY]
+        weights += weight
+    factor = 1 / total(weights)
+    mean_x, mean_y = factor * total(x), factor * total(y)
+    for at in range(len(bank)):
+        filters = pack(bank, at)
+        weight, x, y = filters[WEIGHT], filters[X] - mean_x, filters[Y] - mean_y
+        var_x += weight * (filters[cov(X, X)] + x * x)
+        var_y += weight * (filters[cov(Y, Y)] + y * y)
+        cov_xy += weight * (filters[cov(X, Y)] + x * y)
+    estimate.x, estimate.y = mean_x, mean_y
+    estimate.vx, estimate.vy = factor * total(vx), factor * total(vy)
+    estimate.var_x, estimate.var_y = factor * total(var_x), factor * total(var_y)
+    estimate.cov_xy = factor * total(cov_xy)

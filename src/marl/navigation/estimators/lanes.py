@@ -72,6 +72,10 @@ def total(values: Lanes) -> float:
     return float(np.sum(values))
 
 
+def largest(values: Lanes) -> float:
+    return float(np.max(values))
+
+
 def bits(condition: Lanes) -> int:
     """A bit for each lane in which a condition holds. The first lane's is the lowest."""
     return sum(1 << int(lane) for lane in np.flatnonzero(condition))
@@ -105,6 +109,18 @@ def at_least(values: Lanes, floor: Lanes) -> Lanes:
 @kernel
 def at_most(values: Lanes, ceiling: Lanes) -> Lanes:
     return where(values < ceiling, values, ceiling)
+
+
+@kernel
+def decay(exponent: Lanes) -> Lanes:
+    """exp(−exponent), for one that is not negative: a Padé approximant, squared eight times."""
+    x = at_most(exponent, 300.0) * (1 / 256)  # denormals are slow
+    square = x * x
+    even, odd = 1680 + square * (180 + square), x * (840 + 20 * square)
+    result = (even - odd) / (even + odd)
+    for _ in range(8):
+        result *= result
+    return result
 
 
 @kernel
@@ -253,18 +269,26 @@ def _root(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.call(root, values)
 
 
-def _sum(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Add the upper half to the lower until one lane is left, in the same order on any machine."""
-    (vector,), (kind,), index = values, signature.args, ir.IntType(32)
-    count = kind.count
-    while count := count // 2:
-        lower, upper = (
-            builder.shuffle_vector(vector, vector, ir.VectorType(index, count)(list(half)))
-            for half in (range(count), range(count, 2 * count))
-        )
-        vector = builder.fadd(lower, upper)
-    first = builder.extract_element(vector, index(0))
-    return context.cast(builder, first, kind.element, types.float64)
+def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
+    """Combine the two halves until one lane is left, in the same order on any machine."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (vector,), (kind,), index = values, signature.args, ir.IntType(32)
+        count = kind.count
+        while count := count // 2:
+            lower, upper = (
+                builder.shuffle_vector(vector, vector, ir.VectorType(index, count)(list(half)))
+                for half in (range(count), range(count, 2 * count))
+            )
+            vector = combine(builder, lower, upper)
+        first = builder.extract_element(vector, index(0))
+        return context.cast(builder, first, kind.element, types.float64)
+
+    return emit
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
 def _bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -274,7 +298,7 @@ def _bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.cttz(values[0], cgutils.true_bit)
+    return builder.cttz(values[0], cgutils.false_bit)
 
 
 for _name, _instruction in {
@@ -301,6 +325,7 @@ _define(operator.getitem, lambda view, row: view.row, _access, (_Columns, types.
 _define(operator.setitem, lambda *_: types.none, _access, (_Columns, types.Integer, types.Type))
 _define(where, _chosen_type, _select, (types.Type, types.Type, types.Type))
 _define(sqrt, lambda kind: kind, _root, (_Vector,), (types.Float,))
-_define(total, lambda _: types.float64, _sum, (_Vector,))
+_define(total, lambda _: types.float64, _fold(ir.IRBuilder.fadd), (_Vector,))
+_define(largest, lambda _: types.float64, _fold(_larger), (_Vector,))
 _define(bits, lambda _: types.int64, _bits, (_Vector,))
 _define(lowest_bit, lambda kind: kind, _lowest_bit, (types.Integer,))

@@ -13,8 +13,8 @@ import numpy as np
 from marl.core.kernel import kernel
 from marl.core.records import Record, fields, record_type
 from marl.core.spaces import Array
+from marl.navigation.estimators import kalman
 from marl.navigation.estimators.estimator import Estimator
-from marl.navigation.estimators.kalman import FILTER
 from marl.navigation.estimators.lanes import columns, pack, tables
 from marl.navigation.estimators.mixture import hypothesis as h
 from marl.navigation.estimators.mixture.birth import spread_on_ring, spread_round_drop
@@ -56,7 +56,7 @@ class MixtureKalman(Estimator):
         self.tables = tables((worlds, targets), h.ROWS, settings.hypotheses, np.float32)
         self.tracks = np.zeros((worlds, targets), h.TRACK)
         self.last_ranges = np.zeros((worlds, targets, h.SOURCES), LAST_RANGE)
-        self.banks = np.zeros((worlds, targets, SAMPLES), FILTER)
+        self.banks = tables((worlds, targets), kalman.ROWS, SAMPLES, float)
         self._workspace = workspace(settings.hypotheses)
 
     def forget(self, which: Array) -> None:
@@ -74,11 +74,10 @@ class MixtureKalman(Estimator):
         update(which, self.assumptions, float(seconds), pings, *memory, *self._workspace)
 
     def state(self) -> dict[str, Array]:
-        return {"hypotheses": self.tables} | fields(
+        return {"hypotheses": self.tables, "banks": self.banks} | fields(
             estimates=self.estimates,
             tracks=self.tracks,
             last_ranges=self.last_ranges,
-            banks=self.banks,
         )
 
 

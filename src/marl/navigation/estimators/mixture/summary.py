@@ -5,6 +5,7 @@ import math
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
+from marl.navigation.estimators import kalman
 from marl.navigation.estimators.lanes import (
     Lanes,
     at_least,
@@ -68,16 +69,16 @@ def sample(table: Array, track: Record, bank: Array) -> None:
     drawn, owed = 0, 0.5
     for index in range(columns(table)):
         one = column(table, index)
-        owed += one[h.WEIGHT] * len(bank)
-        while owed >= 1 and drawn < len(bank):
-            kalman = bank[drawn]
+        owed += one[h.WEIGHT] * columns(bank)
+        while owed >= 1 and drawn < columns(bank):
+            shown = column(bank, drawn)
             for part in range(VY + 1):
-                kalman.mean[part] = one[part]
-                for other in range(VY + 1):
-                    kalman.cov[part, other] = one[cov(part, other)]
-            kalman.mean[X] += track.x
-            kalman.mean[Y] += track.y
-            kalman.weight = 1 / len(bank)
+                shown[part] = one[part]
+                for other in range(part + 1):
+                    shown[kalman.cov(part, other)] = one[cov(part, other)]
+            shown[X] += track.x
+            shown[Y] += track.y
+            shown[kalman.WEIGHT] = 1 / columns(bank)
             drawn, owed = drawn + 1, owed - 1
 
 
@@ -86,7 +87,6 @@ def describe_drop(track: Record, speed: float, estimate: Record, bank: Array) ->
     """Before any range, the target is where it was dropped, or as far off as it could have gone."""
     estimate.x, estimate.y, estimate.var_v, estimate.scale = track.x, track.y, speed**2, 1.0
     estimate.var_x = estimate.var_y = track.drop_spread**2 + (speed * estimate.silence) ** 2
-    for kalman in bank:
-        kalman.weight, kalman.mean[X], kalman.mean[Y] = 1 / len(bank), track.x, track.y
-        kalman.cov[X, X] = kalman.cov[Y, Y] = estimate.var_x
-        kalman.cov[VX, VX] = kalman.cov[VY, VY] = estimate.var_v
+    shown = column(bank, 0)
+    shown[X], shown[Y], shown[kalman.WEIGHT] = track.x, track.y, 1.0
+    kalman.begin(shown, math.sqrt(estimate.var_x), speed, 0.0)
