@@ -65,6 +65,9 @@ def main() -> None:
     except (RunError, OSError) as error:
         notice(f"Failed: {error}")
         sys.exit(1)
+    except ModuleNotFoundError as error:  # a vehicle's light install leaves the trainer's out
+        notice(f"Failed: This command needs {error.name}. In a checkout, run: pip install .")
+        sys.exit(1)
 
 
 def _with_own_command(error: UseAnotherCheckpointError, typed: list[str]) -> str:

@@ -91,7 +91,7 @@ class Experiment(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the learner and replay live. `auto` takes a GPU if there is one."""
     threads: int = Field(1, ge=1, le=1024)
-    """Torch's threads. One is fastest for small networks, above all on a busy machine."""
+    """Threads for the learner. The compiled kernels give the same result with any number."""
     env: SerializeAsAny[EnvSettings]
     algorithm: SerializeAsAny[AlgorithmSettings]
     groups: dict[str, GroupSettings] = Field(default_factory=dict)

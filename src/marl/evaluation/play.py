@@ -6,7 +6,7 @@ from contextlib import closing
 
 import numpy as np
 
-from marl.core.errors import UserError, suggest
+from marl.core.errors import UserError, blaming, suggest
 from marl.core.spaces import Array
 from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
@@ -136,7 +136,9 @@ def _pictures(
 
     yield picture()
     while not (board.step and env.done[0]):
-        env.step({group: driver.act() for group, driver in drivers.items()})
+        actions = {group: driver.act() for group, driver in drivers.items()}
+        with blaming("The environment"):
+            env.step(actions)
         board.count_step()
         if env.done[0]:
             report(board.summary())
