@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from marl.core.device import torch_threads
+from marl.replay.compiled_sampler import CompiledPrioritizedSampler
 from marl.replay.samplers import PrioritizedSampler, SumTree, UniformSampler
 from marl.replay.settings import ReplaySettings
 
@@ -57,11 +57,23 @@ def test_boundary_draws_stay_on_filled_leaves_after_millions_of_updates(fraction
     assert tree.draw(1).item() == (5036 if fraction else 37)
 
 
-def test_an_item_drawn_twice_keeps_its_last_priority_on_several_threads():
-    tree, values = SumTree(4096, CPU), torch.arange(8192, dtype=torch.float64)
-    # Threads that took a half each would reach the middle items' two places in the wrong order.
-    nodes = torch.cat([torch.arange(4096), torch.arange(4096).flip(0)])
-    with torch_threads(2):
-        for _ in range(50):
-            tree.set(nodes, values)
-            assert torch.equal(tree.leaves, values[4096:].flip(0))
+def test_an_item_drawn_twice_keeps_its_last_priority():
+    sampler = CompiledPrioritizedSampler(4, torch.device("cpu"), ReplaySettings(alpha=1, epsilon=1))
+    sampler.report(torch.tensor([2, 0, 2]), torch.tensor([5.0, 6.0, 7.0]))
+    assert sampler.tree.leaves[:4].tolist() == [7, 0, 8, 0]
+
+
+@pytest.mark.parametrize("size", [20, 1000, 50_000])
+def test_the_compiled_sampler_draws_what_the_plain_one_does(size):
+    def history(kind):
+        torch.manual_seed(0)
+        sampler, drawn = kind(size, torch.device("cpu"), ReplaySettings(beta_steps=30)), []
+        for step in range(1, 30):
+            sampler.set_live(range(max(0, step * size // 9 - size + 3), step * size // 9))
+            items, weights = sampler.draw(50, step)
+            errors = (items % 17).float() ** 2
+            sampler.report(items, errors.masked_fill(items % 11 == 0, torch.nan))
+            drawn.append((items, weights))
+        return drawn, sampler.tree.nodes, sampler.largest
+
+    torch.testing.assert_close(history(CompiledPrioritizedSampler), history(PrioritizedSampler))

@@ -10,6 +10,7 @@ from torch import Tensor
 from marl.core.batch import Moment, Past, Transitions
 from marl.core.errors import UserError
 from marl.core.spaces import Array, Group, View
+from marl.replay.compiled_sampler import CompiledPrioritizedSampler
 from marl.replay.ring import Ring, Rows
 from marl.replay.samplers import PrioritizedSampler, UniformSampler
 from marl.replay.sequences import SequenceShape, SequenceTable
@@ -63,11 +64,10 @@ class Replay:
             memories = {name: (n.group.size, n.recurrent_memory) for name, n in layouts.items()}
             memories = {name: shape for name, shape in memories.items() if shape[1]}
             self.sequences = SequenceTable(sequence, memories, size, device, key)
-        self.sampler = (
-            PrioritizedSampler(size, device, settings)
-            if settings.prioritized
-            else UniformSampler(size, device)
-        )
+        self.sampler = UniformSampler(size, device)
+        if settings.prioritized:
+            kind = CompiledPrioritizedSampler if device.type == "cpu" else PrioritizedSampler
+            self.sampler = kind(size, device, settings)
 
     @property
     def ready(self) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,6 +17,14 @@ LOADED_AT_ONCE = 1 << 22  # floats
 def require_room(floats: int, what: str, device: torch.device) -> None:
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
     require_memory(4 * floats, what, free)
+
+
+def write(tensor: Tensor, rows: slice | Array, values: Array) -> None:
+    """On a CPU it goes through NumPy, whose calls cost a fraction of torch's."""
+    if tensor.is_cpu:
+        tensor.numpy()[rows] = values
+    else:
+        tensor[rows] = torch.from_numpy(values).to(tensor.device)
 
 
 class Ring:
@@ -36,19 +45,22 @@ class Ring:
         self.worlds = worlds
         self.size = capacity // worlds * worlds
         self.written = 0
-        # The first and last row numbers again, as tensors, so that a taped read follows them.
-        self.held = torch.zeros(2, dtype=torch.long, device=device).unbind()
+        # The first and last row numbers again, as a tensor, so that a taped read follows them.
+        self.held = torch.zeros(2, dtype=torch.long, device=device)
         self.fields: dict[str, tuple[slice, tuple[int, ...]]] = {}
         width = 0
         for name, shape in fields.items():
             self.fields[name] = slice(width, width + math.prod(shape)), shape
             width += math.prod(shape)
         require_room(self.size * width, f"{key}: {capacity:,} transitions", device)
-        self.table = torch.empty(self.size, width, device=device)
-        self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda")
+        if device.type == "cpu":  # NumPy asks for huge pages, which make scattered reads cheaper
+            self.table = torch.from_numpy(np.empty((self.size, width), np.float32))
+        else:
+            self.table = torch.empty(self.size, width, device=device)
+        self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda").numpy()
         # Fill these, each [world, ...], then call `append`.
         self.staged: dict[str, Array] = {
-            name: self._staged.numpy()[:, columns].reshape(worlds, *shape)
+            name: self._staged[:, columns].reshape(worlds, *shape)
             for name, (columns, shape) in self.fields.items()
         }
 
@@ -58,13 +70,12 @@ class Ring:
 
     def append(self) -> None:
         start = self.written % self.size
-        self.table[start : start + self.worlds] = self._staged
+        write(self.table, slice(start, start + self.worlds), self._staged)
         self._move_to(self.written + self.worlds)
 
     def _move_to(self, written: int) -> None:
         self.written = written
-        self.held[0].fill_(self.oldest)
-        self.held[1].fill_(written - 1)
+        write(self.held, slice(2), np.array([self.oldest, written - 1]))
 
     def read(self, rows: Tensor) -> "Rows":
         """Copies of rows. A number that is not held gives the nearest that is: mask it."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from marl.replay.settings import ReplaySettings
 
 FAN_OUT = 32  # a wide tree is shallow, and each level costs a few batched operations
-SERIAL_WRITES = 2048  # torch shares out over 3,000 among its threads, and repeated nodes then race
+LARGEST_ERROR = torch.finfo(torch.float32).max
 
 
 class SumTree:
@@ -20,15 +20,15 @@ class SumTree:
     """
 
     def __init__(self, size: int, device: torch.device) -> None:
-        self.levels: list[Tensor] = []  # leaves first, each [parent, child]
-        while size > 1 or not self.levels:
-            size = -(-size // FAN_OUT)
-            self.levels.append(torch.zeros(size, FAN_OUT, dtype=torch.float64, device=device))
+        counts: list[int] = []
+        while size > 1 or not counts:
+            counts.append(size := -(-size // FAN_OUT))
+        self.nodes = torch.zeros(sum(counts), FAN_OUT, dtype=torch.float64, device=device)
+        self.levels = self.nodes.split(counts)  # leaves first, each [parent, child]
         self.leaves = self.levels[0].view(-1)
 
     def set(self, nodes: Tensor, values: Tensor) -> None:
-        for some, own in zip(nodes.split(SERIAL_WRITES), values.split(SERIAL_WRITES), strict=True):
-            self.leaves[some] = own
+        self.leaves[nodes] = values
         for level, above in pairwise(self.levels):
             if len(level) <= len(nodes):  # summing every node is then the lesser work
                 torch.sum(level, 1, out=above.view(-1)[: len(level)])
@@ -100,20 +100,25 @@ class PrioritizedSampler(UniformSampler):
     def _fill(self, items: range, value: Tensor | float) -> None:
         if items:
             start = items.start % self.size
-            self.tree.fill(start, min(start + len(items), self.size), value)
+            self.fill_slots(start, min(start + len(items), self.size), value)
             self._fill(items[self.size - start :], value)  # what wraps round
+
+    def fill_slots(self, start: int, stop: int, value: Tensor | float) -> None:
+        self.tree.fill(start, stop, value)
+
+    def beta(self, step: int) -> float:
+        first = self.settings.beta
+        return first + (1 - first) * min(1, step / self.settings.beta_steps)
 
     def draw(self, count: int, step: int) -> tuple[Tensor, Tensor]:
         slots = self.tree.draw(count)
-        first = self.settings.beta
-        beta = first + (1 - first) * min(1, step / self.settings.beta_steps)
         priorities = self.tree.leaves[slots]
-        weights = (priorities.min() / priorities) ** beta
+        weights = (priorities.min() / priorities) ** self.beta(step)
         return self.live.start + (slots - self.live.start) % self.size, weights.float()
 
     def report(self, items: Tensor, errors: Tensor) -> None:
         # A diverged learner is reported at its next action; until then the tree must stay sound.
-        errors = errors.nan_to_num().double()
+        errors = errors.nan_to_num(posinf=LARGEST_ERROR).double()
         priorities = (errors + self.settings.epsilon) ** self.settings.alpha
         self.tree.set(items % self.size, priorities)
         self.largest.clamp_(min=priorities.amax())

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from marl.core.spaces import Array
-from marl.replay.ring import require_room
+from marl.replay.ring import require_room, write
 
 
 class SequenceShape(NamedTuple):
@@ -39,6 +39,7 @@ class SequenceTable:
         width = sum(agents * memory for agents, memory in memories.values())
         require_room(size * width, f"{key}: {size:,} recurrent states", device)
         self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
+        self._first_rows = np.zeros(size, np.int64)  # a copy, to search with no wait for a GPU
         self.memories = {
             name: torch.empty(size, *memory, device=device) for name, memory in memories.items()
         }
@@ -46,29 +47,30 @@ class SequenceTable:
     def begin(self, row: int, ages: Array, memories: Mapping[str, Tensor]) -> None:
         """Note the sequences that begin with this step, whose first world has the number `row`."""
         starts = (ages == 0) | ((ages + self.shape.burn_in) % self.shape.length == 0)
-        if not starts.any():
+        if not len(worlds := np.flatnonzero(starts)):
             return
-        worlds = torch.from_numpy(np.flatnonzero(starts)).to(self.first_rows.device)
-        slots = (self.begun + torch.arange(len(worlds), device=worlds.device)) % self.size
-        self.first_rows[slots] = row + worlds
+        slots = (self.begun + np.arange(len(worlds))) % self.size
+        self._first_rows[slots] = row + worlds
+        write(self.first_rows, slots, row + worlds)
         for name, stored in self.memories.items():
-            stored[slots] = memories[name].transpose(0, 1)[worlds]
+            write(stored, slots, memories[name].cpu().numpy().swapaxes(0, 1)[worlds])
         self.begun += len(worlds)
 
     def starting_before(self, row: int) -> int:
         """How many sequences began before a row, counting all that have left the table."""
         oldest = max(0, self.begun - self.size)
         split = oldest % self.size  # the table is sorted on either side of its oldest entry
-        runs = self.first_rows[split : self.begun], self.first_rows[:split]
-        return oldest + sum(int(torch.searchsorted(run, row)) for run in runs)
+        runs = self._first_rows[split : self.begun], self._first_rows[:split]
+        return oldest + sum(int(run.searchsorted(row)) for run in runs)
 
     def state(self) -> dict[str, Any]:
         memories = {name: x[: self.begun].cpu().numpy() for name, x in self.memories.items()}
-        first_rows = self.first_rows[: self.begun].cpu().numpy()
+        first_rows = self._first_rows[: self.begun]
         return {"begun": self.begun, "first_rows": first_rows, "memories": memories}
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.begun = state["begun"]
+        self._first_rows[: self.begun] = state["first_rows"]
         self.first_rows[: self.begun] = torch.from_numpy(state["first_rows"])
         for name, stored in self.memories.items():
             stored[: self.begun] = torch.from_numpy(state["memories"][name])
