@@ -44,7 +44,9 @@ def repel(me: Body, other: Body, least_gap: float) -> None:
     apart = max(distance(me, other), least_gap)
     if apart > 0:  # nothing pushes itself, or along no direction
         overlap = (me.radius + other.radius - apart) / CONTACT_MARGIN
-        softplus = max(overlap, 0.0) + math.log1p(math.exp(-abs(overlap)))
+        softplus = max(overlap, 0.0)
+        if overlap < 40:  # beyond, the soft part is lost to rounding
+            softplus += math.log1p(math.exp(-abs(overlap)))
         force = CONTACT_STIFFNESS * CONTACT_MARGIN * softplus
         me.fx += force * (me.x - other.x) / apart
         me.fy += force * (me.y - other.y) / apart
@@ -55,8 +57,8 @@ def integrate(me: Body, damping: float, lagged: bool) -> None:
     old_vx, old_vy = me.vx, me.vy
     me.vx = (1 - damping) * me.vx + STEP_SECONDS * me.fx
     me.vy = (1 - damping) * me.vy + STEP_SECONDS * me.fy
-    speed = math.sqrt(me.vx**2 + me.vy**2)
-    if speed > me.max_speed:
+    if me.vx**2 + me.vy**2 > me.max_speed**2:
+        speed = math.sqrt(me.vx**2 + me.vy**2)
         me.vx *= me.max_speed / speed
         me.vy *= me.max_speed / speed
     me.x += STEP_SECONDS * (old_vx if lagged else me.vx)
@@ -69,7 +71,8 @@ def advance(agents: Array, landmarks: Array, damping: float, lagged: bool) -> No
     for world in range(len(agents)):
         for me in agents[world]:
             for other in agents[world]:
-                repel(me, other, 0.0)
+                if other.index != me.index:
+                    repel(me, other, 0.0)
             for other in landmarks[world]:
                 repel(me, other, 0.0)
         for me in agents[world]:

@@ -8,14 +8,18 @@ import math
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.particle.bodies import Body
 
 
 @kernel
+def squared_distance(me: Body, other: Body) -> float:
+    return float((me.x - other.x) ** 2 + (me.y - other.y) ** 2)
+
+
+@kernel
 def touching(me: Body, other: Body) -> bool:
-    return bool(distance(me, other) < me.radius + other.radius)
+    return bool(squared_distance(me, other) < (me.radius + other.radius) ** 2)
 
 
 @kernel
@@ -24,8 +28,8 @@ def nearest(me: Body, others: Array) -> float:
     least = math.inf
     for other in others:
         if other.index != me.index:
-            least = min(least, distance(me, other))
-    return least
+            least = min(least, squared_distance(me, other))
+    return math.sqrt(least)
 
 
 @kernel
@@ -33,8 +37,7 @@ def touches(me: Body, others: Array) -> int:
     """How many of the others it touches."""
     count = 0
     for other in others:
-        if other.index != me.index and touching(me, other):
-            count += 1
+        count += (other.index != me.index) & touching(me, other)  # no branch to mispredict
     return count
 
 

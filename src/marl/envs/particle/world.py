@@ -112,8 +112,9 @@ class ParticleWorld(Environment):
                 self.said[:, rows, : message.shape[-1]] = message
         self.move()
 
-        for values in self.metrics.values():
-            values[self.steps == 0] = 0
+        if not self.steps.all():
+            for values in self.metrics.values():
+                values[self.steps == 0] = 0
         self.ended[:] = False
         self.score()
         self.steps += 1
