@@ -27,11 +27,12 @@ def parse() -> argparse.Namespace:
         help=f"run these sections alone: {', '.join(SECTIONS)}",
     )
     add("--config", metavar="FILE", help="also time training on this config, in section `config`")
+    add("--against", metavar="FOLDER", help="another checkout of marl, to compare speeds with")
     add("--device", choices=("cpu", "cuda"), default="cpu", help="peers always use the CPU")
     add("--rounds", type=int, default=5, help="turns for each case")
     add("--seconds", type=float, default=0.2, help="a turn's length; 0 only checks that all runs")
-    add("--races", type=int, default=1, help="seeds in the race to cover the landmarks")
-    add("--cap", type=float, default=300, help="seconds of training at which a race is given up")
+    add("--races", type=int, default=3, help="seeds in the race to swing up a pendulum")
+    add("--cap", type=float, default=60, help="seconds of training at which a race is given up")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.races, arguments.cap) <= 0 or arguments.seconds < 0:
         parser.error("--rounds, --races and --cap should be above 0, and --seconds 0 or more")

@@ -20,6 +20,7 @@ class Entry:
     arguments: dict[str, Any] = field(default_factory=dict)
     peer: str | None = None  # the peer that must be installed for it
     cap: float | None = None  # a trial that gives this much has given up
+    checkout: str | None = None  # another version of this project, to run it in
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Contest(ExitStack):
     def __init__(self, seconds: float) -> None:
         super().__init__()
         self.seconds = seconds
-        self.workers: dict[str, Worker] = {}
+        self.workers: dict[tuple[str, str | None], Worker] = {}
 
     def measure(self, entries: list[Entry], rounds: int) -> dict[Entry, list[float]]:
         """Each entry's figure in each round."""
@@ -73,7 +74,7 @@ class Contest(ExitStack):
 
     def _turn(self, entry: Entry) -> float:
         contestant, case = entry.case.split(".")
-        if contestant not in self.workers:
-            self.workers[contestant] = Worker(python_of(contestant), contestant)
-            self.callback(self.workers[contestant].close)
-        return self.workers[contestant].turn(case, entry.arguments, self.seconds)
+        if (key := (contestant, entry.checkout)) not in self.workers:
+            self.workers[key] = Worker(python_of(contestant), contestant, entry.checkout)
+            self.callback(self.workers[key].close)
+        return self.workers[key].turn(case, entry.arguments, self.seconds)

@@ -30,7 +30,9 @@ PEERS = {
         (TORCH, "agilerl==2.58.0", "mpe2==1.2.0", "peft==0.21.0", "transformers==5.14.1")
     ),
     "jaxmarl": Peer(("jaxmarl==0.2.0", "jax==0.10.2")),
-    "rltools": Peer(("rltools==2.2.1", "mkl", "mkl-include", "gymnasium")),
+    "rltools": Peer(
+        ("rltools==2.2.1", "mkl==2026.2.2", "mkl-include==2026.2.2", "gymnasium==1.4.0")
+    ),
     "mpe2": Peer(("mpe2==1.2.0", "pettingzoo==1.28.0")),
 }
 

@@ -1,19 +1,21 @@
 """What is measured, what it is compared with, and the goals."""
 
 import math
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import work
 from benchmarks.contest import Entry, Ratio, Section
-from benchmarks.race import SHARE
+from benchmarks.race import WINNING_RETURN
 from marl.config.load import load_experiment
 
 STEPS = "steps/s"
 ALGORITHMS = ("maddpg", "masac")
-UPDATE_GOALS = {256: 5, 1024: 2.5}  # by batch size
+UPDATE_GOALS = {256: 10, 1024: 6}  # by batch size
 LONGEST_WARMUP = 20_000  # for `--config`, whose own may take minutes
 
 COMMON = Path(__file__).with_name("common.yaml")
@@ -27,6 +29,17 @@ SIZES = (
     f"train.warmup={work.WARMUP}",
     f"train.steps_per_update={work.STEPS_PER_UPDATE}",
 )
+SAC = (
+    "algorithm.name=masac",
+    f"algorithm.gamma={work.SAC_GAMMA}",
+    f"algorithm.tau={work.SAC_TAU}",
+    f"algorithm.actor_lr={work.SAC_RATE}",
+    f"algorithm.critic_lr={work.SAC_RATE}",
+    f"algorithm.temperature={work.SAC_TEMPERATURE}",
+    f"algorithm.hidden={list(work.HIDDEN)}",
+    f"algorithm.batch_size={work.BATCH}",
+    f"replay.capacity={work.CAPACITY}",
+)
 
 
 class Options(NamedTuple):
@@ -36,6 +49,7 @@ class Options(NamedTuple):
     cap: float
     device: str
     config: str | None
+    against: str | None
 
     @property
     def brief(self) -> bool:
@@ -60,6 +74,15 @@ class Options(NamedTuple):
         """The same, for the training that the peers do too."""
         return self.preset(str(COMMON), *SIZES, *overrides)
 
+    def add_other_checkout(self, section: Section, entry: Entry, goal: float) -> Section:
+        """With `--against`, also measure a rate in that checkout, on the same config file."""
+        if self.against:
+            checkout = str(Path(self.against).resolve())
+            other = replace(entry, label=f"{entry.label}, the other checkout", checkout=checkout)
+            section.entries.append(other)
+            section.ratios.append(Ratio(f"{entry.label} over the other's", entry, [other], goal))
+        return section
+
 
 def simulators(options: Options) -> Section:
     entries, ratios = [], []
@@ -70,10 +93,11 @@ def simulators(options: Options) -> Section:
         jax = Entry(f"{name}, JaxMARL", STEPS, "jaxmarl.simulator", scenario, "jaxmarl")
         mpe2 = Entry(f"{name}, mpe2 (one world)", STEPS, "mpe2.simulator", scenario, "mpe2")
         entries += [ours, vmas, jax, mpe2]
-        ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 10)]
+        ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 15)]
     for name in ("tracking-static", "tracking"):
         entries.append(Entry(name, STEPS, "ours.simulator", {"config": name}))
-    return Section(f"{work.WORLDS:,} worlds under random actions", entries, ratios)
+    section = Section(f"{work.WORLDS:,} worlds under random actions", entries, ratios)
+    return options.add_other_checkout(section, entries[-1], 2.5)
 
 
 def updates(options: Options) -> Section:
@@ -97,7 +121,7 @@ def arithmetic(options: Options) -> Section:
     for batch, name in product(UPDATE_GOALS, ALGORITHMS):
         arguments = options.common(f"algorithm.name={name}", f"algorithm.batch_size={batch}")
         entries.append(Entry(f"{name}, batch {batch}", "GFLOP/s", "ours.arithmetic", arguments))
-        ratios.append(Ratio(f"{name}, batch {batch}: share of the peak", entries[-1], peaks))
+        ratios.append(Ratio(f"{name}, batch {batch}: share of the peak", entries[-1], peaks, 0.75))
     return Section("an update's matrix products beside the float32 peak", entries, ratios)
 
 
@@ -110,7 +134,7 @@ def training(options: Options) -> Section:
         if name == "maddpg":  # AgileRL has no MASAC, and JaxMARL's package has no trainer
             peers.append(Entry(f"{name}, AgileRL", STEPS, "agilerl.training", peer="agilerl"))
         entries += [ours, *peers]
-        ratios.append(Ratio(f"{name} over the fastest peer", ours, peers, 6))
+        ratios.append(Ratio(f"{name} over the fastest peer", ours, peers, 12))
     title = f"spread, with an update of batch {work.BATCH} per {work.STEPS_PER_UPDATE} steps"
     return Section(title, entries, ratios)
 
@@ -120,7 +144,8 @@ def algorithms(options: Options) -> Section:
     for name in ("maddpg", "matd3", "masac", "mahrsac"):
         arguments = options.preset("tracking-static", f"algorithm.name={name}")
         entries.append(Entry(name, STEPS, "ours.training", arguments))
-    return Section("training on tracking-static", entries)
+    ratio = Ratio("MAHRSAC's time over MASAC's", entries[2], [entries[3]], at_most=3)
+    return Section("training on tracking-static", entries, [ratio])
 
 
 def config(options: Options) -> Section:
@@ -129,17 +154,75 @@ def config(options: Options) -> Section:
     warmup = min(load_experiment(options.config).train.warmup, LONGEST_WARMUP)
     arguments = options.preset(options.config, f"train.warmup={warmup}")
     entry = Entry("training", STEPS, "ours.training", arguments)
-    return Section(f"the config given, after {warmup:,} steps of warm-up", [entry])
+    section = Section(f"the config given, after {warmup:,} steps of warm-up", [entry])
+    return options.add_other_checkout(section, entry, 4)
 
 
 def agents(options: Options) -> Section:
-    entries = []
-    for count in (3, 10, 30):
-        # A row of 30 agents takes over 40 kB.
-        small = options.common(f"env.agents={count}", "replay.capacity=4000", "train.warmup=1000")
-        entries.append(Entry(f"{count} agents, update", "ms", "ours.update", small))
-        entries.append(Entry(f"{count} agents, training", STEPS, "ours.training", small))
-    return Section("maddpg on spread", entries, rounds=options.few_rounds)
+    entries, ratios = [], []
+    for critic, goal in (("central", None), ("pooled", 35)):
+        for count in (3, 10, 30):
+            # A row of 30 agents takes over 40 kB.
+            small = options.common(
+                f"env.agents={count}", f"algorithm.critic={critic}", *_filled(2000)
+            )
+            entries.append(Entry(f"{count} agents, {critic} critic", "ms", "ours.update", small))
+        ratios.append(
+            Ratio(f"30 agents over 3, {critic}", entries[-1], [entries[-3]], at_most=goal)
+        )
+    return Section("an update of maddpg on spread", entries, ratios, options.few_rounds)
+
+
+def sac(options: Options) -> Section:
+    arguments = options.preset(str(COMMON), "env.name=tracking", *SAC)
+    ours = Entry("marl", "ms", "ours.update", arguments)
+    peer = Entry("RLtools", "ms", "rltools.update", peer="rltools")
+    ratio = Ratio("speed over RLtools'", peer, [ours], 1.3)
+    return Section("a SAC update for one agent, sampling included", [ours, peer], [ratio])
+
+
+def extensions(options: Options) -> Section:
+    own = "algorithm.name=benchmarks.contestants.own_algorithms"
+    cases = {
+        "built in": ["algorithm.name=masac"],
+        "an empty subclass": [f"{own}:Empty"],
+        "a loss of its own": [f"{own}:OwnLoss"],
+        "the same, replayed": [f"{own}:Replayed"],
+        "plain torch": ["algorithm.name=masac", "algorithm.eager=true"],
+    }
+    entries = [Entry(x, "ms", "ours.update", options.common(*keys)) for x, keys in cases.items()]
+    ratios = [Ratio(f"{x.label}: time over built in", x, entries[:1]) for x in entries[1:]]
+    return Section("an update of MASAC on spread, by who wrote it", entries, ratios)
+
+
+def gpu(options: Options) -> Section:
+    if options.device != "cuda":
+        return Section("no GPU was asked for", [])
+    entries, ratios = [], []
+    large = ("algorithm.hidden=[256, 256]", "algorithm.batch_size=1024")
+    for name, (size, keys) in product(("masac", "mahrsac"), {"small": (), "large": large}.items()):
+        ways = {"CPU": "device=cpu", "GPU": "device=cuda", "graph": "algorithm.cuda_graph=true"}
+        for way, key in ways.items():
+            arguments = options.common(f"algorithm.name={name}", *keys, key)
+            entries.append(Entry(f"{name}, {size}, {way}", STEPS, "ours.training", arguments))
+        ratios += [Ratio(f"{x.label} over CPU", x, [entries[-3]]) for x in entries[-2:]]
+    return Section("training on spread, on each device", entries, ratios)
+
+
+def threads(options: Options) -> Section:
+    cores = sorted(os.sched_getaffinity(0))[-2:] if hasattr(os, "sched_getaffinity") else []
+    if len(cores) < 2 or options.device != "cpu":
+        return Section("there are not two cores to pin", [])
+    entries, ratios = [], []
+    for name, common in {
+        "the preset": options.preset("spread"),
+        "masac": options.common("algorithm.name=masac"),
+    }.items():
+        one = Entry(f"{name}, one thread", STEPS, "ours.training", common)
+        two = Entry(f"{name}, two threads", STEPS, "ours.threaded", common | {"cores": cores})
+        entries += [one, two]
+        ratios.append(Ratio(f"{name}: two threads over one", two, [one], 1.5))
+    return Section("training on spread", entries, ratios)
 
 
 def prioritized(options: Options) -> Section:
@@ -150,7 +233,7 @@ def prioritized(options: Options) -> Section:
             arguments = options.common(*keys) if name == "spread" else options.preset(name, *keys)
             entries.append(Entry(f"{name}, {sampling}", STEPS, "ours.training", arguments))
         label = f"{name}: prioritized time over uniform"
-        ratios.append(Ratio(label, entries[-2], [entries[-1]], at_most=1.15))
+        ratios.append(Ratio(label, entries[-2], [entries[-1]], at_most=1.1))
     return Section(f"training with {options.rows:,} rows in replay", entries, ratios)
 
 
@@ -205,12 +288,14 @@ def memory(options: Options) -> Section:
 
 def race(options: Options) -> Section:
     cap = 0.01 if options.brief else options.cap
-    limit = {"cap": cap}
-    ours = Entry("the spread preset", "s", "ours.race", options.preset("spread") | limit, cap=cap)
-    peer = Entry("BenchMARL in VMAS", "s", "benchmarl.race", limit, "benchmarl", cap)
-    title = f"training until the landmarks' gap is {SHARE:.2f} of a random policy's"
-    ratio = Ratio("speed over BenchMARL's", peer, [ours], 10)
-    return Section(title, [ours, peer], [ratio], options.races)
+    pendulum = "env={name: gymnasium, id: Pendulum-v1, worlds: 1}"
+    pace = f"train={{warmup: {work.BATCH}, steps_per_update: 1}}"
+    arguments = options.preset(str(COMMON), pendulum, pace, *SAC) | {"cap": cap}
+    ours = Entry("marl", "s", "ours.race", arguments, cap=cap)
+    peer = Entry("RLtools", "s", "rltools.race", {"cap": cap}, "rltools", cap)
+    ratio = Ratio("speed over RLtools'", peer, [ours], 1)
+    title = f"SAC on Pendulum, to a return of {WINNING_RETURN}"
+    return Section(title, [ours, peer], [ratio], 1 if options.brief else options.races)
 
 
 def _filled(rows: int) -> tuple[str, str]:
@@ -235,7 +320,7 @@ def _tenfold(options: Options) -> tuple[list[tuple[str, dict[str, Any]]], ...]:
 SECTIONS: dict[str, Callable[[Options], Section]] = {
     section.__name__: section
     for section in (
-        *(simulators, updates, arithmetic, training, algorithms, config, agents),
-        *(prioritized, startup, scaling, memory, race),
+        *(simulators, updates, sac, arithmetic, training, algorithms, extensions, config),
+        *(gpu, threads, agents, prioritized, startup, scaling, memory, race),
     )
 }

@@ -23,8 +23,9 @@ class BenchmarkError(Exception):
 class Worker:
     """The asking end."""
 
-    def __init__(self, python: Path, contestant: str) -> None:
+    def __init__(self, python: Path, contestant: str, checkout: str | None) -> None:
         self.contestant = contestant
+        paths = {"PYTHONPATH": os.pathsep.join([checkout, f"{checkout}/src"])} if checkout else {}
         self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115 (it lives until `close`)
         self.process = subprocess.Popen(
             [python, "-P", "-m", __name__, contestant],
@@ -32,6 +33,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self.log,
             text=True,
+            env=os.environ | paths,
         )
 
     def turn(self, case: str, arguments: dict[str, Any], seconds: float) -> float:

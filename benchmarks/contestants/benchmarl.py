@@ -4,7 +4,6 @@ import os
 import tempfile
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import torch
@@ -13,34 +12,13 @@ from benchmarl.algorithms import MaddpgConfig, MasacConfig
 from benchmarl.environments import VmasTask
 from benchmarl.experiment import Experiment, ExperimentConfig
 from benchmarl.models import MlpConfig
-from torchrl.envs import ExplorationType, set_exploration_type
 
 from benchmarks import work
-from benchmarks.race import CHECK_EVERY, EPISODES, gap, time_to_cover
 from benchmarks.timing import Trial, milliseconds, rate
 
 FOLDER = tempfile.TemporaryDirectory()  # an experiment always writes its config
 ALGORITHMS = {"maddpg": MaddpgConfig, "masac": MasacConfig}
 ITERATION = work.TRAINING_WORLDS * work.EPISODE_STEPS  # steps collected between rounds of updates
-
-# The spread preset's sizes and update ratio, with gentler learning and more exploration: at the
-# preset's own rates, BenchMARL's policy comes and goes. Its defaults make ten times the updates.
-RACE = {
-    "gamma": 0.95,
-    "lr": 2e-4,
-    "polyak_tau": 0.01,
-    "clip_grad_val": 5,
-    "exploration_eps_init": 0.8,
-    "exploration_eps_end": 0.1,
-    "exploration_anneal_frames": 500_000,
-    "off_policy_n_envs_per_worker": 128,
-    "off_policy_collected_frames_per_batch": CHECK_EVERY,
-    "off_policy_n_optimizer_steps": CHECK_EVERY // 64,
-    "off_policy_train_batch_size": 128,
-    "off_policy_memory_size": 500_000,
-}
-RACE_HIDDEN = (128, 128)
-RACE_EPISODE_STEPS = 100  # its own default: VMAS's agents are several times slower than mpe2's
 
 
 def simulator(scenario: str) -> Trial:
@@ -72,57 +50,17 @@ def training(algorithm: str) -> Trial:
     return rate(partial(_iterate, _experiment(algorithm)), ITERATION)
 
 
-def race(cap: float) -> Trial:
-    """Each turn trains from nothing, with the next seed."""
-    seeds = count(1)
-
-    def trial(_: float) -> float:
-        experiment = _experiment(
-            "maddpg",
-            hidden=RACE_HIDDEN,
-            shared=True,
-            episode_steps=RACE_EPISODE_STEPS,
-            seed=next(seeds),
-            **RACE,
-        )
-        env = experiment.test_env
-
-        def gap_of(policy: Any) -> float:
-            with torch.no_grad(), set_exploration_type(ExplorationType.DETERMINISTIC):
-                env.rollout(RACE_EPISODE_STEPS, policy)
-            world = env.base_env._env.world
-            agents, landmarks = (
-                torch.stack([body.state.pos for body in bodies], 1).numpy()
-                for bodies in (world.agents, world.landmarks)
-            )
-            return gap(agents, landmarks)
-
-        train, judge = partial(_iterate, experiment), partial(gap_of, experiment.policy)
-        return time_to_cover(train, judge, gap_of(None), cap)
-
-    return trial
-
-
 def first_step() -> None:
     """Start training, and end the process as soon as every world has stepped once."""
-    experiment = _experiment(
-        "maddpg", off_policy_collected_frames_per_batch=work.TRAINING_WORLDS, evaluation_episodes=1
-    )
+    experiment = _experiment("maddpg", off_policy_collected_frames_per_batch=work.TRAINING_WORLDS)
     next(iter(experiment.collector))
     FOLDER.cleanup()
     os._exit(0)
 
 
-def _experiment(
-    algorithm: str,
-    hidden: tuple[int, ...] = work.HIDDEN,
-    shared: bool = False,
-    episode_steps: int = work.EPISODE_STEPS,
-    seed: int = 1,
-    **changes: Any,
-) -> Any:
+def _experiment(algorithm: str, **changes: Any) -> Any:
     task = VmasTask.SIMPLE_SPREAD.get_from_yaml()
-    task.config |= {"n_agents": work.AGENTS, "max_steps": episode_steps}
+    task.config |= {"n_agents": work.AGENTS, "max_steps": work.EPISODE_STEPS}
     config = replace(
         ExperimentConfig.get_from_yaml(),
         loggers=[],  # the default ones use the network
@@ -130,20 +68,22 @@ def _experiment(
         evaluation=False,
         render=False,
         save_folder=FOLDER.name,
-        evaluation_episodes=EPISODES,
+        evaluation_episodes=1,
         max_n_frames=10**9,
         gamma=0.9,
         clip_grad_val=None,
-        share_policy_params=shared,
+        share_policy_params=False,
         off_policy_n_envs_per_worker=work.TRAINING_WORLDS,
         off_policy_collected_frames_per_batch=ITERATION,
         off_policy_n_optimizer_steps=ITERATION // work.STEPS_PER_UPDATE,
         off_policy_train_batch_size=work.BATCH,
         off_policy_memory_size=work.CAPACITY,
     )
-    learner = replace(ALGORITHMS[algorithm].get_from_yaml(), share_param_critic=shared)
-    model = replace(MlpConfig.get_from_yaml(), num_cells=hidden, activation_class=torch.nn.ReLU)
-    experiment = Experiment(task, learner, model, seed, replace(config, **changes))
+    learner = replace(ALGORITHMS[algorithm].get_from_yaml(), share_param_critic=False)
+    model = replace(
+        MlpConfig.get_from_yaml(), num_cells=work.HIDDEN, activation_class=torch.nn.ReLU
+    )
+    experiment = Experiment(task, learner, model, 1, replace(config, **changes))
     experiment.close = lambda: None  # its loop closes it on leaving, and is entered again here
     return experiment
 

@@ -14,19 +14,20 @@ import torch
 
 import marl
 from benchmarks.flops import update_flops
-from benchmarks.race import CHECK_EVERY, EPISODES, gap, time_to_cover
+from benchmarks.race import Act, time_to_swing_up
 from benchmarks.timing import Trial, Work, duration, milliseconds, rate
 from benchmarks.work import EPISODE_STEPS, WORLDS
 from marl.config.load import load_experiment
 from marl.core.device import choose_device, seeded_torch
 from marl.core.seeds import action_generator, stream_seeds
+from marl.deploy.actor import Actor
 from marl.envs.registry import make_environment
 from marl.evaluation.drivers import RandomDriver
-from marl.evaluation.players import Players, PolicySource
-from marl.evaluation.score import play_with
+from marl.networks.saving import restore_policy
 from marl.training.synchronous import SynchronousTrainer
 
 PEAK_SIZE = 1024  # of the square matrices
+SETTLING_STEPS = 8  # in which acting and each kind of update are compiled and recorded
 TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
 
 
@@ -48,6 +49,21 @@ def simulator(config: str) -> Trial:
 def training(config: str, overrides: list[str]) -> Trial:
     state = warmed_up(config, overrides)
     return rate(state.advance, state.env.worlds, _wait(state.device))
+
+
+def threaded(config: str, overrides: list[str], cores: list[int]) -> Trial:
+    """Training with a thread on each of some cores, where every other case is held to one."""
+    timed, usual = training(config, overrides), os.sched_getaffinity(0)
+
+    def trial(seconds: float) -> float:
+        os.sched_setaffinity(0, cores)
+        with seeded_torch(0, len(cores), torch.device("cpu")):
+            figure = timed(seconds)
+        os.sched_setaffinity(0, usual)
+        torch.set_flush_denormal(True)  # as the other cases' runs have it
+        return figure
+
+    return trial
 
 
 def step(config: str, overrides: list[str]) -> Trial:
@@ -89,22 +105,17 @@ def run(config: str, overrides: list[str]) -> Trial:
 def race(config: str, overrides: list[str], cap: float) -> Trial:
     """Each turn trains from nothing, with the next seed."""
     seeds = count(1)
+    warmed_up(config, overrides).advance()  # compiles, as RLtools does before its clock starts
 
     def trial(_: float) -> float:
         state = _start(config, [*overrides, f"seed={next(seeds)}"])
 
-        def train() -> None:
-            for _ in range(CHECK_EVERY // state.env.worlds):
-                state.advance()
-            _wait(state.device)()
+        def policy() -> Act:
+            (saved,) = state.learner.algorithms.values()
+            actor = Actor(restore_policy(saved.saved_policy()), worlds=1)
+            return lambda observation: actor.act(observation[None, None])
 
-        def gap_of(policies: dict[str, PolicySource]) -> float:
-            played = play_with(Players(state.experiment, policies), EPISODES, seed=0, record=True)
-            last = {name: values[:, -1] for name, values in played.trajectories.items()}
-            return gap(last["scene/agent_position"], last["scene/landmark_position"])
-
-        random_gap = gap_of(dict.fromkeys(state.env.groups, "random"))
-        return time_to_cover(train, lambda: gap_of(state.policies()), random_gap, cap)
+        return time_to_swing_up(state.advance, policy, cap)
 
     return trial
 
@@ -131,6 +142,8 @@ def warmed_up(config: str, overrides: list[str]) -> SynchronousTrainer:
     state = _start(config, overrides)
     while state.step < state.experiment.train.warmup:
         state.advance()
+    for _ in range(SETTLING_STEPS):
+        state.advance()
     return state
 
 
@@ -144,6 +157,8 @@ def _start(config: str, overrides: list[str]) -> SynchronousTrainer:
 
 def _updater(state: SynchronousTrainer) -> Work:
     learner: Any = state.learner  # only an off-policy one has `update`
+    for _ in range(SETTLING_STEPS):
+        learner.update(state.step)
     return partial(learner.update, state.step)
 
 
