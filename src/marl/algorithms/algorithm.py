@@ -157,7 +157,10 @@ class ActorCritic(Algorithm):
 
     def build(self, worlds: int, device: torch.device) -> None:
         architecture = replace(self.policy.architecture, network=self.settings.critic_network)
-        self.critic = Critic(self.group, architecture, self.twins, self.context_size).to(device)
+        pooled = self.settings.critic == "pooled"
+        self.critic = Critic(self.group, architecture, self.twins, self.context_size, pooled).to(
+            device
+        )
         self.critic_optimizer = self.make_optimizer(self.critic, self.settings.critic_lr)
 
     def stored(self) -> Parts:

@@ -1,6 +1,7 @@
 """Building the algorithms that a config names, and the learner that their settings ask for."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -14,7 +15,8 @@ from marl.core.registry import import_object
 from marl.core.spaces import Group
 from marl.replay.settings import ReplaySettings
 
-__all__ = ["Learner", "Pace", "make_learner"]
+__all__ = ["Learner", "Pace", "make_learner", "update_work"]
+PASSES = 5  # through each weight: for the target, forwards and twice backwards, and for the actor
 
 
 def make_learner(
@@ -44,3 +46,17 @@ def make_learner(
     }
     learner: Learner[Any] = import_object(first.learner)(algorithms, replay, pace, worlds, device)
     return learner
+
+
+def update_work(
+    groups: Mapping[str, Group], settings: Mapping[str, AlgorithmSettings], worlds: int
+) -> float:
+    """Roughly how many multiply-adds the dense layers take in one update of these groups."""
+    learning, work = {name: groups[name] for name in settings}, 0.0
+    for name, own in settings.items():
+        group = groups[name]
+        actor = [group.observation_size, *own.hidden]
+        critic = [group.observation_size + context_size(name, own, learning), *own.hidden]
+        weights = sum(a * b for sizes in (actor, critic) for a, b in pairwise(sizes))
+        work += PASSES * weights * group.size * own.rows_in_update(worlds)
+    return work

@@ -1,6 +1,7 @@
 """What a critic sees that its actor does not."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,6 +9,8 @@ from torch import Tensor
 from marl.algorithms.settings import AlgorithmSettings
 from marl.core.batch import Moment
 from marl.core.spaces import Group
+from marl.networks.layers import side_by_side
+from marl.networks.pooling import Team
 
 
 def context(
@@ -15,9 +18,16 @@ def context(
     settings: AlgorithmSettings,
     moments: Mapping[str, Moment],
     actions: Mapping[str, Tensor] | None = None,
-) -> list[Tensor]:
+) -> list[Any]:
     """What each of a group's critics sees besides its own agent's observation and action."""
     parts = [moments[name].privileged] if settings.privileged else []
+    if settings.critic == "pooled":
+        parts += [
+            _mean(x, actions[other] if actions else None)
+            for other, x in moments.items()
+            if other != name
+        ]
+        return [*parts, Team(moments[name].active, bool(actions and actions[name].requires_grad))]
     for other, moment in moments.items() if settings.critic == "central" else ():
         agents, rows = moment.active.shape
         if other == name and agents == 1:
@@ -35,10 +45,19 @@ def context(
     return parts
 
 
+def _mean(moment: Moment, action: Tensor | None) -> Tensor:
+    """The mean observation and action of a group's active agents, [row, size]."""
+    seen = moment.observation if action is None else side_by_side([moment.observation, action])
+    shares = moment.active / moment.active.sum(0).clamp(min=1)
+    return (seen * shares[..., None]).sum(0)
+
+
 def context_size(name: str, settings: AlgorithmSettings, groups: Mapping[str, Group]) -> int:
     """The width of the context. An off-policy critic's has actions, the agent's own among them."""
     acts = settings.critic_sees_actions
     size = acts * groups[name].action_size + settings.privileged * groups[name].privileged_size
-    for other, group in groups.items() if settings.critic == "central" else ():
-        size += (group.size - (other == name)) * (group.observation_size + acts * group.action_size)
+    for other, group in groups.items():
+        own = other == name
+        seen = {"local": 0, "pooled": not own, "central": group.size - own}[settings.critic]
+        size += seen * (group.observation_size + acts * group.action_size)
     return size

@@ -36,8 +36,9 @@ class AlgorithmSettings(Settings):
     """The learner takes a lower reward as this. Reported returns never change."""
     reward_scale: float = Field(1.0, gt=0)
     """The learner multiplies rewards by this, after the floor."""
-    critic: Literal["central", "local"] = "central"
-    """`central` also sees the other learners' observations and actions; `local` does not."""
+    critic: Literal["central", "pooled", "local"] = "central"
+    """`central` also sees the other learners' observations and actions; `local` does not.
+    `pooled` sees an average of them, at a cost that is linear in the team."""
     privileged: bool = False
     """Critics also see the environment's true state, if it offers one. Actors never do."""
     shared: bool = False
@@ -79,6 +80,9 @@ class AlgorithmSettings(Settings):
         """The earliest step at which anything is learned, and the settings that decide it."""
         return 1, ""
 
+    def rows_in_update(self, worlds: int) -> int:
+        return 1
+
 
 class ReplayedSettings(AlgorithmSettings):
     batch_size: int = Field(256, ge=1, le=65_536)
@@ -96,6 +100,9 @@ class ReplayedSettings(AlgorithmSettings):
         step = math.ceil((warmup + steps_per_update) / worlds) * worlds
         reason = f"train.warmup is {warmup:,} and train.steps_per_update is {steps_per_update:,g}"
         return step, reason
+
+    def rows_in_update(self, worlds: int) -> int:
+        return self.batch_size
 
 
 class CommonOffPolicySettings(ReplayedSettings):
@@ -265,6 +272,9 @@ class OnPolicySettings(CoreSettings, WindowSettings):
     def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
         reason = f"algorithm.rollout is {self.rollout:,} steps in each of {worlds:,} env.worlds"
         return self.rollout * worlds, reason
+
+    def rows_in_update(self, worlds: int) -> int:
+        return self.rollout * worlds // self.minibatches
 
 
 class MappoSettings(OnPolicySettings):

@@ -7,8 +7,12 @@ from contextlib import contextmanager
 import torch
 
 from marl.core.cores import usable_cores
-from marl.core.errors import UserError
+from marl.core.errors import UserError, notice
 from marl.core.spaces import Array
+
+# Multiply-adds in an update. One core takes about as long over these as a GPU needs just to launch
+# an update's operations: an estimate, 5 ms, that has not been measured on a GPU.
+GPU_PAYS_FROM = 4e8
 
 
 class _Threads(threading.local):
@@ -23,10 +27,30 @@ def kernel_threads() -> int:
     return _threads.count
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UserError("device: 'cuda' needs a GPU, and torch finds none. Use device=cpu.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+def choose_device(name: str, work: float = 0) -> torch.device:
+    """`work` is about how many multiply-adds an update takes, by which `auto` decides."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if name == "auto" and work < GPU_PAYS_FROM:
+        notice("device=auto takes the CPU, as networks this small are too little work for a GPU.")
+        return torch.device("cpu")
+    if not (problem := _gpu_problem()):
+        return torch.device("cuda")
+    if name == "cuda":
+        raise UserError(f"device: 'cuda' needs a GPU, and {problem}. Use device=cpu.")
+    notice(f"device=auto takes the CPU, as {problem}.")
+    return torch.device("cpu")
+
+
+def _gpu_problem() -> str | None:
+    """Torch also counts a GPU that its build has no kernels for, so this tries one."""
+    if not torch.cuda.is_available():
+        return "torch finds none"
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return f"this build of torch cannot use the one here ({str(error).splitlines()[0]})"
+    return None
 
 
 @contextmanager

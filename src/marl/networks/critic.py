@@ -1,5 +1,7 @@
 """A group's value networks, twins included, as one stack."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from marl.core.batch import Moment
@@ -8,7 +10,8 @@ from marl.networks.architecture import Architecture
 from marl.networks.encoders import RecurrentEncoder, make_encoder
 from marl.networks.layers import Linear
 from marl.networks.own import OwnLayers
-from marl.networks.perceptron import mlp
+from marl.networks.perceptron import Perceptron, hidden_layers, mlp
+from marl.networks.pooling import Team, mean_of_teammates
 from marl.networks.stored import Parts, StoredModule
 
 
@@ -19,7 +22,12 @@ class Critic(StoredModule):
     """
 
     def __init__(
-        self, group: Group, architecture: Architecture, twins: int, context_size: int
+        self,
+        group: Group,
+        architecture: Architecture,
+        twins: int,
+        context_size: int,
+        pooled: bool = False,
     ) -> None:
         super().__init__()
         self.twins = twins
@@ -31,11 +39,16 @@ class Critic(StoredModule):
             size = self.encoder.core.state_size
             self.adopt_state = Linear(members, size, size)
         sizes = [self.encoder.size + context_size, *architecture.hidden, 1]
+        self.embed = Perceptron()
+        if pooled:  # the first hidden layer serves the agent's own critic and its teammates'
+            self.embed = hidden_layers(members, sizes[:2], architecture)
+            sizes = [2 * sizes[1], *(architecture.hidden[1:] or architecture.hidden), 1]
         own = architecture.network
         self.layers = OwnLayers(own, members, sizes) if own else mlp(members, sizes, architecture)
 
     def stored(self) -> Parts:
-        return {"encoder": self.encoder, "adopt_state": self.adopt_state, "layers": self.layers}
+        parts: Parts = {"encoder": self.encoder, "adopt_state": self.adopt_state}
+        return parts | {"embed": self.embed, "layers": self.layers}
 
     def features(self, moment: Moment) -> Tensor:
         """[twin, agent, row, feature]."""
@@ -50,11 +63,16 @@ class Critic(StoredModule):
         features: Tensor = self.encoder(self._per_twin(moment.observation), past)
         return features.view(self.twins, -1, *features.shape[1:])
 
-    def forward(self, features: Tensor, *context: Tensor, frozen: bool = False) -> Tensor:
+    def forward(self, features: Tensor, *context: Any, frozen: bool = False) -> Tensor:
         """Values, [twin, agent, row]. Each part of the context is [agent, row, size].
 
-        A `frozen` critic passes gradients to its inputs alone.
+        A pooled critic's context ends with its `Team`. A `frozen` critic passes gradients to its
+        inputs alone.
         """
+        if context and isinstance(team := context[-1], Team):
+            features = self.embed.forward(features, *context[:-1], frozen=frozen)
+            shown = features.detach() if frozen and not team.jointly else features
+            context = (mean_of_teammates(shown, team.active),)
         return self.layers.forward(features, *context, frozen=frozen).squeeze(-1)
 
     def _per_twin(self, x: Tensor) -> Tensor:

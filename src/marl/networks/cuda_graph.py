@@ -30,8 +30,10 @@ class CudaGraph:
         key = tuple(x.shape if isinstance(x, Tensor) else x for x in inputs)
         self.calls[key] += 1
         if key not in self.captures:
-            if self.calls[key] <= WARM_UP_CALLS or len(self.captures) == KEPT_RECORDINGS:
+            if len(self.captures) == KEPT_RECORDINGS:
                 return self.work(*inputs)
+            if self.calls[key] <= WARM_UP_CALLS:
+                return self._warm_up(inputs)
             self.captures[key] = self._capture(inputs)
         capture = self.captures[key]
         for own, given in zip(capture.inputs, inputs, strict=True):
@@ -39,6 +41,15 @@ class CudaGraph:
                 own.copy_(given)
         capture.graph.replay()
         return capture.outputs
+
+    def _warm_up(self, inputs: tuple[Any, ...]) -> Any:
+        """Torch asks for this to be on a stream other than the usual one."""
+        usual, side = torch.cuda.current_stream(), torch.cuda.Stream()
+        side.wait_stream(usual)
+        with torch.cuda.stream(side):
+            outputs = self.work(*inputs)
+        usual.wait_stream(side)
+        return outputs
 
     def _capture(self, inputs: tuple[Any, ...]) -> _Capture:
         """Capturing computes nothing, so the work is still to be done afterwards."""
