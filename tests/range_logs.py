@@ -48,3 +48,19 @@ def in_degrees(log, lat=41.0, lon=2.0):
     start = pd.Timestamp("2025-06-01T10:00:00Z")
     times = start + pd.to_timedelta(log["time"], unit="s")
     return log.assign(time=times.dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+
+def simulated_logs(env, steps, script="orbit"):
+    """What each world's vehicle would have logged, with the truth, until its episode ends."""
+    rows = [[] for _ in range(env.worlds)]
+    running = np.ones(env.worlds, bool)
+    for count in range(steps):
+        for world in np.flatnonzero(running):
+            ping, target = env.pings[world, 0, 0], env.truth.targets[world, 0]
+            time = count * env.settings.step_seconds - ping["age"]
+            truth = (target[axis] - ping["age"] * target[f"v{axis}"] for axis in "xy")
+            rows[world].append((time, *ping[["x", "y", "slant", "depth"]].item(), *truth))
+        env.step({"vehicles": env.scripted_actions(script, "vehicles")})
+        running &= ~env.done
+    columns = ["time", "x", "y", "range", "depth", "true_x", "true_y"]
+    return [pd.DataFrame(log, columns=columns).sort_values("time", kind="stable") for log in rows]

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from marl.cli import (
+    calibrate,
     config,
     estimate,
     evaluate,
@@ -50,6 +51,7 @@ app.command("list")(listing.command)
 app.command("export")(export.command)
 app.command("pilot")(pilot.command)
 app.command("estimate")(estimate.command)
+app.command("calibrate")(calibrate.command)
 
 
 def main() -> None:

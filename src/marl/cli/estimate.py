@@ -8,9 +8,9 @@ from marl.core.errors import UserError, notice
 from marl.envs.tracking.settings import TrackingSettings
 
 ESTIMATOR = "mixture_kalman"
-# For the estimators that must be told the noise. Real ranges are noisier than the simulator's, and
-# assuming too much noise costs little accuracy, while assuming too little loses the target.
-RANGE_NOISE = 3.0
+# Real ranges are noisier than the simulator's, and an estimator that is told too little noise loses
+# the target. A log can also afford more hypotheses than training can.
+ASSUMED = {"range_noise": 3.0, "hypotheses": 1024}
 KEYS_READ = {"hypotheses", "speed", "scale_error", "depth_error", "offset_error"}
 
 # How to read a log, here and in `marl calibrate`.
@@ -99,7 +99,7 @@ def read_settings(estimator: str, overrides: list[str]) -> TrackingSettings:
     keys = parse_overrides([re.sub(r"^(env\.)?(filter\.)?", "", text) for text in overrides])
     with explained():
         settings = TrackingSettings.model_validate(
-            {"estimator": estimator, "filter": {"range_noise": RANGE_NOISE, **keys}}
+            {"estimator": estimator, "filter": {**ASSUMED, **keys}}
         )
     if settings.estimator == ESTIMATOR and (idle := [key for key in keys if key not in KEYS_READ]):
         notice(f"These only affect another --estimator, such as kalman_bank: {', '.join(idle)}.")

@@ -1,8 +1,8 @@
 """Keeping a vehicle inside a polygon, whatever its policy wants.
 
-A rudder is allowed if an escape is left after it: a hard turn, a straight run, and then a whole
-circle, all clear of the fence. The vehicle's speed, its rate of turn and the current are learned as
-it goes, since a circle drifts with the current and a vehicle may turn less than it is told to.
+A rudder is allowed if an escape is left after it: a hard turn, a straight run, and then a loop
+that could be sailed for ever, all clear of the fence. The vehicle's speed, its rate of turn and the
+current are learned as it goes, since a vehicle may turn less than it is told to.
 """
 
 import cmath
@@ -19,8 +19,8 @@ from marl.core.spaces import Array
 MOST_CORNERS = 1000
 RUDDERS = np.linspace(-1, 1, 9)  # tried, nearest first, when the policy's own is not allowed
 MARGIN = 20.0  # metres kept clear, besides most of a step's length
-DOUBT = 0.2  # the margin grows by this share of each metre that an escape runs
-PATIENCE = 0.9  # if no escape is clear, what a breach counts for against one a step sooner
+DOUBT = 0.2  # the margin grows by this share of an escape's first step,
+FADING = 0.9  # and at each later one by this share of its last growth
 MOST_CIRCLE_STEPS = 48  # a slower turn is planned in longer steps
 TURNS = 8  # how many lengths of hard turn are tried, each way
 RUNS = (0.0, 1.0, 2.5)  # the straight runs that are tried, in radii of turn
@@ -148,18 +148,20 @@ def choose(
     """
     stride = max(1.0, math.tau / turn / MOST_CIRCLE_STEPS)
     circle = math.ceil(math.tau / (turn * stride))
-    best, least = rudders[0], math.inf
+    best, least = rudders[0], 1e300
     for rudder in rudders:
         first = way * cmath.exp(1j * turn * rudder)
         for plan in range(len(RUNS) * TURNS * 2):
             run, share, side = RUNS[plan // (2 * TURNS)], plan // 2 % TURNS, 1 - 2 * (plan % 2)
             if run == 0 and share > 0:
                 continue  # with no run, every length of turn is the same circle
-            legs = share * circle // TURNS, math.ceil(run * circle / math.tau), circle * 5 // 4
-            breach = fly(edges, place, first, current, side * turn, stride, legs, least)
+            # If none is clear, only one that begins at once will do: it could be put off for ever.
+            begun = rudder == (0 if run > 0 and share == 0 else side)
+            legs = share * circle // TURNS, math.ceil(run * circle / math.tau), circle
+            breach = fly(edges, place, first, current, side * turn, stride, legs, least * begun)
             if breach == 0:
                 return float(rudder)
-            if breach < least:
+            if begun and breach < least:
                 best, least = rudder, breach
     return float(best)
 
@@ -180,18 +182,23 @@ def fly(
     rotation, length = cmath.exp(1j * turn * stride), abs(way) + abs(current)
     place += way + current
     margin, clearance = MARGIN + 0.6 * length * stride, 0.0
-    breach, weight = 0.0, 1.0
-    for step in range(turning + running + circling + 1):
+    breach, growth = 0.0, DOUBT * stride * abs(way)
+    # The loop runs straight when it heads into the current, for long enough to undo its drift.
+    stemming = math.ceil(circling * abs(current) / max(abs(way) - abs(current), abs(way) / 2))
+    for step in range(turning + running + circling + stemming + 1):
         if clearance < margin:  # until then, what is left of the last clearance is enough
             inside = clearance > 0 or contains(edges, place)
             clearance = abs(nearest(edges, place) - place) * (1 if inside else -1)
-            breach += weight * max(margin - clearance, 0.0) ** 2
-            if breach >= enough:
+            breach += max(1 - clearance / margin, 0.0) ** 4
+            if breach > enough:
                 break
-        if not turning <= step < turning + running:
+        upstream = abs(cmath.phase(-way * current.conjugate())) <= abs(turn) * stride * 0.501
+        if step >= turning + running and upstream and stemming > 0:
+            stemming -= 1
+        elif not turning <= step < turning + running:
             way *= rotation
         place += stride * (way + current)
         clearance -= stride * length
-        margin += DOUBT * stride * abs(way) * weight
-        weight *= PATIENCE
+        margin += growth
+        growth *= FADING
     return breach

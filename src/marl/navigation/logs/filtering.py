@@ -1,23 +1,31 @@
 """An onboard estimator run over a log: each row uses only the ranges up to its own time."""
 
+from itertools import accumulate
+
 import numpy as np
 import pandas as pd
 
+from marl.core.spaces import Array
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import ESTIMATE, PING
 from marl.navigation.logs.fit import COLUMNS, LEAST_NOISE, Fit
 from marl.navigation.settings import EstimatorName, FilterSettings
+
+# From long straight legs, a filter that allows for motion can follow the ghost of a target that has
+# none. So a second filter assumes none, and is believed while it foretells the ranges better.
+CLEAR_LEAD = 5.0  # in log-likelihood
+LONGEST_LEAD = 15.0  # either way, so that a change of motion soon shows
 
 
 def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings) -> Fit:
     pings = np.zeros((len(rows), 1, 1, 1), PING)
     for field, role in (("x", "x"), ("y", "y"), ("depth", "depth"), ("slant", "range")):
         pings[field][:, 0, 0, 0] = rows[role]
-    estimator, here = make_estimator(name, settings, 1, 1), np.ones(1, np.bool_)
-    records, intervals = np.zeros(len(rows), ESTIMATE), rows["time"].diff().fillna(0)
-    for row, seconds in enumerate(intervals):
-        estimator.update(here, pings[row], seconds)
-        records[row] = estimator.estimates[0, 0]
+    intervals = rows["time"].diff().fillna(0)
+    records = run(name, settings, pings, intervals)
+    if name == "mixture_kalman" and settings.speed > 0:
+        still = run(name, settings.model_copy(update={"speed": 0.0}), pings, intervals)
+        records = np.where(seems_still(still["evidence"] - records["evidence"]), still, records)
 
     found = pd.DataFrame(records, rows.index)
     if name != "mixture_kalman":  # the others take the depth and the noise as they are given
@@ -33,3 +41,21 @@ def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings
     )
     last = found.iloc[-1]
     return Fit(estimates, max(last["noise"], LEAST_NOISE), last["scale"], last["offset"])
+
+
+def run(name: EstimatorName, settings: FilterSettings, pings: Array, intervals: pd.Series) -> Array:
+    estimator, here = make_estimator(name, settings, 1, 1), np.ones(1, np.bool_)
+    records = np.zeros(len(pings), ESTIMATE)
+    for row, seconds in enumerate(intervals):
+        estimator.update(here, pings[row], seconds)
+        records[row] = estimator.estimates[0, 0]
+    return records
+
+
+def seems_still(lead: Array) -> Array:
+    """From the still filter's whole lead at each row, whether its recent lead is clear."""
+    recent = accumulate(
+        np.diff(lead, prepend=0),
+        lambda total, gain: min(max(total + gain, -LONGEST_LEAD), LONGEST_LEAD),
+    )
+    return np.fromiter(recent, float) > CLEAR_LEAD
