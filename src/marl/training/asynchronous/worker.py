@@ -12,6 +12,7 @@ import torch
 from marl.algorithms.on_policy.a3c import A3c
 from marl.algorithms.on_policy.trajectory import Decision, Trajectory
 from marl.core.device import seeded_torch
+from marl.core.errors import blaming
 from marl.core.seeds import episode_seed
 from marl.core.spaces import Array
 from marl.envs.contract import Environment
@@ -50,7 +51,8 @@ class Player:
         self.trajectories = [Trajectory() for _ in algorithm.group.agents]
         self.habits: dict[tuple[int, bytes, bytes], int] = {}  # the action for each situation
         self.report = Report()
-        env.reset(episode_seed(seed, "train", episode))
+        with blaming("The environment"):
+            env.reset(episode_seed(seed, "train", episode))
         check_views(env)
 
     def play(self, step: int) -> Report:
@@ -60,7 +62,8 @@ class Player:
         while True:
             actions = self._demonstrate(self.expert) if self.expert else self._act()
             acted = self.view.active[0].tolist()
-            env.step({self.group: actions[None]})
+            with blaming("The environment"):
+                env.step({self.group: actions[None]})
             report.steps += 1
             metrics = tally.count_step()
             self._take_rewards(acted)
