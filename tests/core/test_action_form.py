@@ -19,7 +19,7 @@ def test_indices_stand_for_every_combination_in_turn(array):
 
 @KINDS
 def test_a_combination_is_valid_if_each_of_its_choices_is(array):
-    valid = FEW.valid_combinations(array([[[True, False, True, False, True]]]), array)
+    valid = FEW.policy_mask(array([[[True, False, True, False, True]]]), array)
     assert valid.tolist() == [[[False, True, False, False, False, True]]]
 
 

@@ -148,7 +148,7 @@ class _Actor:
         output, carried = policy.step(observation, before)
         if at_random:
             draws = torch.rand(*output.shape[:2], group.action_size, device=output.device)
-            action = policy.head.best(draws, valid) if group.discrete else 2 * draws - 1
+            action = policy.head.best(draws, valid) if group.one_hot else 2 * draws - 1
         else:
             action = self.algorithm.explore(output, valid, self.step)
         self.memory.copy_(policy.remember(carried, action))

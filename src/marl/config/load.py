@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from marl.algorithms.registry import ALGORITHMS
+from marl.algorithms.settings import A3cSettings
+from marl.algorithms.value_based.settings import ValueBasedSettings
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer, overlay, parse_overrides
 from marl.config.legacy import is_legacy, read_legacy
@@ -11,6 +13,7 @@ from marl.config.yaml_text import dump_yaml, parse_yaml, read_text
 from marl.core.errors import UserError, suggest
 from marl.core.paths import typed_path
 from marl.core.schema import explained
+from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.registry import ENVIRONMENTS
 
 MAX_EXTENDS = 10
@@ -84,6 +87,10 @@ def validate(values: Layer) -> Experiment:
     for group in experiment.groups:
         with explained(f"groups.{group}.algorithm."):
             experiment.algorithm_of(group)
+    algorithms = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
+    need_one_choice = any(isinstance(x, ValueBasedSettings | A3cSettings) for x in algorithms)
+    if need_one_choice and isinstance(experiment.env, ForeignSettings):
+        experiment.env.combine_choices()
     return experiment
 
 

@@ -13,8 +13,9 @@ import numpy as np
 class ActionForm:
     """An outside action, which is an array of floats or an array of whole numbers.
 
-    A policy gives floats in a flat row. It gives whole numbers as one index among all their
-    combinations or, if those are too many, as a score for each choice of each number.
+    A policy gives floats in a flat row. It gives whole numbers either as one index among all their
+    combinations, or as a score for each choice of each number, of which the highest counts.
+    A network's scores are one-hot.
 
     A mask has a flag for each choice of the first number, then of the second, and so on.
     The methods take NumPy arrays, or tensors if `constant` makes tensors.
@@ -64,9 +65,9 @@ class ActionForm:
             action = scores[..., constant(self._columns)].argmax(-1) + constant(self.starts)
         return action.reshape(*leading, *self.shape)
 
-    def valid_combinations(self, mask: Any, constant: Callable[..., Any] = np.asarray) -> Any:
-        """From masks to a flag for each index that an enumerating policy chooses among."""
-        if len(self.counts) == 1:
+    def policy_mask(self, mask: Any, constant: Callable[..., Any] = np.asarray) -> Any:
+        """From the environment's masks to a flag for each of the policy's indices or scores."""
+        if self.scored or len(self.counts) == 1:
             return mask
         return mask[..., constant(self._combinations + self._columns[:, 0])].all(-1)
 

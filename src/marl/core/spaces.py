@@ -47,6 +47,11 @@ class Group:
         return hasattr(self.action_space, "n")
 
     @property
+    def one_hot(self) -> bool:
+        """Whether networks give one-hot choices: one, or several that lie end to end in a Box."""
+        return self.discrete or bool(self.action_form and self.action_form.scored)
+
+    @property
     def action_size(self) -> int:
         """The length of an action vector, or the number of discrete actions."""
         space: Any = self.action_space

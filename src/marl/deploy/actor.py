@@ -64,11 +64,10 @@ def act_in_form(
     policy: Policy, form: ActionForm | None, observation: Tensor, memory: Tensor, valid: Tensor
 ) -> tuple[Tensor, Tensor]:
     """`Policy.forward`, with the mask and the action as the environment itself has them."""
-    mask = valid if valid.shape[-1] else None
-    if form and mask is not None:
-        valid = form.valid_combinations(mask, torch.tensor) if form.enumerated else mask[..., :0]
+    if form and valid.shape[-1]:
+        valid = form.policy_mask(valid, torch.tensor)
     action, memory = policy(observation, memory, valid)
-    return form.decode(action, mask, torch.tensor) if form else action, memory
+    return form.decode(action, constant=torch.tensor) if form else action, memory
 
 
 def load_policy(

@@ -4,6 +4,8 @@
 """
 
 import math
+from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import torch
@@ -86,6 +88,44 @@ class GumbelHead:
 
     def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
         return (mask_invalid(output, valid).log_softmax(-1) * action).sum(-1)
+
+
+class FactoredHead(GumbelHead):
+    """Several independent discrete choices. Outputs, masks and one-hots lie end to end."""
+
+    def __init__(self, counts: Sequence[int]) -> None:
+        # Neighbours with as many choices are handled together: all the bits of a MultiBinary.
+        self.runs = [(len(list(alike)), count) for count, alike in groupby(counts)]
+        self.each = GumbelHead()
+
+    def best(self, output: Tensor, valid: Tensor) -> Tensor:
+        return torch.cat(
+            [self.each.best(*run).flatten(-2) for run in self._runs(output, valid)], -1
+        )
+
+    def sample(self, output: Tensor, valid: Tensor) -> Choice:
+        choices = [self.each.sample(*run) for run in self._runs(output, valid)]
+        action = torch.cat([choice.action.flatten(-2) for choice in choices], -1)
+        shares = [x.log_probability for x in choices if x.log_probability is not None]
+        return Choice(action, output, torch.cat(shares, -1).sum(-1))
+
+    def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
+        shares = [self.each.log_likelihood(*run) for run in self._runs(output, action, valid)]
+        return torch.cat(shares, -1).sum(-1)
+
+    def most_entropy(self, valid: Tensor) -> Tensor | float:
+        """That of choosing uniformly among the valid."""
+        if not valid.shape[-1]:
+            return sum(length * math.log(count) for length, count in self.runs)
+        return torch.cat([run.sum(-1) for (run,) in self._runs(valid)], -1).log().sum(-1)
+
+    def _runs(self, *tensors: Tensor) -> list[list[Tensor]]:
+        """Each run's part of the tensors, as [..., number, choice]. An empty mask stays empty."""
+        runs, first = [], 0
+        for shape in self.runs:
+            part = slice(first, first := first + math.prod(shape))
+            runs.append([x[..., part].unflatten(-1, shape) if x.shape[-1] else x for x in tensors])
+        return runs
 
 
 class GreedyHead(GumbelHead):

@@ -8,7 +8,7 @@ from marl.core.batch import Moment
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import make_encoder
-from marl.networks.heads import GaussianHead, GreedyHead, GumbelHead, TanhHead
+from marl.networks.heads import FactoredHead, GaussianHead, GreedyHead, GumbelHead, TanhHead
 from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
 from marl.networks.own import OwnLayers
@@ -33,7 +33,9 @@ class Policy(StoredModule):
         discrete = (
             GumbelHead() if architecture.epsilon is None else GreedyHead(architecture.epsilon)
         )
-        self.head = discrete if group.discrete else continuous
+        if group.action_form and group.action_form.scored:
+            discrete = FactoredHead(group.action_form.counts)
+        self.head = discrete if group.one_hot else continuous
         # An encoder with memory has spent the first hidden layer.
         hidden = architecture.hidden[1:] if self.encoder.memory_size else architecture.hidden
         outputs = group.action_size * self.head.outputs_per_action

@@ -1,4 +1,5 @@
 import multiprocessing
+import pickle
 import re
 from contextlib import closing
 from dataclasses import replace
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from outside import COUNTER, RELAY, settings, start, zeros
 
+from marl.config.load import validate
 from marl.core.errors import RunError, UserError
 from marl.envs.registry import ENVIRONMENTS, make_environment
 
@@ -95,7 +97,7 @@ def test_an_action_mask_may_come_in_the_info():
         ("scalar", [0.5], 0.5),
         ("multi", 5, 1 + 2),
         ("bits", 6, 2),
-        ("integers", 35, 5 + 5),
+        ("integers", np.eye(6)[[5, 4]].ravel(), 5 + 4),
         ("many", np.eye(9)[[8, 0, 0, 1]].ravel(), 8 + 1 + 2 + 4),
     ],
 )
@@ -188,6 +190,21 @@ def test_a_world_that_seeds_a_global_generator_is_disturbed_by_no_other(kind):
     assert draws(3, evaluating=True) == alone
     assert len(set(alone)) == 12
     assert outside.draw() == first
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "space"),
+    [
+        ("masac", gymnasium.spaces.Box(-1, 1, (20,))),
+        ("qmix", gymnasium.spaces.Discrete(1024)),
+        ("a3c", gymnasium.spaces.Discrete(1024)),
+    ],
+)
+def test_choices_are_combined_for_the_algorithms_that_need_one(algorithm, space):
+    env = {"name": "pettingzoo", "id": "foreign_envs:Switches"}
+    experiment = validate({"name": "two", "env": env, "algorithm": {"name": algorithm}})
+    with closing(make_environment(pickle.loads(pickle.dumps(experiment.env)), 1, "train")) as env:
+        assert env.groups["a"].action_space == space
 
 
 def test_the_user_may_name_the_groups():

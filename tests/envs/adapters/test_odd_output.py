@@ -159,6 +159,7 @@ def test_a_policy_takes_masks_if_some_are_found_or_promised(odd, choice, masks):
         (spaces.MultiDiscrete([3, 2]), ([1, 0, 1], np.array([0, 1])), [1, 5]),
         (spaces.MultiDiscrete([3, 2]), [1, 0, 1, 0, 1], [1, 5]),
         (spaces.MultiBinary(3), np.array([1, 2, 0], np.int8), [4, 6]),
+        (spaces.MultiBinary(4), [1, 2, 0, 2], [1, 2, 3, 4, 6, 7]),
     ],
 )
 def test_masks_of_several_choices_follow_gymnasium_or_sb3(odd, acts, mask, valid):
@@ -232,11 +233,3 @@ def test_an_agent_without_a_first_observation_acts_with_a_notice(odd, capsys):
     with odd(attributes={"show": show}) as env:
         assert stepped(env).active.all()
     assert "'a_1' had to act before it had any observation" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(("keys", "choices"), [({}, None), ({"max_combinations": 81}, 81)])
-def test_many_combinations_are_scored_unless_the_limit_is_raised(odd, keys, choices):
-    attributes = {"acts": spaces.MultiDiscrete([9, 9]), "pay": lambda *_: 0}
-    with odd(attributes=attributes, keys=keys) as env:
-        expected = spaces.Discrete(choices) if choices else spaces.Box(-1, 1, (18,))
-        assert env.groups["a"].action_space == expected

@@ -52,6 +52,19 @@ def test_it_earns_all_four_rewards_in_the_trainer_and_outside_it(name, tmp_path)
 
 
 @pytest.mark.parametrize(
+    ("name", "algorithm"),
+    [("Switches", "maddpg"), ("Switches", "masac"), ("TwoChoices", "qmix")],
+)
+def test_learners_from_replay_choose_several_numbers(name, algorithm, tmp_path):
+    (config := tmp_path / "several.yaml").write_text(f"""
+env: {{name: pettingzoo, id: "foreign_envs:{name}", worlds: 8}}
+algorithm: {{name: {algorithm}, gamma: 0.5, batch_size: 64}}
+train: {{steps: 8000, warmup: 1000, steps_per_update: 8}}
+eval: {{every: 2000, episodes: 16}}""")
+    assert marl.train(config, out=tmp_path / "run").best_score > 3.5  # chance earns 2 at most
+
+
+@pytest.mark.parametrize(
     "algorithm",
     [
         ["algorithm.gamma=0.95", "train.steps=6000"],

@@ -24,7 +24,7 @@ class Maddpg(OffPolicyAlgorithm):
         settings, group = self.settings, self.group
         self.target_policy = self.make_target(self.policy, self.actor_optimizer)
         self.noise = Noise(settings.noise, group.size, worlds, group.action_size).to(device)
-        if not group.discrete:
+        if not group.one_hot:
             self.noise.check_settles()
 
     def stored(self) -> Parts:
@@ -32,7 +32,7 @@ class Maddpg(OffPolicyAlgorithm):
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         action = super().explore(output, valid, step)
-        return action if self.group.discrete else (action + self.noise.draw()).clamp(-1, 1)
+        return action if self.group.one_hot else (action + self.noise.draw()).clamp(-1, 1)
 
     def follow_schedules(self, step: int) -> None:
         self.noise.move_to(step)
@@ -51,4 +51,4 @@ class Maddpg(OffPolicyAlgorithm):
         return self.settings.action_penalty * choice.output.square().mean(-1) - values[0]
 
     def statistics(self, step: int) -> dict[str, float]:
-        return {} if self.group.discrete else {"noise": self.noise.scale(step)}
+        return {} if self.group.one_hot else {"noise": self.noise.scale(step)}

@@ -16,7 +16,7 @@ from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm, Sco
 from marl.algorithms.settings import AlgorithmSettings, EntropySettings, MasacSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
-from marl.networks.heads import Choice
+from marl.networks.heads import Choice, FactoredHead
 from marl.networks.optimizer import Adam
 from marl.networks.stored import Parts
 
@@ -73,6 +73,8 @@ class Masac(OffPolicyAlgorithm):
     def target_entropy(self, moment: Moment) -> Tensor | float:
         if self.settings.target_entropy is not None:
             return self.settings.target_entropy
+        if isinstance(head := self.policy.head, FactoredHead):
+            return head.most_entropy(moment.valid_actions) / 4
         if self.group.masks_actions:
             return moment.valid_actions.sum(-1).clamp(min=1).log() / 4
         size = self.group.action_size

@@ -21,7 +21,7 @@ class Matd3(Maddpg):
 
     def choose_next(self, moment: Moment) -> Choice:
         choice = super().choose_next(moment)
-        if self.group.discrete:
+        if self.group.one_hot:
             return choice
         limit = self.settings.target_noise_clip
         noise = (self.settings.target_noise * noise_like(choice.action)).clamp(-limit, limit)

@@ -10,7 +10,10 @@ from marl.core.action_form import ActionForm
 from marl.core.errors import UserError
 from marl.core.spaces import Array
 
-MOST_SCORES = 10_000
+MOST_CHOICES = 10_000
+# Among few combinations one choice learns best, as no number waits for another to be right.
+# Among many, independent choices do. Stored runs were built by this number.
+FEW_COMBINATIONS = 12
 WIDEST_BOUND = 1e38  # beyond it, the distance between two bounds overflows a float32
 
 
@@ -35,7 +38,8 @@ def limited(agent: str, space: Space[Any], limit: float | None) -> Space[Any]:
     return spaces.Box(np.asarray(low, dtype), np.asarray(high, dtype), dtype=dtype)
 
 
-def action_form(agent: str, space: Space[Any], max_combinations: int) -> ActionForm:
+def action_form(agent: str, space: Space[Any], combined: bool) -> ActionForm:
+    """With `combined`, several whole numbers become one choice even if that has many options."""
     problem = "It must be a Discrete, MultiDiscrete, MultiBinary or Box of Gymnasium's, not empty."
     counts: Any = []
     if isinstance(space, spaces.Discrete):
@@ -48,14 +52,15 @@ def action_form(agent: str, space: Space[Any], max_combinations: int) -> ActionF
         counts, starts = space.nvec, space.start
     elif isinstance(space, spaces.MultiBinary):
         counts, starts = np.full(space.shape, 2), np.zeros(space.shape)
-    if 0 < np.sum(counts) <= MOST_SCORES:
+    if 0 < np.sum(counts) <= MOST_CHOICES:
         shape, counts = np.shape(counts), _integers(counts)
-        scored = len(counts) > 1 and math.prod(counts) > max_combinations
+        most = MOST_CHOICES if combined else FEW_COMBINATIONS
+        scored = len(counts) > 1 and math.prod(counts) > most
         return ActionForm(shape, counts, _integers(starts), scored=scored)
     if isinstance(space, spaces.Tuple | list):
         problem += " For several agents, give Gymnasium a Tuple of as many observation spaces too."
     if np.size(counts):
-        problem = f"It has over {MOST_SCORES:,} choices in all. Make it a Box of floats."
+        problem = f"It has over {MOST_CHOICES:,} choices in all. Make it a Box of floats."
     raise UserError(f"The action space of '{agent}' is {space}. {problem}")
 
 

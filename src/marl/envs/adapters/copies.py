@@ -80,7 +80,7 @@ class Copies(Environment):
             view.active[worlds] = [[x.playing for x in self.seats[name][world]] for world in worlds]
             if self.groups[name].masks_actions:
                 form = self.plan.teams[name].layout.form
-                view.valid_actions[worlds] = form.valid_combinations(self.masks[name][worlds])
+                view.valid_actions[worlds] = form.policy_mask(self.masks[name][worlds])
 
     def step(self, actions: Mapping[str, Array]) -> None:
         for name in self.groups:
@@ -142,7 +142,7 @@ class Copies(Environment):
         form = self.plan.teams[name].layout.form
         if not form.enumerated:
             return actions  # decoding chooses among the valid scores
-        valid = form.valid_combinations(self.masks[name])
+        valid = form.policy_mask(self.masks[name])
         allowed = np.take_along_axis(valid, actions[..., None], -1)[..., 0]
         return np.where(allowed, actions, valid.argmax(-1))
 
@@ -154,7 +154,7 @@ class Copies(Environment):
         np.copyto(view.active, playing, where=~self.done[:, None])
         if self.groups[name].masks_actions:
             form = self.plan.teams[name].layout.form
-            view.valid_actions[:] = form.valid_combinations(self.masks[name])
+            view.valid_actions[:] = form.policy_mask(self.masks[name])
         if self.games[0].takes_turns:
             # Until its next turn an agent keeps its observation, and is held to its move. So the
             # value of a waiting step is that of the move, and what follows is credited to it.

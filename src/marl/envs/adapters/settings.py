@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, PrivateAttr
 
 from marl.envs.settings import EnvSettings
 
@@ -33,9 +33,6 @@ class ForeignSettings(EnvSettings):
     Gymnasium's `max_episode_steps`, whichever is more."""
     action_limit: float | None = Field(None, gt=0, le=1e30)
     """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
-    max_combinations: int = Field(64, ge=1, le=10_000)
-    """A `MultiDiscrete` or `MultiBinary` action with up to this many combinations is trained as
-    one discrete choice. With more, the policy gives a continuous score for each choice."""
     action_masks: Literal["auto", "always", "at_reset"] = "auto"
     """Which policies take action masks: those given one in 100 trial steps, all that choose among
     whole numbers, or those given one at the first reset. The environment's masks are obeyed
@@ -44,6 +41,17 @@ class ForeignSettings(EnvSettings):
     """Pay every agent the sum of all agents' rewards."""
     groups: dict[GroupName, Members] = Field(default_factory=dict)
     """Groups by name, each a list of agents. Any others are grouped by their own names."""
+
+    # Not a key, as it follows from the algorithm and leaves the task as it is.
+    _choices_combined: bool = PrivateAttr(False)
+
+    @property
+    def choices_combined(self) -> bool:
+        return self._choices_combined
+
+    def combine_choices(self) -> None:
+        """Show an action of several whole numbers as one Discrete, for a learner that needs one."""
+        self._choices_combined = True
 
     def headline_figures(self) -> list[str]:
         is_cooperative = self.team_reward or _top_module(self.id) in FORAGING

@@ -11,7 +11,7 @@ from gymnasium import Space, spaces
 from marl.core.action_form import ActionForm
 from marl.core.errors import UserError, suggest
 from marl.core.spaces import Group
-from marl.envs.adapters.actions import action_form, limited, policy_space
+from marl.envs.adapters.actions import MOST_CHOICES, action_form, limited, policy_space
 from marl.envs.adapters.games import MASK, Game
 from marl.envs.adapters.observations import observation_size
 from marl.envs.adapters.settings import ForeignSettings
@@ -31,11 +31,11 @@ class Layout:
     def of(cls, game: Game, agent: Hashable, info: Any, settings: ForeignSettings) -> "Layout":
         name, (sees, acts) = agent_name(agent), game.spaces(agent)
         acts = limited(name, acts, settings.action_limit)
-        form, mask_in = action_form(name, acts, settings.max_combinations), None
+        form, mask_in = action_form(name, acts, settings.choices_combined or game.takes_turns), None
         if game.takes_turns and not form.enumerated:
             raise UserError(
                 f"The action space of '{name}' is {acts}. In a turn-based game it must be"
-                " discrete, with no more combinations than env.max_combinations."
+                f" discrete, with at most {MOST_CHOICES:,} combinations."
             )
         if form.counts and isinstance(sees, spaces.Dict) and MASK in sees.spaces:
             sees = spaces.Dict([(key, part) for key, part in sees.items() if key != MASK])
@@ -63,7 +63,7 @@ class Team:
             layout.observation_size,
             policy_space(layout.action_space, form),
             privileged_size=state_size,
-            masks_actions=self.masked and form.enumerated,
+            masks_actions=self.masked,
             action_form=None if is_plain else form,
         )
 
