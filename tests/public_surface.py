@@ -26,11 +26,12 @@ from marl.training.loop import Result
 # Public calls return these, or pass them to a user's subclass.
 HANDED_OUT = (Result, Actor, Moment, Transitions, Choice, Training)
 # The methods that the docs offer. The others of these classes are internal.
+HOOKS = ("build", "statistics")
 OFFERED = {
     "Actor": ("act", "reset"),
-    "OffPolicyAlgorithm": ("explore", "choose", "choose_next", "next_value", "actor_loss"),
-    "OnPolicyAlgorithm": ("actor_loss", "critic_loss", "advantages"),
-    "ValueBasedAlgorithm": ("make_mixer", "explore", "next_value", "value_loss"),
+    "OffPolicyAlgorithm": ("explore", "choose", "choose_next", "next_value", "actor_loss", *HOOKS),
+    "OnPolicyAlgorithm": ("actor_loss", "critic_loss", "advantages", *HOOKS),
+    "ValueBasedAlgorithm": ("make_mixer", "explore", "next_value", "value_loss", *HOOKS),
     "Training": ("stop", "change_env"),
     "ParticleWorld": ("__init__", "observe", "score", "place", "move", "state"),
 }

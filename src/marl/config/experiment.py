@@ -89,7 +89,8 @@ class Experiment(Settings):
     seed: int = Field(1, ge=0, lt=2**63)
     """Decides everything random in training."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the learner and replay live. `auto` takes a GPU if there is one."""
+    """Where the learner and replay live. `auto` takes a working GPU only if the networks are large
+    enough for it to pay, and says why if it does not."""
     threads: int = Field(1, ge=1, le=1024)
     """Threads for the learner. The compiled kernels give the same result with any number."""
     env: SerializeAsAny[EnvSettings]
