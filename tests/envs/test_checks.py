@@ -56,6 +56,7 @@ def test_a_group_that_cannot_be_trained_is_refused(group, message):
     [
         (lambda *_: Own(128), "asked for 3 worlds, and made 128"),
         (lambda *_: object(), r"call super\(\).__init__"),
+        (lambda *_: Own(3, observation_size=(2,)), "`observation_size` of 'a' should be one whole"),
         (lambda settings: None, r"as Class\(settings, worlds, purpose\): TypeError"),
         (lambda *_: {}["depth"], r"KeyError: 'depth'\n  at .*test_checks.py, line"),
     ],
@@ -115,3 +116,17 @@ def test_what_is_probably_a_mistake_gets_a_notice(capsys, monkeypatch):
     notices = capsys.readouterr().err
     for doubt in ("several agents are named 'twin'", "no valid action", "no episode has ended"):
         assert notices.count(doubt) == 1
+
+
+@pytest.mark.parametrize("state", [np.zeros(3), {"steps": 3}])
+def test_a_state_that_cannot_be_saved_is_refused(state, monkeypatch):
+    monkeypatch.setattr(Own, "state", lambda _: state)
+    with pytest.raises(marl.UserError, match=r"state\(\) should give the arrays"):
+        make()
+
+
+def test_a_state_that_cannot_be_restored_gets_a_notice(monkeypatch, capsys):
+    monkeypatch.setattr(Own, "state", lambda env: {"live": env.done[:], "stale": env.done.copy()})
+    make()
+    (notice,) = capsys.readouterr().err.splitlines()
+    assert "a copy of 'stale'" in notice

@@ -1,9 +1,8 @@
 """Holding a user's own `Environment` to the contract, with messages that name the cause."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,9 @@ def build_checked(
         raise UserError(
             f"Cannot make '{settings.name}' as Class(settings, worlds, purpose): {describe(error)}"
         ) from error
-    if mistake := next(_mistakes(env, worlds), None):
+    with blaming(f"The environment '{settings.name}'"):
+        mistake = next(_mistakes(env, worlds), None)
+    if mistake:
         if hasattr(env, "views"):
             env.close()
         raise UserError(f"Cannot use '{settings.name}': {mistake}.")
@@ -53,12 +54,8 @@ class Guard:
         self.env, self.settings, self.generators = env, settings, generators
         self.models = {name: View(group, 1).state() for name, group in env.groups.items()}
         self.steps_since_an_end = 0
-        agents = Counter(agent for group in env.groups.values() for agent in group.agents)
-        for agent in (agent for agent, count in agents.items() if count > 1):
-            self._tell(f"several agents are named '{agent}', so their returns are mixed up")
-        for name, group in env.groups.items():
-            if group.masks_actions and not group.discrete:
-                self._tell(f"masks_actions has no effect on '{name}', whose actions are a Box")
+        for doubt in _doubts(env):
+            self._tell(doubt)
 
     def call(self, method: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         """For the optional methods. The loops that step an environment explain its exceptions."""
@@ -134,6 +131,28 @@ def _mistakes(env: Any, worlds: int) -> Iterator[str]:
         if not isinstance(name, str):
             yield f"the name of the group {name!r} should be a string"
         yield from (f"in the group '{name}', {mistake}" for mistake in _group_mistakes(group))
+    state = {} if (state := env.state()) is None else state
+    if not (isinstance(state, Mapping) and all(hasattr(x, "nbytes") for x in state.values())):
+        yield (
+            "state() should give the arrays that a resume restores, as a dictionary, or None."
+            " What a critic may see goes in the views' `privileged`"
+        )
+
+
+def _doubts(env: Environment) -> Iterator[str]:
+    """What can be trained, though probably not as the user meant."""
+    agents = Counter(agent for group in env.groups.values() for agent in group.agents)
+    for agent in (agent for agent, count in agents.items() if count > 1):
+        yield f"several agents are named '{agent}', so their returns are mixed up"
+    for name, group in env.groups.items():
+        if group.masks_actions and not group.discrete:
+            yield f"masks_actions has no effect on '{name}', whose actions are a Box"
+    if "return" in env.metrics:
+        yield "the metric 'return' hides the sum of the rewards"
+    state, again = env.state() or {}, env.state() or {}
+    for name, array in state.items():
+        if array.nbytes and not np.may_share_memory(array, again[name]):
+            yield f"state() gives a copy of '{name}', which a resume therefore cannot restore"
 
 
 def _group_mistakes(group: Group) -> Iterator[str]:
@@ -141,7 +160,7 @@ def _group_mistakes(group: Group) -> Iterator[str]:
     is_one_word = isinstance(agents, str) and len(agents) > 1
     if is_one_word or not len(agents) or not all(isinstance(agent, str) for agent in agents):
         yield f"`agents` should be a tuple of names, such as ('a_0', 'a_1'), not {agents!r:.60}"
-    if not (isinstance(group.observation_size, Integral) and group.observation_size > 0):
+    if group.observation_size < 1:
         yield f"`observation_size` should be 1 or more, not {group.observation_size!r}"
     if group.own_size < 0:
         yield "the `entities` take up more than the whole observation"

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -23,6 +24,11 @@ class Environment(ABC):
     Settings: ClassVar[type[EnvSettings]] = EnvSettings
 
     def __init__(self, groups: dict[str, Group], worlds: int) -> None:
+        if not (isinstance(groups, Mapping) and all(isinstance(x, Group) for x in groups.values())):
+            raise TypeError("`groups` should be a dictionary from names to marl.Group")
+        for name, group in groups.items():
+            if not isinstance(group.observation_size, Integral):
+                raise TypeError(f"the `observation_size` of '{name}' should be one whole number")
         self.groups = groups
         self.worlds = worlds
         self.views = {name: View(group, worlds) for name, group in groups.items()}

@@ -146,7 +146,7 @@ def test_an_endless_episode_is_cut_off_with_one_notice(workers, capsys):
     assert capsys.readouterr().err.count("cut off after 7 steps") == 1
 
 
-@pytest.mark.parametrize(("keys", "steps"), [({}, 10_000), ({"max_episode_steps": 10_002}, 10_002)])
+@pytest.mark.parametrize(("keys", "steps"), [({}, 1000), ({"max_episode_steps": 1002}, 1002)])
 def test_by_default_an_episode_ends_but_not_before_its_declared_limit(keys, steps, capsys):
     with start("gymnasium", "CliffWalking-v1", worlds=1, **keys) as env:
         up, taken = zeros(env), 0

@@ -233,3 +233,32 @@ def test_an_agent_without_a_first_observation_acts_with_a_notice(odd, capsys):
     with odd(attributes={"show": show}) as env:
         assert stepped(env).active.all()
     assert "'a_1' had to act before it had any observation" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "render",
+    [lambda env: np.zeros((4, 4, 3)), lambda env: np.zeros((4 + env.time, 4, 3), np.uint8)],
+    ids=["floats", "growing"],
+)
+def test_frames_that_make_no_film_are_refused(odd, render):
+    attributes = {"__init__": lambda self, render_mode=None: None, "render": render}
+
+    def film(env):
+        env.scene()
+        stepped(env)
+        env.scene()
+
+    with (
+        odd(attributes=attributes, keys={"purpose": "draw"}) as env,
+        pytest.raises(RunError, match=r"render\(\) gave"),
+    ):
+        film(env)
+
+
+def test_a_users_endless_episode_has_ten_thousand_steps(odd):
+    with odd(attributes={"step": lambda self, _: (self.each(np.zeros(1)), {}, {}, {}, {})}) as env:
+        actions, steps = zeros(env), 0
+        while not env.done[0]:
+            env.step(actions)
+            steps += 1
+    assert steps == 10_000

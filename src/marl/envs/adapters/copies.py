@@ -1,17 +1,15 @@
 """Copies of an outside environment, stepped one after another in this process."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from marl.core.errors import blaming, describe
+from marl.core.errors import blaming
 from marl.core.spaces import Array
 from marl.envs.adapters.episodes import Episodes
-from marl.envs.adapters.games import Game
+from marl.envs.adapters.games import Game, close_games
 from marl.envs.adapters.infos import info_metrics, numbers_in
 from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import ForeignSettings
@@ -97,8 +95,10 @@ class Copies(Environment):
             self._show(name, actions[name])
 
     def scene(self) -> dict[str, Array]:
-        frames = [self._frame(game) for game in self.games] if self.drawn else []
-        return {"frame": np.stack(frames)} if frames and np.ndim(frames[0]) == 3 else {}
+        with blaming(self.culprit):
+            frames = [game.frame() for game in self.games] if self.drawn else []
+        pictures = [frame for frame in frames if frame is not None]
+        return {"frame": np.stack(pictures)} if pictures else {}
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
         return np.asarray(scenes["frame"][time]) if scenes else super().draw(scenes, time)
@@ -167,7 +167,7 @@ class Copies(Environment):
             return
         episodes = self.episodes[world]
         try:
-            state = read_state(episodes.game)
+            state = episodes.game.flat_state()
             if state.size != self.plan.state_size:
                 raise BadOutputError(
                     f"The environment's state() has {state.size} numbers,"
@@ -196,26 +196,3 @@ class Copies(Environment):
         figures["team_return"] = episodes.team_return
         for name, values in self.metrics.items():
             values[world] = figures.get(name, np.nan)
-
-    def _frame(self, game: Game) -> Any:
-        modes = getattr(game.env, "metadata", {}).get("render_modes")
-        if modes and "rgb_array" not in modes:
-            return None
-        with blaming(self.culprit), suppress(NotImplementedError):
-            return game.env.render()
-
-
-def read_state(game: Game) -> Array:
-    state = game.state()
-    if isinstance(state, dict):
-        state = spaces.flatten(game.env.state_space, state)
-    return np.asarray(state, np.float32).ravel()
-
-
-def close_games(games: list[Game], tell: Callable[[str], None]) -> None:
-    """Close them all, even if one fails to: each may hold a simulator."""
-    while games:
-        try:
-            games.pop().env.close()
-        except Exception as error:
-            tell(f"The environment's close() raised {describe(error)}")

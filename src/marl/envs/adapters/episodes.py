@@ -5,7 +5,7 @@ from typing import Any
 
 from marl.envs.adapters.games import ByAgent, Game
 from marl.envs.adapters.seat import Seat
-from marl.envs.adapters.settings import DEFAULT_EPISODE_STEPS, ForeignSettings
+from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.teams import agent_name
 from marl.envs.failures import BadOutputError
 
@@ -23,8 +23,7 @@ class Episodes:
         self.game, self.seats, self.tell = game, seats, tell
         self.team_reward = settings.team_reward
         self.possible_agents = set(game.possible_agents)
-        declared = getattr(getattr(game.env, "spec", None), "max_episode_steps", None)
-        self.limit = settings.episode_steps or max(DEFAULT_EPISODE_STEPS, declared or 0)
+        self.limit = settings.episode_steps or _default_limit(getattr(game.env, "spec", None))
         self.playing: list[Seat] = []  # empty once the episode is over
         self.steps = 0
         self.team_return = 0.0
@@ -132,3 +131,9 @@ class Episodes:
             f"The environment's {where} include {stranger!r}, which is not among its"
             f" possible_agents: {self.game.possible_agents!r:.80}."
         )
+
+
+def _default_limit(spec: Any) -> int:
+    """Generous, as an environment may count its own steps. Gymnasium's own ones never do."""
+    is_gymnasiums = str(getattr(spec, "entry_point", "")).startswith("gymnasium.envs.")
+    return max(1000 if is_gymnasiums else 10_000, getattr(spec, "max_episode_steps", None) or 0)

@@ -40,7 +40,9 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
         try:
             env = gymnasium.make(name, **{"disable_env_checker": True, **options})
         except gymnasium.error.Error as error:
-            raise UserError(error) from error
+            unknown = isinstance(error, gymnasium.error.NameNotFound) and not module
+            hint = f" If a package registers it, write PACKAGE:{name}." if unknown else ""
+            raise UserError(f"{error}{hint}") from error
     if not isinstance(env, gymnasium.Env):
         raise UserError(f"it gives {type(env).__name__}, not a Gymnasium Env. {_advice(env)}")
     sees, acts = env.observation_space, env.action_space

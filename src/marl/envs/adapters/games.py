@@ -1,11 +1,15 @@
 """The four outside APIs, each made to speak PettingZoo's parallel one."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import Space
 
+from marl.core.errors import describe
+from marl.core.spaces import Array
+from marl.envs.adapters.observations import flatten
 from marl.envs.failures import BadOutputError
 
 ByAgent: TypeAlias = Mapping[Any, Any]
@@ -19,6 +23,7 @@ class Game:
 
     takes_turns = False  # only the agent to move is given an observation
     one_reward = False  # the last step gave one reward for the whole team
+    frame_shape: tuple[int, ...] | None = None  # that of its first picture
 
     def __init__(self, env: Any) -> None:
         self.env = env
@@ -43,6 +48,29 @@ class Game:
 
     def state(self) -> Any:
         return self.env.state()
+
+    def flat_state(self) -> Array:
+        state = self.state()
+        if isinstance(state, dict):
+            state = flatten(self.env.state_space, state)
+        return np.asarray(state, np.float32).ravel()
+
+    def frame(self) -> Array | None:
+        """Its picture, if it draws any."""
+        modes, picture = getattr(self.env, "metadata", {}).get("render_modes"), None
+        if not modes or "rgb_array" in modes:
+            with suppress(NotImplementedError):
+                picture = self.env.render()
+        if picture is None and self.frame_shape is None:
+            return None
+        frame = np.asarray(picture)
+        self.frame_shape = self.frame_shape or frame.shape
+        if frame.dtype != np.uint8 or frame.ndim not in (2, 3) or frame.shape != self.frame_shape:
+            raise BadOutputError(
+                f"The environment's render() gave {frame.dtype} {frame.shape}."
+                " It should give a uint8 array, [y, x, 3], of the same size every time."
+            )
+        return frame
 
 
 class TurnBased(Game):
@@ -163,6 +191,15 @@ class AgentTuple(OneAgent):
             return dict.fromkeys(self.possible_agents, info)
         masks = self._each("action masks", info[MASK])
         return {agent: {**info, MASK: mask} for agent, mask in masks.items()}
+
+
+def close_games(games: list[Game], tell: Callable[[str], None]) -> None:
+    """Close them all, even if one fails to: each may hold a simulator."""
+    while games:
+        try:
+            games.pop().env.close()
+        except Exception as error:
+            tell(f"The environment's close() raised {describe(error)}")
 
 
 def _is_single(value: Any) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from marl.envs.adapters.copies import Copies, close_games
+from marl.envs.adapters.copies import Copies
 from marl.envs.adapters.foreign import make_game
-from marl.envs.adapters.games import Game
+from marl.envs.adapters.games import Game, close_games
 from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.survey import survey
 from marl.envs.adapters.workers import Workers

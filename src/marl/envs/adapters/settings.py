@@ -7,7 +7,6 @@ from pydantic import Field, JsonValue, PrivateAttr
 
 from marl.envs.settings import EnvSettings
 
-DEFAULT_EPISODE_STEPS = 10_000
 TRIAL_STEPS = 100
 FORAGING = ("lbforaging", "rware")  # the packages of the extra `foraging`
 # The ids of the environments that come with the extra `pettingzoo`.
@@ -29,8 +28,8 @@ class ForeignSettings(EnvSettings):
     workers: int = Field(0, ge=0, le=256)
     """How many processes share the copies. With 0 they step in the trainer's own."""
     episode_steps: int | None = Field(None, ge=1)
-    """An episode that lasts this long is cut off, with a notice. Unset, the limit is 10,000 or
-    Gymnasium's `max_episode_steps`, whichever is more."""
+    """An episode that lasts this long is cut off, with a notice. Unset, the limit is 10,000, or
+    1,000 in Gymnasium's own environments, and never less than their `max_episode_steps`."""
     action_limit: float | None = Field(None, gt=0, le=1e30)
     """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
     action_masks: Literal["auto", "always", "at_reset"] = "auto"

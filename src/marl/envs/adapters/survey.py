@@ -11,9 +11,9 @@ import numpy as np
 from gymnasium import spaces
 
 from marl.core.errors import UserError, blaming
-from marl.envs.adapters.copies import Copies, Plan, close_games, read_state
+from marl.envs.adapters.copies import Copies, Plan
 from marl.envs.adapters.foreign import make_game
-from marl.envs.adapters.games import Game
+from marl.envs.adapters.games import Game, close_games
 from marl.envs.adapters.observations import LARGEST_OBSERVATION
 from marl.envs.adapters.settings import TRIAL_STEPS, ForeignSettings
 from marl.envs.adapters.teams import Layout, Team, find_groups
@@ -69,7 +69,7 @@ def _try_out(settings: ForeignSettings, game: Game) -> Plan:
 def _play(trial: Copies, steps: int) -> None:
     generator = np.random.default_rng(0)
     trial.reset(np.zeros(1, np.uint64))
-    for _ in range(steps):
+    for step in range(1, steps + 1):
         actions = {}
         for name, group in trial.groups.items():
             draws = generator.random((1, group.size, group.action_size), np.float32)
@@ -78,13 +78,14 @@ def _play(trial: Copies, steps: int) -> None:
             else:
                 actions[name] = (draws + trial.views[name].valid_actions).argmax(-1)
         trial.step(actions)
-        trial.restart(trial.done)
+        if trial.done[0]:  # seeded, so that every trial of a run finds the same
+            trial.reset(np.array([step], np.uint64))
 
 
 def _state_size(game: Game) -> int:
     """0 if it has no state that a critic could read."""
     try:
-        state = read_state(game)
+        state = game.flat_state()
     except Exception:  # most have none, and they say so in many ways
         return 0
     return state.size if state.size <= LARGEST_OBSERVATION and np.isfinite(state).all() else 0
