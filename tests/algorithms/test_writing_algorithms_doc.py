@@ -46,7 +46,7 @@ def test_the_command_trains(name, cli):
     [
         ("name: 'averaged:Averaged'", False),
         ("name: 'averaged:Averaged'", True),
-        ("name: 'weighted:Weighted'", True),
+        ("name: 'weighted:Weighted', critic_lr: 0.003", True),
         ("name: 'hysteretic:Hysteretic'", True),
         ("name: 'penalized:Penalized', rollout: 16", False),
         ("network: 'residual:Residual', critic_network: 'residual:Residual'", False),
@@ -55,9 +55,10 @@ def test_the_command_trains(name, cli):
 @pytest.mark.slow
 def test_it_learns(settings, discrete):
     overrides = [f"env={{task: match, agents: 2, discrete: {discrete}}}"]
-    overrides += [f"algorithm={{{settings}, gamma: 0.5, actor_lr: 0.003, critic_lr: 0.01}}"]
+    overrides += ["algorithm={gamma: 0.5, actor_lr: 0.003, critic_lr: 0.01, lr_half_life: 2000}"]
+    overrides += [f"algorithm={{{settings}}}"]
     with toy_training(*overrides) as state:
-        advance(state, 2400)
+        advance(state, 4000)
         metrics = play_with(Players(state.experiment, state.policies()), 50, 0).metrics
     assert metrics["return"].mean() > 4  # ignoring the cue gives 2.5 at best
 

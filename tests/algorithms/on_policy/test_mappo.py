@@ -74,7 +74,13 @@ def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
 @pytest.mark.parametrize(
     ("overrides", "best"),
     [
-        (["env={task: match, agents: 2, rivals: 1}", "algorithm.shared=true"], 5),
+        (
+            [
+                "env={task: match, agents: 2, rivals: 1}",
+                "algorithm={shared: true, lr_half_life: 2000}",
+            ],
+            5,
+        ),
         (
             [
                 "env={task: recall, length: 3, terminates: true}",

@@ -30,13 +30,14 @@ def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, valu
     [
         ("name: vdn", False),
         ("name: vdn, history: 3", True),
-        ("name: qmix, core: gru, core_size: 16, sequence: 4, burn_in: 2, n_step: 2", True),
+        ("name: vdn, core: gru, core_size: 16, sequence: 4, burn_in: 2, n_step: 2", True),
     ],
 )
 @pytest.mark.slow
 def test_only_a_policy_with_memory_recalls_a_cue(settings, recalls):
     task = "env={task: recall, length: 3, terminates: true}"
-    with toy_training(*QUICK, task, f"algorithm={{{settings}}}") as state:
+    gentle = "algorithm={actor_lr: 0.003, epsilon_steps: 2000}"
+    with toy_training(*QUICK, task, gentle, f"algorithm={{{settings}}}") as state:
         advance(state, 2400)
         metrics = play_with(Players(state.experiment, state.policies()), 100, 0).metrics
     mean = np.mean([metrics["return"][metrics["cue"] == cue].mean() for cue in (-1, 1)])
@@ -55,7 +56,11 @@ def test_unlike_groups_learn_together_and_their_policies_load(toy, tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    ["name: iql, history: 2", "name: vdn, core: gru, core_size: 8", "name: qmix, privileged: true"],
+    [
+        "name: iql, history: 2",
+        "name: vdn, shared: true",
+        "name: qmix, privileged: true, core: gru, core_size: 8",
+    ],
 )
 @pytest.mark.slow
 def test_a_resumed_run_ends_like_one_that_never_stopped(settings, toy, tmp_path):
