@@ -121,8 +121,7 @@ class ValueBasedAlgorithm(Algorithm):
         if self.group.discrete:
             return
         form = self.group.action_form
-        too_many = "too many combinations of choices. Raise env.max_combinations"
-        cause = too_many if form and form.scored else "continuous actions"
+        cause = "too many combinations of choices" if form and form.scored else "continuous actions"
         raise UserError(
             f"algorithm.name: {self.settings.name} needs discrete actions, and the agents"
             f" {', '.join(self.group.agents)} have {cause}."
