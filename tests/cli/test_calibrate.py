@@ -18,6 +18,7 @@ CALM = {"range_noise": 0.5, "range_loss": 0.05, "outlier_rate": 0.0, "echo_rate"
 ROUGH = {"range_noise": 3.0, "range_loss": 0.4, "outlier_rate": 0.08, "echo_rate": 0.1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("conditions", "seconds", "every", "vehicle", "target"),
     [(CALM | {"bounce_rate": 0.2, "seabed_gap": 20}, 15, 1, 2.0, 0.5), (ROUGH, 30, 2, 0.9, 0.15)],
@@ -41,6 +42,7 @@ def test_the_simulators_settings_are_recovered(cli, conditions, seconds, every, 
     assert (found.step_seconds, found.range_every) == (seconds, every)
     assert found.max_turn / seconds == pytest.approx(0.01)  # the preset's rate of turn
     assert target / 2 < found.min_target_speed < target < found.max_target_speed < 1.6 * target
+    assert (found.filter.speed > 0.3) == (target > 0.4)
     assert 50 < found.min_depth < 100 < found.max_depth < 160
 
 

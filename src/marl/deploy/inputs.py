@@ -148,7 +148,7 @@ class UnitCheck:
         odd = abs(heading) > math.tau and leap
         if pace > 0.5:
             as_degrees = min(gap(math.radians(x), track) for x in (heading, 90 - heading))
-            odd |= gap(heading, track) > (0.35 if abs(heading) > 7 and as_degrees < 0.1 else 1.2)
+            odd |= gap(heading, track) > (0.7 if abs(heading) > 7 and as_degrees < 0.1 else 1.2)
         advice = "Give radians, counter-clockwise from +x, not degrees or a compass course."
         self._note(regular and odd, 3, f"The heading does not fit the vehicle's track. {advice}")
 

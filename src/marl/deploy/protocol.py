@@ -171,8 +171,9 @@ class LinePilot(Pilot):
         empty = not self._log_path.exists() or not self._log_path.stat().st_size
         text = self._log_header(frame) if empty else ""
         for target, (x, y, depth, slant, age) in enumerate(self._pings.tolist()):
-            cells = round(time - age, 6), *frame.write_place(x, y).values(), slant, depth, target
-            text += ",".join("" if math.isnan(cell) else str(cell) for cell in cells) + "\n"
+            cells = round(time - age, 6), *frame.write_place(x, y).values(), slant, depth
+            text += ",".join("" if math.isnan(cell) else str(cell) for cell in cells)
+            text += f",{target}\n" if self._mission.targets > 1 else ",\n"
         return text
 
     def _state(self) -> dict[str, Array]:

@@ -41,7 +41,7 @@ def calibrate(targets: Sequence[Estimated], preset: Mapping[str, Any]) -> list[F
     sound = [target for target in targets if is_sound(target)]
     findings = timing([target.rows for target in targets], preset)
     if sound:
-        findings += [noise(sound), *outliers(sound), target_speed(sound), depth(sound)]
+        findings += [noise(sound), *outliers(sound), target_speed(sound, preset), depth(sound)]
     else:
         names = "Range noise", "Echoes", "Seabed bounces", "Target speed", "Target depth"
         findings += [
@@ -129,7 +129,7 @@ def outliers(targets: Sequence[Estimated]) -> list[Finding]:
     return [Finding("Echoes", said, settings), Finding("Seabed bounces", *bounces)]
 
 
-def target_speed(targets: Sequence[Estimated]) -> Finding:
+def target_speed(targets: Sequence[Estimated], preset: Mapping[str, Any]) -> Finding:
     speeds = [
         np.hypot(target.fit.estimates["vx"], target.fit.estimates["vy"]) for target in targets
     ]
@@ -137,7 +137,11 @@ def target_speed(targets: Sequence[Estimated]) -> Finding:
     if max(usual) < STILL:
         return Finding("Target speed", "still", {"motion": "static"})
     low, high = rounded(0.6 * min(usual), 1.3 * max(usual))
-    settings = {"min_target_speed": low, "max_target_speed": high}
+    settings: dict[str, Any] = {"min_target_speed": low, "max_target_speed": high}
+    if high > preset["max_target_speed"]:  # the estimator must expect more speed too
+        settings["filter"] = {
+            "speed": round(preset["filter"].speed * high / preset["max_target_speed"], 2)
+        }
     return Finding("Target speed", f"{np.median(usual):.2f} m/s", settings)
 
 

@@ -64,7 +64,7 @@ def doubts_of_fit(rows: pd.DataFrame, fit: Fit) -> Iterator[str]:
         way = "long" if fit.scale > 1 else "short"
         yield f"The ranges are {abs(fit.scale - 1):.0%} too {way}. Check the speed of sound."
     gap = (later["depth"] - rows["depth"]).median() if rows["depth"].count() else 0
-    if abs(gap) > max(10, 2 * np.sqrt(later["var_depth"].median())):
+    if abs(gap) > max(15, 2 * np.sqrt(later["var_depth"].median())):
         way = "deeper" if gap > 0 else "shallower"
         yield f"The ranges put the target {abs(gap):.0f} m {way} than the depth that was given."
 
