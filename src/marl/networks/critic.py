@@ -60,8 +60,9 @@ class Critic(StoredModule):
                 actions=self._per_twin(past.actions),
                 state=None if past.state is None else self.adopt_state(self._per_twin(past.state)),
             )
-        features: Tensor = self.encoder(self._per_twin(moment.observation), past)
-        return features.view(self.twins, -1, *features.shape[1:])
+        # Each reshape is transposed, so that any copy, a gradient's too, keeps rows last in memory.
+        features: Tensor = self.encoder(self._per_twin(moment.observation.mT).mT, past)
+        return features.mT.unflatten(0, (self.twins, -1)).mT
 
     def forward(self, features: Tensor, *context: Any, frozen: bool = False) -> Tensor:
         """Values, [twin, agent, row]. Each part of the context is [agent, row, size].

@@ -14,6 +14,6 @@ class Team(NamedTuple):
 
 def mean_of_teammates(embedded: Tensor, active: Tensor) -> Tensor:
     """For each of [twin, agent, row, size], the mean over the other agents that are active."""
-    present = embedded * active[..., None]
+    present = embedded.mT * active[:, None]  # rows last, as the kernels keep them
     others = (active.sum(0) - active).clamp(min=1)
-    return (present.sum(1, keepdim=True) - present) / others[..., None]
+    return ((present.sum(1, keepdim=True) - present) / others[:, None]).mT
