@@ -109,6 +109,13 @@ def updates(options: Options) -> Section:
         peer = Entry(f"{label}, BenchMARL", "ms", "benchmarl.update", same, "benchmarl")
         entries += [ours, peer]
         ratios.append(Ratio(f"{label}: speed over BenchMARL's", peer, [ours], goal))
+    # BenchMARL's QMIX does less: no double Q-learning, and no hidden layer in its hypernetworks.
+    arguments = options.common("algorithm.name=qmix", "env.continuous_actions=false")
+    label, same = f"qmix, batch {work.BATCH}", {"algorithm": "qmix", "batch": work.BATCH}
+    ours = Entry(label, "ms", "ours.update", arguments)
+    peer = Entry(f"{label}, BenchMARL", "ms", "benchmarl.update", same, "benchmarl")
+    entries += [ours, peer]
+    ratios.append(Ratio(f"{label}: speed over BenchMARL's", peer, [ours], 8))
     return Section("one update of every agent on spread, sampling included", entries, ratios)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 import vmas
-from benchmarl.algorithms import MaddpgConfig, MasacConfig
+from benchmarl.algorithms import MaddpgConfig, MasacConfig, QmixConfig
 from benchmarl.environments import VmasTask
 from benchmarl.experiment import Experiment, ExperimentConfig
 from benchmarl.models import MlpConfig
@@ -17,7 +17,7 @@ from benchmarks import work
 from benchmarks.timing import Trial, milliseconds, rate
 
 FOLDER = tempfile.TemporaryDirectory()  # an experiment always writes its config
-ALGORITHMS = {"maddpg": MaddpgConfig, "masac": MasacConfig}
+ALGORITHMS = {"maddpg": MaddpgConfig, "masac": MasacConfig, "qmix": QmixConfig}
 ITERATION = work.TRAINING_WORLDS * work.EPISODE_STEPS  # steps collected between rounds of updates
 
 
@@ -79,7 +79,9 @@ def _experiment(algorithm: str, **changes: Any) -> Any:
         off_policy_train_batch_size=work.BATCH,
         off_policy_memory_size=work.CAPACITY,
     )
-    learner = replace(ALGORITHMS[algorithm].get_from_yaml(), share_param_critic=False)
+    learner = ALGORITHMS[algorithm].get_from_yaml()
+    if hasattr(learner, "share_param_critic"):
+        learner = replace(learner, share_param_critic=False)
     model = replace(
         MlpConfig.get_from_yaml(), num_cells=work.HIDDEN, activation_class=torch.nn.ReLU
     )
