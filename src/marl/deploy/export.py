@@ -71,10 +71,9 @@ def export(
 def describe_action(group: Group) -> dict[str, Any]:
     """One agent's action: its shape, and the least and greatest value of each number in it."""
     form, space = group.action_form, cast(Any, group.action_space)
+    low, high = ([0], [space.n - 1]) if group.discrete else (space.low, space.high)
     if form and form.counts:
-        low, high = form.starts, np.add(form.starts, form.counts) - 1
-    else:
-        low, high = ([0], [space.n - 1]) if group.discrete else (space.low, space.high)
+        low, high = np.array(form.starts), np.add(form.starts, form.counts) - 1
     shape = form.shape if form else space.shape
     bounds = {"low": np.reshape(low, shape).tolist(), "high": np.reshape(high, shape).tolist()}
     return {"shape": list(shape), **bounds}

@@ -15,6 +15,7 @@ from marl.navigation.fence import Fence
 from marl.navigation.mission import Mission
 
 LARGEST = 1e15  # beyond any clock or map, and safe to square
+DEEPEST = 1e6
 REMEMBERED_STEPS = 256
 CLOCK_SLIP = 1.0  # seconds by which a modem's clock may run ahead
 

@@ -4,7 +4,6 @@ import cmath
 import math
 import warnings
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -63,7 +62,7 @@ class Pilot:
     ) -> None:
         self._helm = Helm(policy)
         settings = self._helm.settings
-        if not isinstance(vehicle, Integral) or not 0 <= vehicle < settings.agents:
+        if not isinstance(vehicle, int | np.integer) or not 0 <= vehicle < settings.agents:
             raise UserError(
                 f"vehicle should be from 0 to {settings.agents - 1}, not {vehicle!r}. For a larger"
                 " fleet, export the policy with env.agents=N."
@@ -111,7 +110,7 @@ class Pilot:
         self._depths[:] = depths
         self._pings = self._wake.pings(depths, ranges, taken)
         x, y = fix.place.real, fix.place.imag
-        self._computer.update(fix.time, x, y, fix.heading, self._pings.tolist(), received)
+        self._computer.update(fix.time, x, y, fix.heading, list(self._pings), received)
         self._search.update(fix.place, fix.time - last.time if last else 0.0)
         command = self._command(fix, self._steer(fix, last))
         self._units.check(fix, last, self._pings)
@@ -132,8 +131,8 @@ class Pilot:
         taken = inputs.per_target("range_time", range_time, targets, shared=True)
         if (depths < 0).any():
             raise UserError(f"depth counts downwards, so it cannot be {np.nanmin(depths)}.")
-        if (depths > inputs.LARGEST).any():
-            raise UserError(f"depth should be a finite number, not {np.nanmax(depths)}.")
+        if (depths > inputs.DEEPEST).any():
+            raise UserError(f"depth should be a finite number of metres, not {np.nanmax(depths)}.")
         depths = np.where(np.isnan(depths), self._depths, depths)
         if estimator != "mixture_kalman" and np.isnan(depths).any():
             raise UserError(f"depth should be a finite number: this policy's {estimator} needs it.")

@@ -29,6 +29,14 @@ def test_placeholders_are_left_out():
     assert target.fit.estimates[["x", "y"]].iloc[0].tolist() == pytest.approx([40, -25], abs=2)
 
 
+def test_ranges_of_zero_or_of_a_counters_greatest_value_do_not_upset_the_smoother():
+    log = SOUND.assign(range=SOUND["range"].mask(SOUND.index == 9, 2.0**32))
+    target = estimate_target(log, "smooth", FilterSettings())
+    assert "in row 9 are left out" in target.warnings[0]
+    assert target.fit.estimates[["x", "y"]].mean().tolist() == pytest.approx([40, -25], abs=2)
+    assert "placeholder" in warnings(SOUND.assign(range=0.0), "smooth")
+
+
 @pytest.mark.parametrize(
     ("log", "warning"),
     [

@@ -114,7 +114,7 @@ def outliers(targets: Sequence[Estimated]) -> list[Finding]:
     alike = echo[1:] & echo[:-1] & (abs(np.diff(excess)) < 4 * scatter + 5)
     flanked = np.convolve(echo, np.ones(3), "same") == 3
     in_run = np.r_[alike, False] | np.r_[False, alike] | (np.convolve(flanked, [1] * 3, "same") > 0)
-    runs, short = np.count_nonzero(np.diff(in_run, prepend=False) & in_run), int((excess < 0).sum())
+    runs, short = int((np.diff(in_run, prepend=False) & in_run).sum()), int((excess < 0).sum())
     length = max(in_run.sum() / max(runs, 1), 3)
     settings = {
         "outlier_rate": share(int((echo & ~in_run).sum()), count - int(in_run.sum())),
@@ -187,7 +187,8 @@ def ground_velocities(rows: pd.DataFrame) -> Array:
         return np.zeros(0, complex)
     seconds = np.diff(fixes["time"])
     legs: Array = np.diff(fixes["x"] + 1j * fixes["y"]) / seconds
-    return legs[(seconds < 2.5 * np.median(seconds)) & (abs(legs) > STILL) & (abs(legs) < FASTEST)]
+    under_way = (abs(legs) > STILL) & (abs(legs) < FASTEST)
+    return np.compress(under_way & (seconds < 2.5 * np.median(seconds)), legs)
 
 
 def reach(targets: Sequence[Estimated], preset: Mapping[str, Any]) -> Finding:

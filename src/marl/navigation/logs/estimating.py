@@ -35,7 +35,8 @@ def estimate_targets(log: Log, method: Method, settings: FilterSettings) -> dict
 
 def estimate_target(rows: pd.DataFrame, method: Method, settings: FilterSettings) -> Estimated:
     rows, warnings = trust.without_placeholders(rows)
-    warnings += trust.doubts_of_log(rows)
+    rows, more = trust.without_absurdities(rows)
+    warnings += [*more, *trust.doubts_of_log(rows)]
     if method not in LEARNING:
         for row in rows.index[rows["range"].notna() & rows["depth"].isna()][:1]:
             raise UserError(
@@ -45,7 +46,7 @@ def estimate_target(rows: pd.DataFrame, method: Method, settings: FilterSettings
 
     if method != "smooth" and method != "fixed":
         fit = causal_fit(rows, method, settings)
-    elif fresh_ranges(rows).count() < FEWEST_RANGES:
+    elif (fresh_ranges(rows) > 0).sum() < FEWEST_RANGES:
         return Estimated(rows, Fit.without_fix(rows.index), warnings)
     else:
         fit = survey_fit(rows, settings) if method == "fixed" else smooth_fit(rows, settings)

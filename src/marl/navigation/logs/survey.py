@@ -163,7 +163,8 @@ def weigh(residuals: Array) -> tuple[float, Array]:
 
 
 def student_weights(errors: Array) -> Array:
-    return (FREEDOM + 1) / (FREEDOM + errors**2)
+    weights: Array = (FREEDOM + 1) / (FREEDOM + errors**2)
+    return weights
 
 
 def run_length(errors: Array) -> float:

@@ -28,6 +28,18 @@ def without_placeholders(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return rows.assign(range=rows["range"].mask(rows["range"] == value)), [warning]
 
 
+def without_absurdities(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Blank ranges too long for any echo, such as a counter's greatest value, and say so."""
+    absurd = rows["range"] > 5000 + 30 * rows["range"].dropna().median()
+    if not absurd.any():
+        return rows, []
+    first = absurd.idxmax()
+    warning = (
+        f"{absurd.sum():,} range(s) such as {rows['range'][first]:g} m in row {first} are left out."
+    )
+    return rows.assign(range=rows["range"].mask(absurd)), [warning]
+
+
 def doubts_of_log(rows: pd.DataFrame) -> Iterator[str]:
     heard = rows[rows["range"].notna()]
     if len(heard) < FEW:
