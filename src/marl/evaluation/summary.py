@@ -16,7 +16,7 @@ def summarize(metrics: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
     for name, column in metrics.items():
         if not name.startswith(AGENT):
             values = column[np.isfinite(column)]
-            some, summed = len(values) > 0, name.startswith(("return", "length"))
+            some, summed = len(values) > 0, "return" in name or name == "length"
             summary[name] = {
                 "mean": float(values.mean()) if some else None,
                 "median": float(np.median(values)) if some else None,

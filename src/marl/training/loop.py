@@ -120,7 +120,7 @@ class Loop:
             if (cancel := returns_cancel(trainer, row)) and self.writer.best_step is None:
                 notice("The groups' returns cancel, so `best` is the latest. Or set eval.group.")
             self.writer.keep_if_best(snapshot, score, regardless=cancel)
-            progress.show_scores(headline(experiment, row))
+            progress.show_scores(headline(trainer, row))
         if row or self._due(experiment.log.every):
             self._log(self._training_figures() | row)
         if saving := last or self._due(experiment.checkpoint.every):

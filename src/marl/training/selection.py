@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from marl.config.experiment import Experiment
 from marl.evaluation.episodes import AGENT
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
 from marl.runs.metrics import Row
 from marl.training.trainer import Trainer
+
+MOST_GROUPS_SHOWN = 2
 
 
 def score_policies(trainer: Trainer) -> tuple[Row, float]:
@@ -21,8 +22,9 @@ def score_policies(trainer: Trainer) -> tuple[Row, float]:
             row[f"eval/{name}"] = float(np.nanmean(values))
             if name in experiment.env.median_metrics:
                 row[f"eval/{name}/median"] = float(np.nanmedian(values))
-    groups = [experiment.eval.group] if experiment.eval.group else trainer.learner.policies
-    agents = [agent for name in groups for agent in trainer.env.groups[name].agents]
+    agents = [
+        agent for name in _ranked_groups(trainer) for agent in trainer.env.groups[name].agents
+    ]
     return row, float(np.mean([metrics[AGENT + agent] for agent in agents]))
 
 
@@ -33,7 +35,13 @@ def returns_cancel(trainer: Trainer, row: Row) -> bool:
     return opposed and abs(row["eval/return"]) < 1e-6 * largest
 
 
-def headline(experiment: Experiment, row: Row) -> Row:
+def headline(trainer: Trainer, row: Row) -> Row:
     """The few of those figures that the progress bar shows."""
-    names = ["return", f"return/{experiment.eval.group}", *experiment.env.headline_figures()]
+    returns = [f"return/{name}" for name in _ranked_groups(trainer)]
+    names = ["return", *returns[:MOST_GROUPS_SHOWN], *trainer.experiment.env.headline_figures()]
     return {name: row[f"eval/{name}"] for name in names if f"eval/{name}" in row}
+
+
+def _ranked_groups(trainer: Trainer) -> list[str]:
+    chosen = trainer.experiment.eval.group
+    return [chosen] if chosen else list(trainer.learner.policies)
