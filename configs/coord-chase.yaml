@@ -3,4 +3,14 @@ extends: coord-spread
 env:
   name: coord_chase
 algorithm:
-  reward_scale: 0.1
+  shared: true
+  critic: central
+  hidden: [128, 128]
+  gamma: 0.98
+  n_step: 2
+  batch_size: 512
+  noise: {scale: 1, final_scale: 0.1}
+replay:
+  capacity: 200_000
+train:
+  steps: 1_500_000

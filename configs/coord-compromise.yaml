@@ -3,4 +3,11 @@ extends: coord-spread
 env:
   name: coord_compromise
 algorithm:
-  reward_scale: 0.1
+  shared: true
+  gamma: 0.97
+  action_penalty: 1e-3
+  lr_half_life: 500_000
+  noise: {scale: 2, final_scale: 1}
+train:
+  steps: 1_500_000
+  steps_per_update: 64

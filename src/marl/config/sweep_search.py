@@ -47,8 +47,8 @@ def plan_searches(
         # A key that only other algorithms or environments have is tuned in their searches alone.
         foreign = set().union(*keys.values()) - keys[label]
         ranges = {k: x for k, x in settings.ranges.items() if k not in typed and k not in foreign}
-        if lacking := [key for key in settings.ranges if key in foreign]:
-            notice(f"The search of {label} leaves out what it lacks: {', '.join(lacking)}.")
+        for key in filter(foreign.__contains__, settings.ranges):
+            notice(f"{key} is searched only in the configs that have it.")
         own = [run for run in runs if run.label == label]
         if settings.grace < 1 and own[0].experiment.eval.every >= own[0].experiment.train.steps:
             notice("No trial can be stopped early, as eval.every is not below train.steps.")
