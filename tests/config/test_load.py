@@ -183,3 +183,14 @@ def test_a_name_in_a_file_is_text_and_an_option_of_that_name_is_not(tmp_path):
     (tmp_path / "mine.yaml").write_text(text)
     experiment = load_experiment(tmp_path / "mine.yaml", ["env.options.label=lap #2"])
     assert (experiment.name, experiment.env.options) == ("2024.10", {"name": 7, "label": "lap #2"})
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("class MinMix: ...", "Did you mean 'MinMix'"), ("1 / 0", r"ZeroDivisionError.*\n.*line 1")],
+)
+def test_a_class_that_cannot_be_imported_says_why(code, message, tmp_path, monkeypatch):
+    (tmp_path / f"own{len(code)}.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(UserError, match=message):
+        load_experiment("spread", [f"algorithm.name=own{len(code)}:Minmix"])

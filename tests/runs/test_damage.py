@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from run_contents import checkpoint
 
 import marl
+from marl.runs.events import read_events
 from marl.runs.folder import Run
 
 
@@ -92,3 +94,12 @@ def test_the_metrics_come_back_from_tensorboard(cli, run):
     assert cli("resume", run.path, "--trust").status == 0
     assert cli("report", run.path, "--trust", "--json").status == 0
     assert (run.path / "metrics-damaged.csv").read_text() == "step;a\n"
+
+
+def test_a_finished_run_gets_its_events_back_and_a_loss_of_both_copies_is_told(cli, run):
+    shutil.rmtree(run.path / "tensorboard")
+    cli("resume", run.path, "--trust")
+    assert [row["step"] for row in read_events(run.path / "tensorboard")] == [*range(80, 481, 80)]
+    shutil.rmtree(run.path / "tensorboard")
+    (run.path / "metrics.csv").unlink()
+    assert "lost both copies" in cli("resume", run.path, "train.steps=488", "--trust").err

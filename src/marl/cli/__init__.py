@@ -1,5 +1,7 @@
 """The command line. Each command parses, calls and prints, and imports what it needs late."""
 
+import atexit
+import gc
 import shlex
 import sys
 
@@ -55,6 +57,7 @@ app.command("calibrate")(calibrate.command)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends seconds collecting torch's and Numba's objects
     try:
         with explaining_exhaustion():
             app(prog_name="marl")

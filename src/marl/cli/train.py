@@ -43,6 +43,9 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
     except Interrupted as interruption:
         notice(str(interruption))
         raise typer.Exit(128 + interruption.signal) from None
+    except KeyboardInterrupt:
+        notice("Stopped without saving. Any earlier save stays as it was.")
+        raise
     run = Run(result.path)
     cause = "Stopped by a callback" if result.stopped else "Out of time"
     ending = "Finished" if result.finished else f"{cause}, and saved,"

@@ -4,7 +4,7 @@ import importlib
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from marl.core.errors import UserError, suggest
+from marl.core.errors import RunError, UserError, blaming, suggest
 from marl.core.schema import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -14,9 +14,16 @@ def import_object(path: str) -> Any:
     """The object that `package.module:Name` stands for."""
     module, _, name = path.partition(":")
     try:
-        return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise UserError(f"Cannot import '{path}': {error}. Is it on PYTHONPATH?") from error
+        with blaming(f"Importing '{module}'"):
+            imported = importlib.import_module(module)
+    except RunError as error:
+        missing = isinstance(error.__cause__, ImportError | ValueError | TypeError)
+        cause = f"{error.__cause__}. Is it on PYTHONPATH?" if missing else error
+        raise UserError(f"Cannot import '{path}': {cause}") from error.__cause__
+    if not hasattr(imported, name):
+        own = [x for x, value in vars(imported).items() if callable(value)]
+        raise UserError(f"Cannot import '{path}': {module} has no '{name}'. {suggest(name, own)}")
+    return getattr(imported, name)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from marl.core.errors import UserError, notice
 from marl.core.files import write_text
 from marl.core.paths import typed_path
 from marl.runs.checkpoint import DamagedCheckpointError, Tree
+from marl.runs.events import read_events
 from marl.runs.folder import Run
-from marl.runs.metrics import MetricsLog, MetricsTable, Row, recover_metrics
+from marl.runs.metrics import EVENTS, MetricsLog, MetricsTable, Row, recover_metrics
 from marl.runs.places import check_vacant, claim, latest_in_logs, locked, new_in_logs
 from marl.runs.record import new_record
 from marl.runs.resuming import check_adjustable, check_unchanged, fixed_settings
@@ -88,6 +89,8 @@ class RunWriter:
         self.seconds, self.reported = tree["seconds"], tree.setdefault("reported", tree["step"])
         self.callback_states = tree.get("callbacks", {})
         self._rows = [row for row in rows if row["step"] <= self.reported]
+        if not rows and self.reported >= self.experiment.log.every:
+            notice(f"The run in {source} has lost both copies of its metrics, which begin afresh.")
         # After a crash, `best` may be newer than `last`. The steps between then repeat exactly.
         if (best := _best_of(source)) and (self.continues or best["step"] <= tree["step"]):
             self._best, self.best_step, self.best_score = best, best["step"], best["score"]
@@ -113,8 +116,11 @@ class RunWriter:
         self._log = self._held.enter_context(closing(MetricsLog(run.path, self._rows)))
 
     def repair_metrics(self) -> None:
-        """For a run with nothing left to train. A sound table is not touched."""
-        MetricsTable(self.run.path, self._rows)
+        """For a run with nothing left to train. Sound copies are not touched."""
+        if len(read_events(self.run.path / EVENTS)) < len(self._rows):
+            MetricsLog(self.run.path, self._rows).close()
+        else:
+            MetricsTable(self.run.path, self._rows)
 
     def log(self, row: Row) -> None:
         self._log.append(row)
