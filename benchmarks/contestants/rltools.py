@@ -43,7 +43,9 @@ def update() -> Trial:
 def race(cap: float) -> Trial:
     """Each turn trains from nothing, with the next seed."""
     seeds = count(1)
-    sac = _sac("race", lambda: RescaleAction(gymnasium.make("Pendulum-v1"), -1, 1))
+    sac = _sac(
+        "race", lambda: RescaleAction(gymnasium.make("Pendulum-v1"), np.float32(-1), np.float32(1))
+    )
 
     def trial(_: float) -> float:
         state = sac.State(next(seeds))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from marl.core.batch import Moment
@@ -62,7 +63,7 @@ class Critic(StoredModule):
             )
         # Each reshape is transposed, so that any copy, a gradient's too, keeps rows last in memory.
         features: Tensor = self.encoder(self._per_twin(moment.observation.mT).mT, past)
-        return features.mT.unflatten(0, (self.twins, -1)).mT
+        return torch.unflatten(features.mT, 0, (self.twins, -1)).mT
 
     def forward(self, features: Tensor, *context: Any, frozen: bool = False) -> Tensor:
         """Values, [twin, agent, row]. Each part of the context is [agent, row, size].

@@ -191,4 +191,4 @@ def _units_first(x: Tensor) -> Tensor:
 
 
 def _units_last(x: Tensor, rows: list[int]) -> Tensor:
-    return x.unflatten(-1, rows).movedim(1, -1)
+    return torch.unflatten(x, -1, rows).movedim(1, -1)

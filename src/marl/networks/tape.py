@@ -199,7 +199,7 @@ class _Recorder(TorchDispatchMode):
     def _twin(self, x: Tensor) -> Tensor:
         """The same view, of the buffer that stands for a tensor's storage if it has one."""
         view = (x.storage_offset(), x.shape, x.stride())
-        return torch.empty(0, dtype=x.dtype).set_(self._buffer(x), *view)  # type: ignore[no-any-return, call-overload]
+        return torch.empty(0, dtype=x.dtype).set_(self._buffer(x), *view)
 
     def _buffer(self, x: Tensor) -> UntypedStorage:
         storage = x.untyped_storage()

@@ -99,14 +99,14 @@ class Plan(NamedTuple):
 
     address: int
     call: Any
+    packer: struct.Struct  # of the operands: a tensor's address, or a Python number itself
     numbers: bytes  # the parts, the dimensions' sizes, and then the strides in each
     pieces: int
     shared: bool  # whether it is worth sharing among threads
 
     def words(self, arguments: Sequence[Argument], address: Any = Tensor.data_ptr) -> bytes:
-        kinds = "".join("d" if isinstance(x, float) else "q" for x in arguments)
-        values = (address(x) if isinstance(x, Tensor) else x for x in arguments)
-        return struct.pack(kinds, *values) + self.numbers
+        values = [address(x) if isinstance(x, Tensor) else x for x in arguments]
+        return self.packer.pack(*values) + self.numbers
 
     def run(self, arguments: Sequence[Argument]) -> None:
         self.call(self.words(arguments), 0, self.pieces)
@@ -139,7 +139,9 @@ def plan(
     empty = any(x.shape is not None and 0 in x.shape for x in operands[:1])
     pieces = 0 if empty else parts * math.prod(x.size for x in outer)
     shared = pieces > 1 and cycles * elements >= SHARED_FROM
-    return Plan(address, KERNEL(address), struct.pack(f"{len(numbers)}q", *numbers), pieces, shared)
+    codes = ["d" if x.shape is None and x.dtype.is_floating_point else "q" for x in operands]
+    packed = struct.pack(f"{len(numbers)}q", *numbers)
+    return Plan(address, KERNEL(address), struct.Struct("".join(codes)), packed, pieces, shared)
 
 
 class Operand(NamedTuple):
@@ -191,7 +193,7 @@ def _write(
     sizes = [next(read) for _ in range(rank)]
     strides = list(zip(*([next(read) for _ in kinds] for _ in range(rank)), strict=True))
     for piece in loop(start, stop):
-        part, rest, indices = piece % parts, piece // parts, []
+        part, rest, indices = piece % parts, piece // parts, list[Value]()
         for size in reversed(sizes[:outer]):
             indices.insert(0, rest % size)
             rest = rest // size

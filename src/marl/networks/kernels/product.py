@@ -54,7 +54,8 @@ def _space(
                 raise ValueError(f"Shapes {[x.shape for x in operands]} make no product.")
     members = (operands[0].shape or ())[:-2]
     strides = [
-        x.over((*members, sizes[a], sizes[b])) for x, (a, b) in zip(operands, axes, strict=True)
+        x.over([*members, sizes[own[0]], sizes[own[1]]])
+        for x, own in zip(operands, axes, strict=True)
     ]
     stacked = [Layout(torch.float32, members, tuple(own[:-2])) for own in strides]
     by_letter = [
@@ -114,8 +115,8 @@ def _product(
         # Loading first lets LLVM share the loads, as it cannot know that a store leaves them be.
         for i in range(rows):
             loads = {j: [x.at(i, 0, j).load(width) for x in extras] for _, j in tile[:vectors]}
-            for j, loaded in loads.items():
-                out.at(i, 0, j).store(finish(sums[i, j].get(), *loaded))
+            for j, terms in loads.items():
+                out.at(i, 0, j).store(finish(sums[i, j].get(), *terms))
 
 
 @lru_cache(4096)
