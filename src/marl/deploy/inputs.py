@@ -111,12 +111,14 @@ class UnitCheck:
         self._mission = mission
         self._signs: Counter[str] = Counter()
         self._said: set[str] = set()
+        self._ranged = False
 
     def check(self, fix: Fix, last: Fix | None, pings: Array) -> None:
         for _, _, depth, slant, _ in pings.tolist():
             if slant > 0:
                 small, large = slant < 5, slant > 10 * self._mission.range_limit + np.fmax(depth, 0)
-                needed = 1 if slant < depth / 3 else 3
+                self._ranged |= not small  # after that, a lone short one is a false detection
+                needed = 1 if slant < depth / 3 and not self._ranged else 3
                 self._note(small, needed, "The ranges look like km or seconds. Give metres.")
                 self._note(large, 3, "The ranges are far beyond the range limit. Give metres.")
             self._note(depth > 11_000, 1, "The depth is more than any sea's. Give metres.")
