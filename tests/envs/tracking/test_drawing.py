@@ -36,9 +36,23 @@ def test_the_vehicle_is_drawn_where_it_is_with_north_up():
     assert (columns.mean(), rows.mean()) == pytest.approx((260 + 208, 280 - 208), abs=3)
 
 
+def test_a_fleet_shows_each_vehicles_own_estimate_and_the_messages_that_arrive():
+    env = make(agents=2, shared_mind=False)
+    scenes = record(env, 0)
+    scenes["vehicle_position"][:], scenes["target_position"][:] = [(500, 500), (-500, 500)], -500
+    scenes["own_estimate"][0, :, 0], scenes["own_covariance"][:] = [(0, 0), (0, -300)], np.eye(2)
+    chart = env.draw(scenes, 0)
+    for row, colour in zip((280, 405), drawing.FLEET, strict=False):
+        assert chart[row, 260] == pytest.approx(np.multiply(to_rgb(colour), 255), abs=2)
+
+    scenes["message_arrived"][0, 0, 1] = True
+    rows, columns = np.nonzero((env.draw(scenes, 0) != chart).any(axis=2))
+    assert rows.mean() == pytest.approx(280 - 208, abs=2)
+    assert columns[rows.argmax()] > 400  # the arrow's head is by the receiver
+
+
 def test_the_ellipse_and_the_ring_have_their_true_sizes():
-    now = {"estimate": np.zeros((1, 2)), "estimate_covariance": np.array([[[5.0, 4], [4, 5]]])}
-    (ellipse,) = drawing.regions(now)
+    (ellipse,) = drawing.regions(np.zeros((1, 2)), np.array([[[5.0, 4], [4, 5]]]), "red")
     assert (ellipse.width, ellipse.height) == pytest.approx((2 * 2.448, 6 * 2.448), rel=1e-3)
     assert ellipse.angle % 180 == pytest.approx(135)  # of the short axis
 

@@ -1,20 +1,23 @@
 """A chart of one world: tracks, targets, estimates and the latest ranges."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, Ellipse, Patch, Polygon
+from matplotlib.patches import Circle, Ellipse, FancyArrow, Patch, Polygon
 
 from marl.core.spaces import Array
 from marl.navigation.estimators.estimator import REGION_95
 
+Scenes: TypeAlias = Mapping[str, Array]
+
 # Okabe and Ito's colours, which stay distinct in grey and to colour-blind readers.
 VEHICLE, TARGET, ESTIMATE, RANGE, INK = "#0072B2", "#222222", "#D55E00", "#56B4E9", "#444444"
+FLEET, MESSAGE = (VEHICLE, ESTIMATE, "#009E73", "#CC79A7", "#E69F00", RANGE), "#888888"
 HULL = np.array([1.3, -0.9 + 0.75j, -0.45, -0.9 - 0.75j])  # complex points, bow along +x
 TARGET_MARK: dict[str, Any] = {"marker": "o", "markersize": 5, "color": TARGET}
 ESTIMATE_MARK: dict[str, Any] = {
@@ -35,13 +38,7 @@ class Chart:
             (0.02, 0.055, 0.96, 0.96 * 5.2 / 5.6), xticks=[], yticks=[]
         )
         self.axes.spines[:].set_color("#BBBBBB")
-        legend = {
-            "Vehicle": Line2D([], [], color=VEHICLE, marker=">", markersize=6),
-            "Target": Line2D([], [], **TARGET_MARK),
-            "Estimate": Line2D([], [], linestyle="", **ESTIMATE_MARK),
-            "95% region": Patch(color=ESTIMATE, alpha=0.18, linewidth=0),
-            "Last range": Line2D([], [], color=RANGE, linestyle="--", linewidth=1),
-        }
+        legend = self._legend()
         self.figure.legend(
             legend.values(),
             legend.keys(),
@@ -56,20 +53,38 @@ class Chart:
         self.canvas.draw()
         self.blank = self.canvas.copy_from_bbox(self.figure.bbox)
 
-    def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
+    def draw(self, scenes: Scenes, time: int) -> Array:
         """The view fits all of `scenes`, so it holds still while a recorded episode plays."""
         past = {name: values[: time + 1] for name, values in scenes.items()}
         now = {name: values[time] for name, values in scenes.items()}
         width = self._frame(scenes)
         self.canvas.restore_region(self.blank)
-        shapes = [*range_rings(past), *regions(now), *tracks(past), *hulls(now, width / 55)]
-        for shape in shapes:
+        for shape in self._shapes(past, now, width / 55):
             self._paint(shape)
         self._scale_bar(width)
         self._caption(now)
         return np.array(self.canvas.buffer_rgba())[..., :3]
 
-    def _frame(self, scenes: Mapping[str, Array]) -> float:
+    def _legend(self) -> dict[str, Artist]:
+        return {
+            "Vehicle": Line2D([], [], color=VEHICLE, marker=">", markersize=6),
+            "Target": Line2D([], [], **TARGET_MARK),
+            "Estimate": Line2D([], [], linestyle="", **ESTIMATE_MARK),
+            "95% region": Patch(color=ESTIMATE, alpha=0.18, linewidth=0),
+            "Last range": Line2D([], [], color=RANGE, linestyle="--", linewidth=1),
+        }
+
+    def _shapes(self, past: Scenes, now: Scenes, hull_size: float) -> list[Artist]:
+        colours = [VEHICLE] * len(now["vehicle_heading"])
+        return [
+            *range_rings(past),
+            *regions(now["estimate"], now["estimate_covariance"], ESTIMATE),
+            *tracks(past, colours),
+            marks(now["estimate"], now["estimate_covariance"], ESTIMATE),
+            *hulls(now, hull_size, colours),
+        ]
+
+    def _frame(self, scenes: Scenes) -> float:
         places = np.concatenate([scenes["vehicle_position"], scenes["target_position"]], axis=1)
         low, high = places.min(axis=(0, 1)), places.max(axis=(0, 1))
         width = max(1.2 * float((high - low).max()), 500.0)
@@ -95,19 +110,59 @@ class Chart:
         self._paint(Line2D(ends, [0.03, 0.03], transform=self.axes.transAxes, **style))
         self._write(sum(ends) / 2, 0.045, f"{metres:,.0f} m", "center", 8.5)
 
-    def _caption(self, now: Mapping[str, Array]) -> None:
+    def _caption(self, now: Scenes) -> None:
         minutes, seconds = divmod(round(float(now["seconds"])), 60)
         self._write(0.0, 1.018, f"Time {minutes}:{seconds:02d} min", "left", 10)
         self._write(1.0, 1.018, describe_error(now), "right", 10)
 
 
-def has_fix(now: Mapping[str, Array]) -> Array:
-    fixed: Array = np.isfinite(now["estimate_covariance"][:, 0, 0])
+class FleetChart(Chart):
+    """With no shared mind: each vehicle's own estimates in its colour, and what it just heard."""
+
+    def _legend(self) -> dict[str, Artist]:
+        common = super()._legend()
+        return {
+            "Vehicle": common["Vehicle"],
+            "Its estimates": Line2D([], [], linestyle="", **ESTIMATE_MARK | {"color": VEHICLE}),
+            "Its choice": Line2D([], [], color=VEHICLE, linestyle=":", linewidth=1),
+            "Target": common["Target"],
+            "Message": Line2D([], [], color=MESSAGE, marker=">", markersize=4, linewidth=1),
+        }
+
+    def _shapes(self, past: Scenes, now: Scenes, hull_size: float) -> list[Artist]:
+        places = now["vehicle_position"]
+        colours = [FLEET[index % len(FLEET)] for index in range(len(places))]
+        shapes = [*messages(now, hull_size), *tracks(past, colours)]
+        for index, colour in enumerate(colours):
+            estimates, covariances = now["own_estimate"][index], now["own_covariance"][index]
+            shapes += [
+                *regions(estimates, covariances, colour),
+                marks(estimates, covariances, colour),
+            ]
+            if has_fix(covariances)[choice := now["own_target"][index]]:
+                x, y = np.transpose([places[index], estimates[choice]])
+                shapes.append(Line2D(x, y, color=colour, linestyle=":", linewidth=1))
+        return [*shapes, *hulls(now, hull_size, colours)]
+
+
+def messages(now: Scenes, hull_size: float) -> list[Artist]:
+    """An arrow from sender to receiver for each that has just arrived, stopping short of the hull."""
+    arrows: list[Artist] = []
+    style: dict[str, Any] = {"color": MESSAGE, "linewidth": 0.7, "length_includes_head": True}
+    for receiver, sender in now["vehicle_position"][np.argwhere(now["message_arrived"])]:
+        way = receiver - sender
+        way *= max(1 - 1.5 * hull_size / max(np.hypot(*way), hull_size), 0.01)
+        arrows.append(FancyArrow(*sender, *way, head_width=0.7 * hull_size, **style))
+    return arrows
+
+
+def has_fix(covariances: Array) -> Array:
+    fixed: Array = np.isfinite(covariances[:, 0, 0])
     return fixed
 
 
-def describe_error(now: Mapping[str, Array]) -> str:
-    fixed = has_fix(now)
+def describe_error(now: Scenes) -> str:
+    fixed = has_fix(now["estimate_covariance"])
     if not fixed.any():
         return "No fix yet"
     error = np.linalg.norm(now["estimate"] - now["target_position"], axis=-1)[fixed].mean()
@@ -117,7 +172,7 @@ def describe_error(now: Mapping[str, Array]) -> str:
     return f"Mean error {figure} ({fixed.sum()} of {len(fixed)} targets)"
 
 
-def range_rings(past: Mapping[str, Array]) -> list[Artist]:
+def range_rings(past: Scenes) -> list[Artist]:
     """Each target's latest range, round where it was taken; the shortest, if several came."""
     rings: list[Artist] = []
     for target, depth in enumerate(past["target_depth"][-1]):
@@ -130,32 +185,38 @@ def range_rings(past: Mapping[str, Array]) -> list[Artist]:
     return rings
 
 
-def regions(now: Mapping[str, Array]) -> list[Artist]:
+def regions(estimates: Array, covariances: Array, colour: str) -> list[Artist]:
     ellipses: list[Artist] = []
-    for target in np.flatnonzero(has_fix(now)):
-        variances, axes = np.linalg.eigh(now["estimate_covariance"][target])
+    for target in np.flatnonzero(has_fix(covariances)):
+        variances, axes = np.linalg.eigh(covariances[target])
         width, height = 2 * np.sqrt(REGION_95 * np.maximum(variances, 0))
         angle = np.degrees(np.arctan2(axes[1, 0], axes[0, 0]))
-        centre = now["estimate"][target]
+        centre = estimates[target]
         ellipses.append(
-            Ellipse(centre, width, height, angle=angle, color=ESTIMATE, alpha=0.18, linewidth=0)
+            Ellipse(centre, width, height, angle=angle, color=colour, alpha=0.18, linewidth=0)
         )
     return ellipses
 
 
-def tracks(past: Mapping[str, Array]) -> list[Artist]:
-    """The paths so far, and the marks of targets and estimates at their ends."""
-    now = {name: values[-1] for name, values in past.items()}
+def marks(estimates: Array, covariances: Array, colour: str) -> Artist:
+    x, y = estimates[has_fix(covariances)].T
+    return Line2D(x, y, linestyle="", **ESTIMATE_MARK | {"color": colour})
+
+
+def tracks(past: Scenes, colours: list[str]) -> list[Artist]:
+    """The paths so far, with the targets at the ends of theirs."""
     lines: list[Artist] = []
-    for name, colour in (("vehicle_position", VEHICLE), ("target_position", TARGET)):
-        for x, y in past[name].transpose(1, 2, 0):
-            lines.append(Line2D(x, y, color=colour, linewidth=1.1, alpha=0.75))
-    lines.append(Line2D(*now["target_position"].T, linestyle="", **TARGET_MARK))
-    lines.append(Line2D(*now["estimate"][has_fix(now)].T, linestyle="", **ESTIMATE_MARK))
-    return lines
+    for (x, y), colour in zip(past["vehicle_position"].transpose(1, 2, 0), colours, strict=True):
+        lines.append(Line2D(x, y, color=colour, linewidth=1.1, alpha=0.75))
+    for x, y in past["target_position"].transpose(1, 2, 0):
+        lines.append(Line2D(x, y, color=TARGET, linewidth=1.1, alpha=0.75))
+    return [*lines, Line2D(*past["target_position"][-1].T, linestyle="", **TARGET_MARK)]
 
 
-def hulls(now: Mapping[str, Array], size: float) -> list[Artist]:
+def hulls(now: Scenes, size: float, colours: list[str]) -> list[Artist]:
     outlines = size * HULL * np.exp(1j * now["vehicle_heading"])[:, None]
     corners = np.stack([outlines.real, outlines.imag], axis=-1) + now["vehicle_position"][:, None]
-    return [Polygon(hull, facecolor=VEHICLE, edgecolor="white", linewidth=0.6) for hull in corners]
+    return [
+        Polygon(hull, facecolor=colour, edgecolor="white", linewidth=0.6)
+        for hull, colour in zip(corners, colours, strict=True)
+    ]

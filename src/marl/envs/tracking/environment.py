@@ -139,6 +139,6 @@ class Tracking(Environment):
 
     @cached_property
     def _chart(self) -> "Chart":
-        from marl.envs.tracking.drawing import Chart  # matplotlib is slow to import
+        from marl.envs.tracking.drawing import Chart, FleetChart  # matplotlib is slow to import
 
-        return Chart()
+        return FleetChart() if self.onboard.radio else Chart()
