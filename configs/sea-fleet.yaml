@@ -10,6 +10,8 @@ env:
   message_every: 4
   message_loss: 0.2
 
+  filter:
+    hypotheses: 128
   neighbours: 2
   urgency: 3
   commitment: 100

@@ -39,6 +39,19 @@ env:
   current_smoothing: 0.6
   observation: extended
   neighbours: 0
+  orbit_radius: 120
+  script:
+    opening_steps: 5
+    approach_gain: 2.8
+    lead: 0.7
+    radius_per_depth: 0.2
+    tolerable_risk: 0.02
+    horizon: 12
+    first_leg: 4
+    target_wander: 4.4
+    standoff: 220
+    distance_cost: 0.76
+    risk_cost: 55
   shaping:
     risk_cost: 10
     precision_bonus: 1

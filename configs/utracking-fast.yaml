@@ -9,6 +9,8 @@ env:
 
   filter:
     speed: 0.6
+    turn_angle: 1.45
+    hypotheses: 64
   neighbours: 2
   shaping:
     risk_cost: 10

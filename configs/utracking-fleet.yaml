@@ -4,6 +4,8 @@ env:
   agents: 5
   targets: 5
 
+  filter:
+    hypotheses: 64
   neighbours: 2
   urgency: -1
   commitment: 50

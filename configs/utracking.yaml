@@ -39,13 +39,26 @@ env:
   estimator: mixture_kalman
   filter:
     speed: 0.45
+    turn_angle: 1.2
     depth_error: 2
+    scale_error: 0.003
+    offset_error: 0.5
+    hypotheses: 128
   current_smoothing: 0.95
   risk_steps: 2
   teammate_swerve: 0.6
   observation: extended
   neighbours: 0
   orbit_radius: 50
+  script:
+    opening_steps: 0
+    approach_gain: 2.4
+    lead: 0.9
+    horizon: 3
+    first_leg: 1
+    target_wander: 3
+    standoff: 50
+    distance_cost: 8
   shaping:
     precision_bonus: 1
 algorithm:
