@@ -1,6 +1,7 @@
 # Two vehicles share their time among three targets, and hear each other every fourth step.
 extends: sea
 env:
+  worlds: 64
   agents: 2
   targets: 3
   layout: shoal
@@ -17,3 +18,14 @@ env:
   commitment: 100
   shaping:
     own_credit: 0.5
+algorithm:
+  batch_size: 128
+  lr_half_life: 250_000
+  reward_floor: -40
+  reward_scale: 0.04
+train:
+  steps: 600_000
+  steps_per_update: 32
+eval:
+  every: 300_000
+  episodes: 128

@@ -39,6 +39,7 @@ env:
   current_smoothing: 0.6
   observation: extended
   neighbours: 0
+  advisor: assign-orbit
   orbit_radius: 120
   script:
     opening_steps: 5
@@ -60,19 +61,20 @@ algorithm:
   shared: true
   critic: local
   privileged: true
-  gamma: 0.98
+  gamma: 0.985
   n_step: 3
   actor_every: 2
-  tau: 0.04
+  tau: 0.1
+  target_entropy: -0.5
   lr_half_life: 700_000
   normalize: true
   reward_floor: -20  # the -100 for straying would drown the rest of the signal
   reward_scale: 0.1
 train:
   steps: 2_000_000
-  steps_per_update: 128
+  steps_per_update: 64
 eval:
-  every: 500_000
-  episodes: 500
+  every: 1_000_000
+  episodes: 256
 checkpoint:
   every: 1_000_000

@@ -1,6 +1,7 @@
 # UTracking's `expert` task: three vehicles follow one target that is nearly as fast as they are.
 extends: utracking
 env:
+  worlds: 64
   agents: 3
   min_target_speed: 0.83
   max_target_speed: 0.86
@@ -14,3 +15,12 @@ env:
   neighbours: 2
   shaping:
     risk_cost: 10
+algorithm:
+  batch_size: 96
+  gamma: 0.95
+  lr_half_life: 150_000
+train:
+  steps: 400_000
+  steps_per_update: 32
+eval:
+  every: 200_000

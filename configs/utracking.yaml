@@ -49,6 +49,7 @@ env:
   teammate_swerve: 0.6
   observation: extended
   neighbours: 0
+  advisor: planner
   orbit_radius: 50
   script:
     opening_steps: 0
@@ -66,19 +67,19 @@ algorithm:
   shared: true
   critic: local
   privileged: true
-  gamma: 0.95
+  gamma: 0.9
   n_step: 3
   actor_every: 2
-  tau: 0.04
-  lr_half_life: 500_000
+  tau: 0.1
+  lr_half_life: 200_000
   normalize: true
   reward_floor: -20
   reward_scale: 0.1
 train:
-  steps: 1_500_000
-  steps_per_update: 128
+  steps: 500_000
+  steps_per_update: 64
 eval:
-  every: 500_000
-  episodes: 300
+  every: 250_000
+  episodes: 128
 checkpoint:
   every: 1_000_000

@@ -116,7 +116,8 @@ def read_legacy(text: str, source: str, preset: Layer) -> Layer:
             "log": {"windows": windows, "progress": old.progress_bar},
         }
     )
-    preset["algorithm"].pop("actor_every", None)  # each algorithm keeps its own pace
+    for key in ("actor_every", "lr_half_life", "target_entropy"):  # tuned for the preset's own run
+        preset["algorithm"].pop(key, None)
     return overlay(preset, layer, announce=False)
 
 

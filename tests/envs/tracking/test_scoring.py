@@ -75,6 +75,17 @@ def test_success_needs_every_target_to_be_held(second_target, success):
     assert episodes(env, "constant")["success"] == success
 
 
+@pytest.mark.parametrize(("path", "left"), [((0, 50), 0), ((0, 200, 0), 1), ((200, 200, 0), 0)])
+def test_leaving_the_fence_counts_once_a_vehicle_has_been_inside(path, left):
+    square = [(-100, -100), (100, -100), (100, 100), (-100, 100)]
+    env = staged([(0, 0)], [(0, 500)], fence=square)
+    env.scorer.fence.inside[:] = False
+    for x in path:
+        place(env.truth.vehicles, (x, 0))
+        step(env)
+    assert env.metrics["left_fence"] == left
+
+
 def test_error_metrics_equal_a_plain_sum_over_the_last_steps():
     env = make(20, targets=2, target_clearance=0)
     misses, inside, bounds = [], [], []

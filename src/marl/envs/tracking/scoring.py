@@ -8,6 +8,7 @@ from marl.core.kernel import kernel
 from marl.core.plane import distance, points
 from marl.core.records import Record, as_record, fields, record_type
 from marl.core.spaces import Array, View
+from marl.envs.tracking.fence_watch import FenceWatch
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
 from marl.envs.tracking.truth import Truth
 from marl.navigation.estimators.estimator import REGION_95
@@ -35,9 +36,15 @@ class Scorer:
         self.risk_cost, self.charges = shaping.risk_cost, np.zeros(self.anchors.shape)
         self.outcomes = np.zeros(worlds, OUTCOME)
         self.metrics = {name: self.outcomes[name] for name in OUTCOME.names or ()}
+        self.fence = None
+        if settings.fence:
+            self.fence = FenceWatch(settings.fence, worlds, settings.agents)
+            self.metrics["left_fence"] = self.fence.metric
 
     def restart(self, which: Array, vehicles: Array) -> None:
         restart(which, vehicles, self.anchors, self.tallies)
+        if self.fence:
+            self.fence.restart(which, vehicles)
 
     def charge(self, rudders: Array, risks: Array) -> None:
         """Before a step, price the risk that each rudder runs beyond the safest course's."""
@@ -58,9 +65,12 @@ class Scorer:
         score_targets(rules, seas, *bodies, *believed, bounds, tallies, self.earnings)
         pay(rules, self.earnings, view.reward)
         finish(rules, seas, tallies, outcomes, view.terminated, done)
+        if self.fence:
+            self.fence.update(truth.vehicles)
 
     def state(self) -> dict[str, Array]:
-        return fields(anchors=self.anchors, tallies=self.tallies)
+        fence = self.fence.state() if self.fence else {}
+        return fields(anchors=self.anchors, tallies=self.tallies) | fence
 
 
 def scored_estimates(truth: Truth, onboard: Onboard) -> Array:

@@ -201,6 +201,8 @@ class TrackingSettings(Mission, EnvSettings):
     """A target nearer to a vehicle than this earns the bonus."""
     stray_limits: float = Field(2.0, gt=0)
     """A vehicle is out of the world this many range limits from where it last had a target."""
+    fence: tuple[tuple[float, float], ...] | None = Field(None, min_length=3)
+    """The `[x, y]` corners of a polygon, for the metric `left_fence`. It does not steer."""
     reward: RewardSettings = Field(default_factory=RewardSettings)
     """The size of each term of the reward."""
     shaping: ShapingSettings = Field(default_factory=ShapingSettings)
