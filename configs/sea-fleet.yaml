@@ -16,6 +16,10 @@ env:
   neighbours: 2
   urgency: 3
   commitment: 100
+  orbit_radius: 150
+  script:
+    tolerable_risk: 0.01
+    other_targets: 0.5
   shaping:
     own_credit: 0.5
 algorithm:

@@ -66,15 +66,15 @@ algorithm:
   actor_every: 2
   tau: 0.1
   target_entropy: -0.5
-  lr_half_life: 700_000
+  lr_half_life: 450_000
   normalize: true
   reward_floor: -20  # the -100 for straying would drown the rest of the signal
   reward_scale: 0.1
 train:
-  steps: 2_000_000
+  steps: 1_200_000
   steps_per_update: 64
 eval:
-  every: 1_000_000
+  every: 600_000
   episodes: 256
 checkpoint:
   every: 1_000_000

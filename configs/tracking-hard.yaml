@@ -1,6 +1,7 @@
 # A turning target, heard through noise, echoes and losses.
 extends: tracking
 env:
+  worlds: 512
   motion: turning
   min_target_speed: 0.2
   max_target_speed: 0.5
@@ -20,5 +21,6 @@ algorithm:
   lr_half_life: 700_000
 train:
   steps: 2_000_000
+  steps_per_update: 256
 eval:
   episodes: 500

@@ -13,6 +13,16 @@ env:
     turn_angle: 1.45
     hypotheses: 64
   neighbours: 2
+  orbit_radius: 60
+  script:
+    lead: 1
+    radius_per_teammate: 40
+    tolerable_risk: 0.003
+    horizon: 2
+    target_wander: 5
+    standoff: 230
+    distance_cost: 2
+    risk_cost: 90
   shaping:
     risk_cost: 10
 algorithm:

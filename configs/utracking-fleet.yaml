@@ -10,6 +10,10 @@ env:
   neighbours: 2
   urgency: -1
   commitment: 50
+  script:
+    radius_per_teammate: 40
+    tolerable_risk: 0.003
+    risk_cost: 200
   shaping:
     risk_cost: 50
     own_credit: 1  # the team's reward says little about any one rudder
