@@ -2,6 +2,10 @@
 env:
   name: tracking
   worlds: 256
+  orbit_radius: 170
+  script:
+    opening_steps: 4
+    lead: 0.7
   shaping:
     risk_cost: 30  # collisions are too rare to learn from alone
 algorithm:
