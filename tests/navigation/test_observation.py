@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from tracking_worlds import make, step
 
+from marl.core.plane import points
 from marl.envs.tracking import sensors
 from marl.navigation.estimators import CLASSES
-from marl.navigation.observation import OWN, TARGET, TEAMMATE
+from marl.navigation.observation import EXTENDED_OWN, NEIGHBOUR, OWN, TARGET, TEAMMATE
 
 
-@pytest.mark.parametrize("observation", ["egocentric", "classic"])
+@pytest.mark.parametrize("observation", ["egocentric", "classic", "extended"])
 @pytest.mark.parametrize("estimator", CLASSES)
 def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observation, monkeypatch):
     settings = {"agents": 2, "targets": 2, "estimator": estimator, "observation": observation}
@@ -21,6 +22,7 @@ def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observ
             moved.onboard.pings[:] = real.onboard.pings
             step(moved)
         np.testing.assert_array_equal(real.view.observation, moved.view.observation)
+        assert (real.view.privileged[..., 2] != moved.view.privileged[..., 2]).all()
         assert (real.view.reward != moved.view.reward).all()
 
 
@@ -52,6 +54,16 @@ def test_egocentric_features_by_hand():
     other = [1, 0, 0.4, 3 * np.exp(-4), 0, 0, np.log(1.01) / 10, 0.9]
     expected = vehicle + contact + target + doubt + teammate + other
     np.testing.assert_allclose(env.view.observation[0, 0], expected, atol=1e-4)
+
+
+def test_the_extended_observation_has_one_size_for_any_fleet():
+    small, large = (make(agents=n, targets=n, observation="extended") for n in (1, 5))
+    assert small.view.observation.shape[2] == large.view.observation.shape[2]
+    assert not small.view.observation[..., EXTENDED_OWN:].any()
+    places = points(large.truth.vehicles)[0]
+    nearest = np.sort(np.linalg.norm(places - places[0], axis=1))[1:3]
+    seen = large.view.observation[0, 0, EXTENDED_OWN + 2 :: NEIGHBOUR]
+    np.testing.assert_allclose(seen, np.minimum(nearest / 1000, 2), rtol=1e-5)
 
 
 def test_a_vehicle_works_out_the_current_from_its_own_track():

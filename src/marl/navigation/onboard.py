@@ -125,8 +125,9 @@ class Onboard:
 def as_if_now(pings: Array, estimates: Array) -> Array:
     """For an estimator that ignores age: each ping, moved as far as its target has since."""
     moved = pings.copy()
-    for mind, target, slot in np.ndindex(pings.shape):
-        ping, estimate = moved[mind, target, slot], estimates[mind, target]
-        ping.x += estimate.vx * ping.age
-        ping.y += estimate.vy * ping.age
+    for mind in range(len(pings)):
+        for target, estimate in enumerate(estimates[mind]):
+            for ping in moved[mind, target]:
+                ping.x += estimate.vx * ping.age
+                ping.y += estimate.vy * ping.age
     return moved

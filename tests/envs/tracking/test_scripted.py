@@ -31,3 +31,20 @@ def test_assign_orbit_keeps_a_fleet_clear():
     )
     assert plain["collision_vehicle"].mean() > 0.15
     assert careful["collision_vehicle"].mean() < 0.03
+
+
+def test_an_orbit_with_lead_holds_its_circle_in_a_current():
+    def stray(lead):
+        env = make(20, motion="static", max_start_distance=500, script={"lead": lead})
+        for _ in range(100):
+            step(env, "orbit")
+        away = np.linalg.norm(points(env.truth.vehicles) - points(env.truth.targets), axis=-1)
+        return np.median(abs(away - 180))
+
+    assert stray(1) < stray(0) / 2
+
+
+def test_the_planner_finds_a_target_and_stays_near_it():
+    results = episodes(make(30, max_start_distance=600), "planner")
+    assert results["success"].mean() >= 0.9
+    assert np.median(results["return"]) > 330  # of 400

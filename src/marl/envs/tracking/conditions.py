@@ -33,6 +33,7 @@ class Conditions:
 @kernel
 def uniforms(worlds: Array, random: Array, count: int) -> Array:
     draws = np.empty((count, len(worlds)))
-    for row, column in np.ndindex(draws.shape):
-        draws[row, column] = uniform(random, worlds[column], 0.0, 1.0)
+    for column, world in enumerate(worlds):
+        for row in range(count):
+            draws[row, column] = uniform(random, world, 0.0, 1.0)
     return draws

@@ -20,12 +20,7 @@ VEHICLE, TARGET, ESTIMATE, RANGE, INK = "#0072B2", "#222222", "#D55E00", "#56B4E
 FLEET, MESSAGE = (VEHICLE, ESTIMATE, "#009E73", "#CC79A7", "#E69F00", RANGE), "#888888"
 HULL = np.array([1.3, -0.9 + 0.75j, -0.45, -0.9 - 0.75j])  # complex points, bow along +x
 TARGET_MARK: dict[str, Any] = {"marker": "o", "markersize": 5, "color": TARGET}
-ESTIMATE_MARK: dict[str, Any] = {
-    "marker": "+",
-    "markersize": 12,
-    "markeredgewidth": 1.5,
-    "color": ESTIMATE,
-}
+ESTIMATE_MARK: dict[str, Any] = {"marker": "+", "markersize": 12, "markeredgewidth": 1.5}
 
 
 class Chart:
@@ -69,7 +64,7 @@ class Chart:
         return {
             "Vehicle": Line2D([], [], color=VEHICLE, marker=">", markersize=6),
             "Target": Line2D([], [], **TARGET_MARK),
-            "Estimate": Line2D([], [], linestyle="", **ESTIMATE_MARK),
+            "Estimate": Line2D([], [], linestyle="", color=ESTIMATE, **ESTIMATE_MARK),
             "95% region": Patch(color=ESTIMATE, alpha=0.18, linewidth=0),
             "Last range": Line2D([], [], color=RANGE, linestyle="--", linewidth=1),
         }
@@ -123,7 +118,7 @@ class FleetChart(Chart):
         common = super()._legend()
         return {
             "Vehicle": common["Vehicle"],
-            "Its estimates": Line2D([], [], linestyle="", **ESTIMATE_MARK | {"color": VEHICLE}),
+            "Its estimates": Line2D([], [], linestyle="", color=VEHICLE, **ESTIMATE_MARK),
             "Its choice": Line2D([], [], color=VEHICLE, linestyle=":", linewidth=1),
             "Target": common["Target"],
             "Message": Line2D([], [], color=MESSAGE, marker=">", markersize=4, linewidth=1),
@@ -146,7 +141,7 @@ class FleetChart(Chart):
 
 
 def messages(now: Scenes, hull_size: float) -> list[Artist]:
-    """An arrow from sender to receiver for each that has just arrived, stopping short of the hull."""
+    """An arrow from sender to receiver for each that has just arrived."""
     arrows: list[Artist] = []
     style: dict[str, Any] = {"color": MESSAGE, "linewidth": 0.7, "length_includes_head": True}
     for receiver, sender in now["vehicle_position"][np.argwhere(now["message_arrived"])]:
@@ -200,7 +195,7 @@ def regions(estimates: Array, covariances: Array, colour: str) -> list[Artist]:
 
 def marks(estimates: Array, covariances: Array, colour: str) -> Artist:
     x, y = estimates[has_fix(covariances)].T
-    return Line2D(x, y, linestyle="", **ESTIMATE_MARK | {"color": colour})
+    return Line2D(x, y, linestyle="", color=colour, **ESTIMATE_MARK)
 
 
 def tracks(past: Scenes, colours: list[str]) -> list[Artist]:

@@ -29,9 +29,9 @@ class FenceWatch:
 
 @kernel
 def watch(edges: Array, vehicles: Array, inside: Array, left: Array) -> None:
-    for world, index in np.ndindex(vehicles.shape):
-        vehicle = vehicles[world, index]
-        now = contains(edges, complex(vehicle.x, vehicle.y))
-        if inside[world, index] and not now:
-            left[world] = 1.0
-        inside[world, index] = now
+    for world in range(len(vehicles)):
+        for index, vehicle in enumerate(vehicles[world]):
+            now = contains(edges, complex(vehicle.x, vehicle.y))
+            if inside[world, index] and not now:
+                left[world] = 1.0
+            inside[world, index] = now
