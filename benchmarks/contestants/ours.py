@@ -27,7 +27,7 @@ from marl.networks.saving import restore_policy
 from marl.training.synchronous import SynchronousTrainer
 
 PEAK_SIZE = 1024  # of the square matrices
-SETTLING_STEPS = 8  # in which acting and each kind of update are compiled and recorded
+RECORDED_CALLS = 2  # a tape's first calls, which are slow
 TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
 
 
@@ -48,6 +48,8 @@ def simulator(config: str) -> Trial:
 
 def training(config: str, overrides: list[str]) -> Trial:
     state = warmed_up(config, overrides)
+    if hasattr(state.learner, "update") and state.learner.replay.ready:
+        _updater(state)
     return rate(state.advance, state.env.worlds, _wait(state.device))
 
 
@@ -142,7 +144,7 @@ def warmed_up(config: str, overrides: list[str]) -> SynchronousTrainer:
     state = _start(config, overrides)
     while state.step < state.experiment.train.warmup:
         state.advance()
-    for _ in range(SETTLING_STEPS):
+    for _ in range(RECORDED_CALLS):
         state.advance()
     return state
 
@@ -156,8 +158,9 @@ def _start(config: str, overrides: list[str]) -> SynchronousTrainer:
 
 
 def _updater(state: SynchronousTrainer) -> Work:
+    """One update, with each kind of update compiled and recorded beforehand."""
     learner: Any = state.learner  # only an off-policy one has `update`
-    for _ in range(SETTLING_STEPS):
+    for _ in range(RECORDED_CALLS * getattr(learner.common, "actor_every", 1)):
         learner.update(state.step)
     return partial(learner.update, state.step)
 

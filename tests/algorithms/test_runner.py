@@ -80,3 +80,13 @@ def test_a_subclass_that_adds_no_method_is_replayed_and_gives_its_parents_bits()
     with toy_training("algorithm.name=own_algorithms:Unchanged") as state:
         assert isinstance(state.learner.compiled(print), Tape)
     np.testing.assert_equal(trained("algorithm.name=own_algorithms:Unchanged"), trained())
+
+
+def test_training_gives_the_same_bits_on_any_number_of_threads(monkeypatch):
+    def state_on(threads):
+        with toy_training("env.agents=3", "algorithm={hidden: [64, 64], batch_size: 256}") as state:
+            monkeypatch.setattr("marl.networks.kernels.program.kernel_threads", lambda: threads)
+            advance(state, 320)
+            return state.learner.state()
+
+    np.testing.assert_equal(state_on(3), state_on(1))
