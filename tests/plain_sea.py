@@ -6,7 +6,9 @@ Places and velocities are complex numbers. Run this file for a table of every ef
     python tests/plain_sea.py --policy policy.onnx  # an exported policy, through marl.Pilot
 """
 
+import argparse
 import cmath
+import json
 import math
 import random
 import statistics
@@ -15,7 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marl.navigation.estimators import make_estimator
+import marl
+from marl.navigation.estimators import CLASSES, make_estimator
 from marl.navigation.estimators.estimator import PING
 from marl.navigation.settings import FilterSettings
 
@@ -49,7 +52,10 @@ class Conditions:
     altitude: float = 30.0
     false: float = 0.0
     depth_error: float | None = 0.0  # None: no depth is given
-    dive: float = 0.0  # how far the depth swings from the one given
+    # How the depth leaves the one given, in metres:
+    sink: float = 0.0  # steadily, over the episode
+    depth_walk: float = 0.0  # at random, in each step
+    dive: float = 0.0  # down and back up, twice in an episode
     late: bool = False
     late_is_told: bool = True
     repeats: bool = False
@@ -69,7 +75,9 @@ EFFECTS = {
     "depth too shallow": {"depth_error": -50.0},
     "depth too deep": {"depth_error": 50.0},
     "no depth": {"depth_error": None},
-    "drifting depth": {"dive": 50.0},
+    "sinking": {"sink": 50.0},
+    "wandering depth": {"depth_walk": 1.0},
+    "diving": {"dive": 50.0},
     "offset and scale": {"offset": 10.0, "scale": (1.015, 1.03)},
     "noise grows with range": {"noise_growth": 0.02},
     "still": {"motion": "still"},
@@ -134,12 +142,14 @@ class Sea:
         self.velocity = cmath.rect(uniform(*conditions.speed), uniform(0, math.tau))
         self.first_depth, self.scale = uniform(*conditions.depth), uniform(*conditions.scale)
         self.leg, self.moving = self.fate.randint(*conditions.leg_steps), True
-        self.echoes_left, self.excess = 0, 0.0
+        self.echoes_left, self.excess, self.sunk = 0, 0.0, 0.0
         self.delayed = self.last = None
 
     @property
     def depth(self):
-        return self.first_depth + self.conditions.dive * math.sin(self.step / 30) ** 2
+        return abs(
+            self.first_depth + self.sunk + self.conditions.dive * math.sin(self.step / 30) ** 2
+        )
 
     def read(self):
         rules, gauss, time = self.conditions, self.acoustics.gauss, STEP * self.step
@@ -188,6 +198,7 @@ class Sea:
 
     def _move_target(self):
         rules, fate = self.conditions, self.fate
+        self.sunk += rules.sink / rules.steps + self.acoustics.gauss(0, rules.depth_walk)
         self.leg -= 1
         if rules.motion == "turning" and self.leg <= 0:
             self.velocity *= cmath.rect(1, fate.choice([-1, 1]) * fate.uniform(*rules.turn))
@@ -254,6 +265,27 @@ class Circles:
         return cmath.phase(along) + math.asin(across)
 
 
+class Pilots:
+    """Vehicles that each fly an exported policy."""
+
+    def __init__(self, count, policy):
+        self.pilots = [marl.Pilot(policy) for _ in range(count)]
+
+    def __call__(self, readings):
+        answers = []
+        for pilot, reading in zip(self.pilots, readings, strict=True):
+            time, position, heading, depth, slant, range_time = reading
+            late = {"range_time": range_time} if slant is not None and range_time < time else {}
+            place = position.real, position.imag
+            command = pilot.step(time, place, heading, depth, slant, **late)
+            belief = None
+            if command.estimate is not None:
+                (var_x, cov_xy), (_, var_y) = command.covariance.tolist()
+                belief = Belief(complex(*command.estimate), var_x, var_y, cov_xy)
+            answers.append((command.heading, belief))
+        return answers
+
+
 class Score(NamedTuple):
     lost: float  # the share of episodes
     error: float  # the median over episodes of the second half's mean
@@ -261,7 +293,7 @@ class Score(NamedTuple):
 
 
 def fly(conditions, crew, seeds):
-    """Each episode's mean error and coverage in its second half. `crew` is such as `Circles`."""
+    """Each episode's mean error and coverage in its second half, under `Circles` or `Pilots`."""
     seas = [Sea(conditions, seed) for seed in seeds]
     errors, covered = [[] for _ in seas], [[] for _ in seas]
     for step in range(conditions.steps):
@@ -282,3 +314,37 @@ def score(conditions, crew, seeds):
 
 def under(effect, **changes):
     return replace(Conditions(), **EFFECTS[effect] | changes)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description="Score an estimator or a policy under each effect."
+    )
+    parser.add_argument("effects", nargs="*", metavar="EFFECT", help="by default, all of them")
+    parser.add_argument("--policy", help="a file from `marl export`, to fly in place of a circle")
+    parser.add_argument("--estimator", choices=CLASSES, default="mixture_kalman")
+    parser.add_argument("--filter", type=json.loads, default={}, help="its settings, as JSON")
+    parser.add_argument("--noise", type=float, nargs="+", default=[10, 1], help="in metres")
+    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0, help="the first; tune from 100 up")
+    given = parser.parse_args()
+    if unknown := set(given.effects) - set(EFFECTS):
+        parser.error(f"no such effect: {', '.join(unknown)}. There are: {', '.join(EFFECTS)}")
+
+    seeds = range(given.seed, given.seed + given.episodes)
+    print("| Effect |", *(f"{noise:g} m: lost | error | inside |" for noise in given.noise))
+    print("|---|" + "---:|" * 3 * len(given.noise))
+    for effect in given.effects or EFFECTS:
+        cells = []
+        for noise in given.noise:
+            if given.policy:
+                crew = Pilots(len(seeds), given.policy)
+            else:
+                crew = Circles(len(seeds), given.estimator, **given.filter)
+            result = score(under(effect, noise=noise), crew, seeds)
+            cells.append(f"{result.lost:.0%} | {result.error:.1f} | {result.covered:.0%} |")
+        print(f"| {effect.capitalize()} |", *cells, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -43,6 +43,7 @@ class Tracking(Environment):
     def __init__(self, settings: TrackingSettings, worlds: int, purpose: Purpose) -> None:
         super().__init__({GROUP: vehicle_group(settings)}, worlds)
         self.settings = settings
+        self.privileged_is_read = False  # until a trainer says otherwise
         self.training = purpose == "train"
         self.truth = Truth(settings, worlds)
         self.minds_per_world = 1 if settings.shared_mind else settings.agents

@@ -49,12 +49,7 @@ class Scorer:
     def charge(self, rudders: Array, risks: Array) -> None:
         """Before a step, price the risk that each rudder runs beyond the safest course's."""
         if self.risk_cost:
-            danger, rudder = (
-                np.sqrt(risks).reshape(*self.charges.shape, -1),
-                np.clip(rudders, -1, 1),
-            )
-            chosen = (danger * np.maximum(1 - abs(rudder - RUDDERS), 0)).sum(axis=2)
-            self.charges[:] = self.risk_cost * (chosen - danger.min(axis=2))
+            charge(self.risk_cost, rudders, risks.reshape(*self.charges.shape, -1), self.charges)
 
     def score(self, truth: Truth, onboard: Onboard, bounds: Array, view: View, done: Array) -> None:
         """Write the step's reward and endings, and the metrics of the episodes that end."""
@@ -177,6 +172,18 @@ def covers(estimate: Record, target: Record) -> bool:
     det = estimate.var_x * estimate.var_y - estimate.cov_xy**2
     scaled = estimate.var_y * x * x - 2 * estimate.cov_xy * x * y + estimate.var_x * y * y
     return bool(scaled < REGION_95 * det)
+
+
+@kernel
+def charge(cost: float, rudders: Array, risks: Array, charges: Array) -> None:
+    """A rudder between two of the courses runs a share of the danger of each."""
+    for world, index in np.ndindex(charges.shape):
+        rudder, chosen, safest = min(max(rudders[world, index, 0], -1.0), 1.0), 0.0, math.inf
+        for course in range(len(RUDDERS)):
+            danger = math.sqrt(risks[world, index, course])
+            chosen += danger * max(1 - abs(rudder - RUDDERS[course]), 0.0)
+            safest = min(safest, danger)
+        charges[world, index] = cost * (chosen - safest)
 
 
 @kernel

@@ -34,6 +34,8 @@ from marl.navigation.estimators.kalman import (
     turn,
 )
 from marl.navigation.estimators.lanes import (
+    at_least,
+    at_most,
     bits,
     column,
     columns,
@@ -42,6 +44,7 @@ from marl.navigation.estimators.lanes import (
     largest,
     lowest_bit,
     pack,
+    prefetch,
     sqrt,
     tables,
     total,
@@ -114,8 +117,11 @@ def update(
             if estimate.fixed:
                 refine(bank, shared, assumed)
                 suppose_manoeuvres(bank, shared, copies, chance)
+                upcoming = banks[min(world + 1, worlds - 1), target]
                 for at in range(len(bank)):
                     predict(pack(bank, at), seconds, assumed.velocity_noise**2 * seconds)
+                    for row in range(ROWS):  # or waiting for memory takes half of the time
+                        prefetch(pack(upcoming, at), row)
             for vehicle in range(vehicles):
                 ping = pings[world, target, vehicle]
                 if math.isnan(ping.slant):
@@ -184,25 +190,28 @@ def suppose_manoeuvres(bank: Array, shared: Array, copies: Array, chance: float)
 @kernel
 def heaviest(bank: Array, curvature: float) -> int:
     """The first of the likeliest filters with at least that curvature, or −1."""
-    found, weight = -1, 0.0
+    most = pack(bank, 0)[WEIGHT] * 0.0
     for at in range(len(bank)):
         filters = pack(bank, at)
-        weights = where(filters[CURVATURE] >= curvature, filters[WEIGHT], 0.0)
-        most = largest(weights)
-        first = at * LANES + lowest_bit(bits(weights == most))
-        found, weight = first if most > weight else found, max(most, weight)
+        most = at_least(where(filters[CURVATURE] >= curvature, filters[WEIGHT], 0.0), most)
+    weight, found = largest(most), -1
+    for at in range(len(bank) - 1 if weight > 0 else -1, -1, -1):
+        filters = pack(bank, at)
+        lanes = bits((filters[CURVATURE] >= curvature) & (filters[WEIGHT] == weight))
+        found = at * LANES + lowest_bit(lanes) if lanes else found
     return found
 
 
 @kernel
 def lightest(bank: Array, shared: Array) -> int:
     """The first of the least likely filters."""
-    found, weight = 0, math.inf
-    for at in range(len(bank)):
-        weights = pack(bank, at)[WEIGHT] + pack(shared, at)[UNUSED]
-        least = -largest(-weights)
-        first = at * LANES + lowest_bit(bits(weights == least))
-        found, weight = first if least < weight else found, min(least, weight)
+    least = pack(bank, 0)[WEIGHT] + pack(shared, 0)[UNUSED]
+    for at in range(1, len(bank)):
+        least = at_most(pack(bank, at)[WEIGHT] + pack(shared, at)[UNUSED], least)
+    weight, found = -largest(-least), 0
+    for at in range(len(bank) - 1, -1, -1):
+        lanes = bits(pack(bank, at)[WEIGHT] == weight)
+        found = at * LANES + lowest_bit(lanes) if lanes else found
     return found
 
 

@@ -76,6 +76,10 @@ def largest(values: Lanes) -> float:
     return float(np.max(values))
 
 
+def prefetch(filters: Filters, row: int) -> None:
+    """Start to load a row of a pack into the cache."""
+
+
 def bits(condition: Lanes) -> int:
     """A bit for each lane in which a condition holds. The first lane's is the lowest."""
     return sum(1 << int(lane) for lane in np.flatnonzero(condition))
@@ -297,6 +301,16 @@ def _bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     )
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    offset = builder.mul(values[1], values[1].type(_lanes(signature.args[0].element)))
+    address = builder.bitcast(builder.gep(values[0], [offset]), cgutils.voidptr_t)
+    flag = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, into all levels, data
+    return context.get_dummy_value()
+
+
 def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.cttz(values[0], cgutils.false_bit)
 
@@ -329,3 +343,4 @@ _define(total, lambda _: types.float64, _fold(ir.IRBuilder.fadd), (_Vector,))
 _define(largest, lambda _: types.float64, _fold(_larger), (_Vector,))
 _define(bits, lambda _: types.int64, _bits, (_Vector,))
 _define(lowest_bit, lambda kind: kind, _lowest_bit, (types.Integer,))
+_define(prefetch, lambda *_: types.none, _prefetch, (_Columns, types.Integer))

@@ -1,5 +1,5 @@
 """The mixture Kalman filter, which learns the sea that it is in. Start with `filter`.
 
 Its constants were fitted together by stochastic search in the tests' plain sea, then rounded
-towards caution. None is critical to within a factor of two.
+towards caution.
 """

@@ -36,7 +36,7 @@ def guess_swerve(one: Filters, lot: float) -> None:
 @kernel
 def guess_dive(one: Filters, lot: float, depth: float, assumed: Record) -> None:
     may_dive = assumed.speed > 0 and assumed.depth_error > 0
-    one[h.DIVE] = may_dive * (MOST_DIVE * max(1 - lot / DIVING, 0.0)) ** 2
+    one[h.DIVE] = (assumed.dive_speed + may_dive * MOST_DIVE * max(1 - lot / DIVING, 0.0)) ** 2
     h.make_certain(one, h.CLIMB, 0.0)
     one[cov(h.CLIMB, h.CLIMB)] = 4 * max(depth, SHALLOW) ** 2 * one[h.DIVE]
 
