@@ -13,6 +13,7 @@ from marl.navigation.observation import EXTENDED_OWN, NEIGHBOUR, OWN, TARGET, TE
 def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observation, monkeypatch):
     settings = {"agents": 2, "targets": 2, "estimator": estimator, "observation": observation}
     real, moved = make(4, **settings), make(4, **settings)
+    real.privileged_is_read = moved.privileged_is_read = True
     moved.truth.targets["x"] += 3000
     moved.truth.targets["vy"] += 1
     for _ in range(30):

@@ -89,10 +89,10 @@ def test_the_config_comes_back_from_a_checkpoint(content, cli, toy, run):
 
 def test_the_metrics_come_back_from_tensorboard(cli, run):
     (run.path / "metrics.csv").write_text("step;a\n")
-    done = cli("report", run.path, "--trust", "--json")
+    done = cli("report", run.path, "--trust")
     assert re.search(r"metrics\.csv is damaged.*\n.*: marl resume 'my run'", done.err)
     assert cli("resume", run.path, "--trust").status == 0
-    assert cli("report", run.path, "--trust", "--json").status == 0
+    assert cli("report", run.path, "--trust").status == 0
     assert (run.path / "metrics-damaged.csv").read_text() == "step;a\n"
 
 

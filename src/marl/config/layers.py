@@ -1,12 +1,13 @@
 """Laying one config over another, as `extends` and overrides do."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args, get_origin
 
 from marl.algorithms.registry import ALGORITHMS
 from marl.config.yaml_text import parse_value
 from marl.core.errors import UserError, notice
 from marl.core.registry import Registry
+from marl.core.schema import Settings
 from marl.envs.registry import ENVIRONMENTS
 
 Layer: TypeAlias = dict[str, Any]
@@ -32,12 +33,20 @@ def merge(base: Layer, layer: Layer) -> Layer:
 
 
 def merge_section(registry: Registry[Any], base: Layer, layer: Layer) -> tuple[Layer, list[str]]:
-    """Merge, and list the inherited keys that were dropped as only the former `name` has them."""
+    """Merge, and list the inherited keys that were dropped as they suit only the former `name`."""
     dropped = []
     if "name" in base and "name" in layer:
         old, new = (registry.settings(registry.spell(x["name"])) for x in (base, layer))
-        dropped = [key for key in base if key in old.model_fields and key not in new.model_fields]
+        dropped = [key for key, x in base.items() if _has(old, key, x) and not _has(new, key, x)]
     return merge({key: base[key] for key in base if key not in dropped}, layer), dropped
+
+
+def _has(settings: type[Settings], key: str, value: object) -> bool:
+    """Whether it has the key and, if that is a choice among words, the word."""
+    if key not in settings.model_fields:
+        return False
+    kind = settings.model_fields[key].annotation
+    return get_origin(kind) is not Literal or value in get_args(kind)
 
 
 def overlay(base: Layer, layer: Layer, announce: bool = True) -> Layer:

@@ -51,8 +51,11 @@ class Mission(Settings):
     step_seconds: float = Field(30.0, gt=0)
     """The time between one rudder command, and one range, and the next."""
     vehicle_speed: float = Field(1.0, gt=0)
+    """The speed through the water."""
     max_turn: float = Field(0.3, gt=0, le=math.pi)
+    """The turn in one step at full rudder."""
     range_limit: float = Field(900.0, gt=0)
+    """No range arrives from further than this across the surface."""
     target_clearance: float = Field(20.0, ge=0)
     """A vehicle nearer to a target than this has collided."""
     vehicle_clearance: float = Field(80.0, ge=0)

@@ -20,6 +20,7 @@ OFFSET_WALK_BY_RANGE = 5e-5
 
 DIVE_SECONDS = 1300.0  # how long a vertical speed lasts
 MANOEUVRE_MEMORY = 7000.0  # the seconds for which a manoeuvre makes others likelier
+PRIOR_SECONDS = 3600.0  # the prior on the scale counts once more in each such time
 
 
 @kernel
@@ -29,6 +30,8 @@ def predict(table: Array, track: Record, assumed: Record, seconds: float) -> Non
     for at in range(len(table)):
         filters = pack(table, at)
         diffuse(filters, track, assumed, seconds)
+        if assumed.scale_error > 0:
+            recall_prior(filters, min(seconds / PRIOR_SECONDS, 1.0) / assumed.scale_error**2)
         run_on(filters, X, VX, seconds)
         run_on(filters, Y, VY, seconds)
         run_on(filters, h.DEPTH, h.CLIMB, seconds)
@@ -58,6 +61,18 @@ def diffuse(filters: Filters, track: Record, assumed: Record, seconds: float) ->
     filters[cov(h.BOUNCE, h.BOUNCE)] += factor * (2 * SEABED_WALK) ** 2
     slow_error = OFFSET_WALK**2 + (OFFSET_WALK_BY_RANGE * track.slant) ** 2
     filters[cov(h.OFFSET, h.OFFSET)] += seconds * slow_error
+
+
+@kernel
+def recall_prior(filters: Filters, precision: float) -> None:
+    """Pull the scale towards 1, and with it whatever is confounded with it.
+
+    From a perfect circle, the scale cannot be told from the depth and the distance off centre.
+    Errors of linearisation then push all three one way, by tens of metres in a week.
+    """
+    pull = precision * filters[h.SCALE]
+    for part in range(h.SIZE):
+        filters[part] -= pull * filters[cov(part, h.SCALE)]
 
 
 @kernel
