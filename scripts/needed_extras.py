@@ -47,7 +47,10 @@ def extras(verb: str, *arguments: str) -> list[str]:
         "video": str(given.get("out")).lower().endswith(".mp4"),
         "wandb": any("wandb" in str(values.get("callbacks")) for values in found),
     }
-    return [*(["rail"] if "rail" in names else USUAL), *filter(needs.get, needs)]
+    return [
+        *(["rail"] if {"rail", "rail_dispatch"} & {*names} else USUAL),
+        *filter(needs.get, needs),
+    ]
 
 
 if __name__ == "__main__":

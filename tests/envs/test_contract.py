@@ -14,12 +14,13 @@ OPTIONS = {
     "gymnasium": {"id": "Pendulum-v1", "options": {"max_episode_steps": 7}},
     "pettingzoo": {"id": "mpe2.simple_tag_v4", "options": {"max_cycles": 7}},
     "rail": {"episode_steps": 7, "tracks": 1},
+    "rail_dispatch": {"episode_steps": 7, "tracks": 1},
 }
 CASES = [(name, OPTIONS.get(name, {"episode_steps": 7})) for name in ENVIRONMENTS.entries] + [
     ("simple_world_comm", {"episode_steps": 7, "continuous_actions": False}),
     ("tracking", {"episode_steps": 7, "agents": 2, "targets": 2}),
 ]
-MARKS = {"rail": pytest.mark.rail}
+MARKS = {"rail": pytest.mark.rail, "rail_dispatch": pytest.mark.rail}
 FIELDS = ("observation", "privileged", "valid_actions", "reward", "terminated", "active")
 
 

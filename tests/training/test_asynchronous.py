@@ -86,6 +86,14 @@ def test_priming_alone_teaches_the_experts_actions(toy, tmp_path):
 
 
 @pytest.mark.slow
+def test_under_dagger_the_policy_plays_and_learns_the_experts_actions(toy, tmp_path):
+    overrides = ["algorithm={expert: contrary, dagger: 1000, override_decay: 1}"]
+    rows = read_metrics(marl.train(toy, [*A3C, *overrides], out=tmp_path / "run").path)
+    assert rows[0]["train/return"] > rows[-1]["train/return"]
+    assert rows[-1]["eval/return"] == -5
+
+
+@pytest.mark.slow
 def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, monkeypatch):
     overrides = [
         *A3C,

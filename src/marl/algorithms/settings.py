@@ -330,6 +330,9 @@ class A3cSettings(AlgorithmSettings):
     """The scripted policy that plays demonstrations."""
     priming: int = Field(0, ge=0)
     """How many episodes at the start are demonstrations."""
+    dagger: int = Field(0, ge=0)
+    """In how many episodes after those the policy acts, and learns what the expert would have
+    done. The expert must be able to take over from any state."""
     demonstrations: Share = 0.0
     """The probability that a later episode is one."""
     imitation: float = Field(0.2, gt=0)
@@ -339,6 +342,6 @@ class A3cSettings(AlgorithmSettings):
     def _has_its_teachers(self) -> Self:
         if self.guidance and not self.guide:
             raise ValueError("guidance needs a guide, which is the name of a scripted policy")
-        if (self.priming or self.demonstrations) and not self.expert:
+        if (self.priming or self.dagger or self.demonstrations) and not self.expert:
             raise ValueError("demonstrations need an expert, which is a scripted policy's name")
         return self

@@ -10,7 +10,7 @@ from marl.core.registry import Registry, import_object
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
 from marl.envs.particle.coordination import settings as coordination
-from marl.envs.rail.settings import RailSettings
+from marl.envs.rail.settings import DispatchSettings, RailSettings
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
 
@@ -44,6 +44,7 @@ ENVIRONMENTS = Registry[EnvSettings](
         "coord_compromise": (coordination.CompromiseSettings, f"{TASKS}.compromise:Compromise"),
         "coord_chase": (coordination.ChaseSettings, f"{TASKS}.chase:Chase"),
         "rail": (RailSettings, "marl.envs.rail.environment:Rail"),
+        "rail_dispatch": (DispatchSettings, "marl.envs.rail.environment:RailDispatch"),
         "gymnasium": (GymnasiumSettings, "marl.envs.adapters.incoming:adapt"),
         "pettingzoo": (PettingZooSettings, "marl.envs.adapters.incoming:adapt"),
     },

@@ -28,7 +28,11 @@ def gradients(monkeypatch):
             advance(state, 160)
             algorithm, taken = state.learner.algorithms["team"], []
             names = {x: name.removesuffix("_optimizer") for name, x in algorithm.named_children()}
-            monkeypatch.setattr(Adam, "step", lambda adam, x, *_: taken.append((names[adam], x)))
+
+            def note(adam, gradient, scale, _):
+                taken.append((names[adam], scale * gradient))
+
+            monkeypatch.setattr(Adam, "step", note)
             part = random_batch(state.learner.replay, 32)["team"]
             part = part._replace(weight=part.weight * torch.tensor(weight))
             update({"team": algorithm}, {"team": part}, ["team"])

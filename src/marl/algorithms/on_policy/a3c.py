@@ -99,7 +99,12 @@ class A3c(ActorCritic):
                 logits, valid.float(), reduction="none"
             ).sum(-1),
         }
-        total = losses["value"] + losses["policy"] + settings.entropy_bonus * losses["entropy"]
+        if decisions[0].label is None:
+            total = losses["value"] + losses["policy"] + settings.entropy_bonus * losses["entropy"]
+        else:  # DAgger (Ross et al., 2011). The critic gets ready for what follows.
+            labels = torch.tensor([x.label for x in decisions])
+            losses["imitation"] = functional.cross_entropy(logits, labels, reduction="none")
+            total = losses["value"] + settings.imitation * losses["imitation"]
         if self.group.masks_actions:
             total = total + settings.validity * losses["validity"]
         # Sums, so that a decision counts the same in a short batch as in a long one.

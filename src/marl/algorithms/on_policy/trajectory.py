@@ -13,6 +13,7 @@ class Decision:
     agent: int = 0  # its index in the group
     value_weight: float = 1.0  # 0 where the critic should not learn from what followed
     overridden: bool = False  # by exploration
+    label: int | None = None  # what an expert would have done
     reward: float = 0.0  # all that was earned until the next decision
 
 

@@ -1,8 +1,9 @@
 """Shortest ways to one target. They ignore other trains, so each is worked out once."""
 
+import math
 from dataclasses import dataclass
 
-from marl.envs.rail.track import Cell, Pose, Track
+from marl.envs.rail.track import FORWARD, RIGHT, Cell, Pose, Track
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,18 @@ class Routes:
         if first in self.distance and first not in self._routes:
             self._routes[first] = self._follow(first)
         return self._routes.get(first)
+
+    def keeping(self, side: int, pose: Pose, slack: int) -> list[Pose]:
+        """From a pose to the target, to the LEFT or RIGHT at forks, for `slack` more moves at most.
+
+        FORWARD gives the shortest way.
+        """
+        poses, left = [pose], self.distance[pose] + (side != FORWARD) * slack
+        while self.distance[poses[-1]]:
+            exits, left = self.track.exits[poses[-1]], left - 1
+            fitting = [move for move, x in exits.items() if self.distance.get(x, math.inf) <= left]
+            poses.append(exits[fitting[-1 if side == RIGHT else 0]])
+        return poses
 
     def _follow(self, first: Pose) -> Route:
         track, poses = self.track, [first]

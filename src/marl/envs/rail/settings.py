@@ -1,7 +1,7 @@
 """Settings of train dispatching."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,14 +10,7 @@ from marl.envs.settings import EnvSettings
 BENCHMARK_MAPS = 50
 
 
-class RailSettings(EnvSettings):
-    """Trains find their way through a Flatland railway without deadlock."""
-
-    scripted_policies: ClassVar[dict[str, str]] = {
-        "expert": "Plan every train's whole journey in advance, around the others.",
-        "greedy": "Depart at once, take the shortest way, and never stop.",
-        "rules": "Obey the signals and masks, and take the shortest valid branch.",
-    }
+class RailwaySettings(EnvSettings):
     headline_metrics: ClassVar[tuple[str, ...]] = ("arrived", "all_arrived", "length")
 
     worlds: int = Field(1, ge=1, le=1000)
@@ -31,9 +24,6 @@ class RailSettings(EnvSettings):
     tracks: int | None = Field(200, ge=1, le=10_000)
     """Training draws new journeys on this many track layouts, which are slow to generate. Unset,
     every episode has a new one, as it always does in evaluation."""
-    cautious: bool = True
-    """Trains claim the track ahead, fewer run at once, and none departs towards a conflict.
-    Without this, the rules are those of MARMot Lab's entry in the 2020 Flatland competition."""
     strict: bool = False
     """Halt stuck trains in evaluation too. Training always does."""
 
@@ -42,3 +32,36 @@ class RailSettings(EnvSettings):
 
     def fixed_episodes(self) -> Sequence[int]:
         return range(BENCHMARK_MAPS if self.maps == "benchmark" else 0)
+
+    def fleets(self, training: bool) -> Sequence[int]:
+        """The numbers of trains that an episode draws from."""
+        return [self.agents]
+
+
+class RailSettings(RailwaySettings):
+    """Trains find their way through a Flatland railway without deadlock."""
+
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "expert": "Plan every train's whole journey in advance, around the others.",
+        "greedy": "Depart at once, take the shortest way, and never stop.",
+        "rules": "Obey the signals and masks, and take the shortest valid branch.",
+    }
+
+    cautious: bool = True
+    """Trains claim the track ahead, fewer run at once, and none departs towards a conflict.
+    Without this, the rules are those of MARMot Lab's entry in the 2020 Flatland competition."""
+
+
+class DispatchSettings(RailwaySettings):
+    """The same railway with no signals: each train chooses its route, and when to go or wait."""
+
+    scripted_policies: ClassVar[dict[str, str]] = {
+        "planner": "Give each train in turn the wait and route that bring it in soonest.",
+        "first-clear": "Take the shortest route that is clear, or else wait.",
+    }
+
+    training_fleets: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = ()
+    """In training, each episode draws its number of trains from these, in place of `agents`."""
+
+    def fleets(self, training: bool) -> Sequence[int]:
+        return self.training_fleets if training and self.training_fleets else [self.agents]

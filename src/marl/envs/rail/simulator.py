@@ -84,15 +84,15 @@ class Simulator:
 class Simulators:
     """Makes each episode's simulator."""
 
-    def __init__(self, trains: int, steps: int) -> None:
-        self._make = partial(Simulator, trains=trains, steps=steps)
+    def __init__(self, steps: int) -> None:
+        self._make = partial(Simulator, steps=steps)
         self._laid: dict[Layout, Any] = {}
 
-    def fresh(self, layout: Layout) -> Simulator:
+    def fresh(self, layout: Layout, trains: int) -> Simulator:
         """The layout's seed decides the journeys too."""
-        return self._make(_generator(layout), layout.side, seed=layout.seed)
+        return self._make(_generator(layout), layout.side, trains, seed=layout.seed)
 
-    def reusing(self, layout: Layout, seed: int) -> Simulator:
+    def reusing(self, layout: Layout, trains: int, seed: int) -> Simulator:
         """New journeys, on track that is laid only once."""
         if layout not in self._laid:
 
@@ -102,8 +102,8 @@ class Simulators:
                 self._laid[layout] = rail_from_grid_transition_map(rail, hints)
                 return rail, hints
 
-            self._make(lay, layout.side, seed=layout.seed)
-        return self._make(self._laid[layout], layout.side, seed=seed)
+            self._make(lay, layout.side, trains, seed=layout.seed)
+        return self._make(self._laid[layout], layout.side, trains, seed=seed)
 
 
 def _generator(layout: Layout) -> Any:

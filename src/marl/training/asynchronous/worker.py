@@ -48,6 +48,8 @@ class Player:
         self.override_rate = algorithm.override_rate(episode)
         drawn = self.generator.random() < self.settings.demonstrations
         self.expert = self.settings.expert if drawn or episode < self.settings.priming else None
+        labelled = episode < self.settings.priming + self.settings.dagger
+        self.teacher = self.settings.expert if labelled else None
         self.trajectories = [Trajectory() for _ in algorithm.group.agents]
         self.habits: dict[tuple[int, bytes, bytes], int] = {}  # the action for each situation
         self.report = Report()
@@ -93,12 +95,14 @@ class Player:
             return actions
         agents = [agent for _, agent in deciding]
         outputs = self.algorithm.logits(self.view.observation[0, agents], agents)
+        labels = self.env.scripted_actions(self.teacher, self.group)[0] if self.teacher else None
         for (kind, agent), logits in zip(deciding, outputs, strict=True):
             self.report.decisions[kind] += 1
             self.report.valid[kind] += bool(valid[agent, logits.argmax()])
             action, value_weight = self.algorithm.choose(logits, valid[agent], self.generator)
             decision = self._record(agent, action)
             decision.value_weight = value_weight
+            decision.label = None if labels is None else int(labels[agent])
             if self.generator.random() < self.override_rate:
                 decision.action, decision.overridden = self._override(kind, agent), True
                 decision.value_weight *= kind not in self.settings.guidance
