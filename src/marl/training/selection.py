@@ -25,7 +25,8 @@ def score_policies(trainer: Trainer) -> tuple[Row, float]:
     agents = [
         agent for name in _ranked_groups(trainer) for agent in trainer.env.groups[name].agents
     ]
-    return row, float(np.mean([metrics[AGENT + agent] for agent in agents]))
+    # Training may have places for more agents than play here.
+    return row, float(np.mean([metrics[AGENT + x] for x in agents if AGENT + x in metrics]))
 
 
 def returns_cancel(trainer: Trainer, row: Row) -> bool:

@@ -33,7 +33,7 @@ class Railway(Environment):
                 " the run with: marl eval RUN env.maps=benchmark"
             )
         self.fleets = settings.fleets(self.training)
-        agents = tuple(f"train_{index}" for index in range(max(self.fleets)))
+        agents = tuple(f"train_{index}" for index in range(max(settings.agents, *self.fleets)))
         actions = Discrete(len(ACTIONS))
         group = Group(agents, self.kind.OBSERVATION_SIZE, actions, masks_actions=True)
         super().__init__({GROUP: group}, worlds)
