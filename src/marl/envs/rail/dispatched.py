@@ -139,7 +139,7 @@ class DispatchedEpisode(Episode):
                 met < NEVER,
                 _soonness(met),
                 min(least_wait(self.table, way, 0, PATIENCE) / PATIENCE, 1.0),
-                asked < NEVER,
+                action in clear,
                 *map(math.log1p, crowding(self.traffic, way)),
                 math.log1p(crowding(self.demand, way)[1]),
             ]
