@@ -3,6 +3,7 @@
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from marl.core.kernel import kernel
 from marl.core.spaces import Array
 from marl.envs.particle.bodies import Agents
 
@@ -26,9 +27,12 @@ class Controls:
 
     def read(self, actions: Array) -> tuple[Array, Array]:
         """The push and the message."""
-        vectors = actions.clip(self.low, self.high) if self.continuous else self.vectors[actions]
-        weights, message = vectors[..., : len(self.moves)], vectors[..., len(self.moves) :]
-        return np.tensordot(weights, self.moves, 1), message  # `@` would loop over the worlds
+        vectors = actions if self.continuous else self.vectors[actions]
+        low, high = map(np.float32, (self.low, self.high) if self.continuous else (0, 1))
+        push = np.empty((*vectors.shape[:-1], 2), np.result_type(vectors, self.moves))
+        _weigh(vectors.reshape(-1, vectors.shape[-1]), self.moves, low, high, push.reshape(-1, 2))
+        message = vectors[..., len(self.moves) :]
+        return push, message.clip(low, high) if self.symbols else message
 
     def write(self, push: Array) -> Array:
         """The action nearest to a push. It says nothing, or the first symbol if it must speak."""
@@ -39,3 +43,15 @@ class Controls:
             along = along / 2  # two opposite moves each give half
         silence = np.zeros((*push.shape[:-1], self.symbols))
         return np.concatenate([along.clip(self.low, self.high), silence], -1, dtype=np.float32)
+
+
+@kernel
+def _weigh(weights: Array, moves: Array, low: float, high: float, push: Array) -> None:
+    """Sum the moves by their clipped weights. NumPy is slow on rows as short as these."""
+    for row in range(len(weights)):
+        x = y = np.float32(0)
+        for move in range(len(moves)):
+            weight = min(max(weights[row, move], low), high)
+            x += weight * moves[move, 0]
+            y += weight * moves[move, 1]
+        push[row, 0], push[row, 1] = x, y

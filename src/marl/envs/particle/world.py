@@ -70,6 +70,8 @@ class ParticleWorld(Environment):
             groups[name] = Group(members, size, space, privileged_size=state_size)
             first += kind.count
         super().__init__(groups, worlds)
+        if len(groups) == 1:  # there is then nothing to split, and so nothing to copy
+            self.observations = next(iter(self.views.values())).observation
         self.privileged_is_read = False  # until a trainer says otherwise
         self.metrics = {name: np.zeros(worlds) for name in metrics}
 
@@ -128,8 +130,8 @@ class ParticleWorld(Environment):
         self.agents["seen"] = 0
         self.observe()
         for name, view in self.views.items():
-            size = self.groups[name].observation_size
-            view.observation[:] = self.observations[:, self.rows[name], :size]
+            if view.observation is not self.observations:
+                _split(self.observations, self.rows[name].start, view.observation)
             if self.privileged_is_read and view.privileged.size:
                 view.privileged[:] = self._true_state()[:, None]
 
@@ -189,3 +191,13 @@ def _report(agents: Array, first: int, ended: Array, reward: Array, terminated: 
         for number in range(reward.shape[1]):
             reward[world, number] = agents[world, first + number].reward
             terminated[world, number] = ended[world]
+
+
+@kernel
+def _split(observations: Array, first: int, own: Array) -> None:
+    """Copy out a group's rows, without their padding."""
+    for world in range(len(own)):
+        for number in range(own.shape[1]):
+            source, row = observations[world, first + number], own[world, number]
+            for feature in range(len(row)):
+                row[feature] = source[feature]
