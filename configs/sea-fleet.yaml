@@ -21,8 +21,11 @@ env:
     tolerable_risk: 0.01
     other_targets: 0.5
   shaping:
+    risk_cost: 25
+    advice_cost: 10
     own_credit: 0.5
 algorithm:
+  target_entropy: -2
   batch_size: 128
   lr_half_life: 250_000
   reward_floor: -40

@@ -54,7 +54,8 @@ env:
     distance_cost: 0.76
     risk_cost: 55
   shaping:
-    risk_cost: 10
+    risk_cost: 5
+    advice_cost: 0.5
     precision_bonus: 1
 algorithm:
   name: masac
@@ -65,7 +66,7 @@ algorithm:
   n_step: 3
   actor_every: 2
   tau: 0.1
-  target_entropy: -0.5
+  target_entropy: -1.5
   lr_half_life: 450_000
   normalize: true
   reward_floor: -20  # the -100 for straying would drown the rest of the signal

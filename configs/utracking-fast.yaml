@@ -24,13 +24,15 @@ env:
     distance_cost: 2
     risk_cost: 90
   shaping:
-    risk_cost: 10
+    risk_cost: 40
+    advice_cost: 2
 algorithm:
+  target_entropy: -2
   batch_size: 96
   gamma: 0.95
   lr_half_life: 150_000
 train:
-  steps: 400_000
+  steps: 600_000
   steps_per_update: 32
 eval:
-  every: 200_000
+  every: 300_000

@@ -61,6 +61,7 @@ env:
     standoff: 50
     distance_cost: 8
   shaping:
+    advice_cost: 0.5
     precision_bonus: 1
 algorithm:
   name: masac

@@ -15,6 +15,7 @@ VEHICLE, CONTACT, ESTIMATE, DOUBT = 5, 7, 7, 3
 OWN, TEAMMATE, TARGET = VEHICLE + CONTACT + ESTIMATE + DOUBT, 6, ESTIMATE + 1
 # What the extended observation adds to those.
 HELM, SEA = 3, 9
+ADVICE = OWN + 2  # where the advisor's rudder is
 EXTENDED_OWN, EXTENDED_TEAMMATE = OWN + HELM + SEA, TEAMMATE + 4
 NEIGHBOUR = EXTENDED_TEAMMATE + TARGET + 1  # a teammate, then another target
 
@@ -96,7 +97,7 @@ def extended(
             see_estimate(row, VEHICLE + CONTACT, vehicle, estimate, rules)
             see_doubt(row, OWN - DOUBT, vehicle, estimate, rules)
             row[OWN], row[OWN + 1] = logbook.rudder, logbook.turn / rules.max_turn
-            row[OWN + 2] = advice[mind, index]
+            row[ADVICE] = advice[mind, index]
             if estimate.fixed:
                 see_sea(row, OWN + HELM, vehicle, logbook, estimate, rules)
 

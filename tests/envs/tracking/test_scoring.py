@@ -130,3 +130,14 @@ def test_hints_are_paid_in_training_alone(rudder, needless):
         rewards[purpose] = env.view.reward.item()
     plain, hints = 0.01 * (0.004 - 0.03) + 1, 2 * np.log(51 / 31) - 5 * needless
     assert rewards == pytest.approx({"evaluate": plain, "train": plain + hints}, abs=1e-6)
+
+
+@pytest.mark.parametrize(("advisor", "cost"), [("assign-orbit", 2), ("none", 0)])
+def test_leaving_the_advice_costs_its_square(advisor, cost):
+    settings = {"observation": "extended", "advisor": advisor, "estimator": "mixture_kalman"}
+    plain, advised = (make(4, 0, "train", shaping={"advice_cost": x}, **settings) for x in (0, 2))
+    for _ in range(20):
+        advice = plain.scripted_actions("assign-orbit", "vehicles")[..., 0]
+        step(plain, 0.25), step(advised, 0.25)
+        charged = plain.view.reward - advised.view.reward
+        np.testing.assert_allclose(charged, cost * (advice - 0.25) ** 2, atol=1e-5)

@@ -83,7 +83,7 @@ class Tracking(Environment):
     def step(self, actions: Mapping[str, Array]) -> None:
         truth, onboard = self.truth, self.onboard
         rudders = np.ascontiguousarray(actions[GROUP])
-        self.scorer.charge(rudders, onboard.risks)
+        self.scorer.charge(rudders, onboard.risks, self.view.observation)
         onboard.steer(rudders.reshape(onboard.fixes.shape))
         if onboard.radio:
             truth.carry_messages(onboard.radio)

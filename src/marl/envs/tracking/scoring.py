@@ -13,6 +13,7 @@ from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
 from marl.envs.tracking.truth import Truth
 from marl.navigation.estimators.estimator import REGION_95
 from marl.navigation.hazard import RUDDERS
+from marl.navigation.observation import ADVICE
 from marl.navigation.onboard import Onboard
 
 # Where a vehicle last had a target within the range limit. (Fields of just `x y` would make
@@ -29,11 +30,13 @@ class Scorer:
     def __init__(self, settings: TrackingSettings, worlds: int, training: bool) -> None:
         scored_steps = min(settings.error_steps, settings.episode_steps)
         shaping = settings.shaping if training else ShapingSettings()
+        if settings.advisor == "none" or settings.observation != "extended":
+            shaping = shaping.model_copy(update={"advice_cost": 0.0})  # there is no advice
         self.settings = as_record(settings, settings.reward, shaping, error_steps=scored_steps)
         self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
         self.tallies = np.zeros((worlds, settings.targets), TALLY)
         self.earnings = np.zeros(self.anchors.shape)  # each vehicle's part of the team's reward
-        self.risk_cost, self.charges = shaping.risk_cost, np.zeros(self.anchors.shape)
+        self.shaping, self.charges = shaping, np.zeros(self.anchors.shape)
         self.outcomes = np.zeros(worlds, OUTCOME)
         self.metrics = {name: self.outcomes[name] for name in OUTCOME.names or ()}
         self.fence = None
@@ -46,10 +49,14 @@ class Scorer:
         if self.fence:
             self.fence.restart(which, vehicles)
 
-    def charge(self, rudders: Array, risks: Array) -> None:
-        """Before a step, price the risk that each rudder runs beyond the safest course's."""
-        if self.risk_cost:
-            charge(self.risk_cost, rudders, risks.reshape(*self.charges.shape, -1), self.charges)
+    def charge(self, rudders: Array, risks: Array, observations: Array) -> None:
+        """Before a step, price each rudder's needless risk, and its departure from the advice."""
+        shaping, charges = self.shaping, self.charges
+        if shaping.risk_cost or shaping.advice_cost:
+            charge(shaping.risk_cost, rudders, risks.reshape(*charges.shape, -1), charges)
+        if shaping.advice_cost:
+            departures = rudders[..., 0].clip(-1, 1) - observations[..., ADVICE]
+            charges += shaping.advice_cost * departures**2
 
     def score(self, truth: Truth, onboard: Onboard, bounds: Array, view: View, done: Array) -> None:
         """Write the step's reward and endings, and the metrics of the episodes that end."""

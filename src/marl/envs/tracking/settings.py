@@ -54,6 +54,9 @@ class ShapingSettings(Settings):
     risk_cost: float = Field(0.0, ge=0)
     """Charged for each unit by which √(collision risk) is higher on the course that a vehicle
     chooses than on its safest."""
+    advice_cost: float = Field(0.0, ge=0)
+    """Charged for the squared difference between a vehicle's rudder and its `advisor`'s, if
+    the observation shows one."""
     precision_bonus: float = Field(0.0, ge=0)
     """Earned per target for each factor of e by which 1 + error is under 1 + `lost_error`."""
     own_credit: float = Field(0.0, ge=0, le=1)
