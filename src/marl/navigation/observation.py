@@ -54,7 +54,7 @@ def egocentric(
         for index in range(logbooks.shape[1] if which[mind] else 0):
             vehicle, row, own = vehicles[mind, index], out[mind, index], assigned[mind, index]
             see_vehicle(row, vehicle, logbooks[mind, index], risks[mind, index], rules)
-            depth = pings[mind, own, index].depth
+            depth = known_depth(pings[mind, own, index], estimates[mind, own])
             see_contact(row, VEHICLE, vehicle, depth, contacts[mind, own, index])
             see_estimate(row, VEHICLE + CONTACT, vehicle, estimates[mind, own], rules)
             see_doubt(row, OWN - DOUBT, vehicle, estimates[mind, own], rules)
@@ -310,9 +310,15 @@ def classic(
             for target in range(rules.targets):
                 ping, contact = pings[mind, target, index], contacts[mind, target, index]
                 row[at + target] = -1.0 if math.isnan(ping.slant) else contact.range / KM
-                row[at + rules.targets + target] = ping.depth / KM
+                row[at + rules.targets + target] = known_depth(ping, estimates[mind, target]) / KM
             logbook = logbooks[mind, index]
             put(row, at + 2 * rules.targets, logbook.heard_x, logbook.heard_y)
+
+
+@kernel
+def known_depth(ping: Record, estimate: Record) -> float:
+    """The depth given or, if there is none, the one estimated."""
+    return float(estimate.depth if math.isnan(ping.depth) else ping.depth)
 
 
 @kernel

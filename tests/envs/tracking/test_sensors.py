@@ -79,6 +79,19 @@ def test_the_depth_given_is_off_or_missing_and_does_not_follow_a_drift():
     assert np.isnan(env.pings["depth"]).mean() == pytest.approx(0.2, abs=0.06)
 
 
+@pytest.mark.parametrize(
+    ("observation", "column", "metres"), [("egocentric", 11, 200), ("classic", 7, 1000)]
+)
+def test_with_no_depth_given_a_vehicle_observes_the_estimated_one(observation, column, metres):
+    env = make(20, estimator="mixture_kalman", depth_unknown=1, observation=observation)
+    for _ in range(5):
+        seen = env.views["vehicles"].observation[:, 0]
+        depth = env.onboard.estimates["depth"][:, 0]
+        assert np.isfinite(seen).all()
+        np.testing.assert_allclose(seen[:, column] * metres, depth, 1e-5)
+        step(env)
+
+
 def test_a_vehicle_reads_its_position_and_heading_with_errors():
     env = make(2000, position_noise=3, compass_bias=0.17, compass_noise=0.02, **CLEAN)
     assert (points(env.fixes) - points(env.truth.vehicles)).std() == pytest.approx(3, rel=0.05)
