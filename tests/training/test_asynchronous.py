@@ -112,7 +112,9 @@ def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, m
 
     with monkeypatch.context() as patch:
         patch.setattr(AsynchronousTrainer, "_play_round", die_after_some_updates)
-        with pytest.raises(RunError, match=r"died, with exit code -9.\nThe run is saved at step 2.*resume"):
+        with pytest.raises(
+            RunError, match=r"died, with exit code -9.\nThe run is saved at step 2.*resume"
+        ):
             marl.train(toy, overrides, out=broken)
     assert not workers(psutil.Process())
     marl.resume(broken, trust=True)

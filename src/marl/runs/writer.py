@@ -86,8 +86,8 @@ class RunWriter:
         check_unchanged(source, tree["settings"], self.experiment)  # config.yaml may be edited
         if self._checkpoint != "last":
             tree |= _experience_of(source)
-        self.seconds, self.reported = tree["seconds"], tree.get("reported", tree["step"])
-        tree["reported"] = self.reported
+        tree.setdefault("reported", tree["step"])
+        self.seconds, self.reported = tree["seconds"], tree["reported"]
         self.callback_states = tree.get("callbacks", {})
         self._rows = [row for row in rows if row["step"] <= self.reported]
         if not rows and self.reported >= self.experiment.log.every:

@@ -46,7 +46,7 @@ class Controls:
 
 
 @kernel
-def _weigh(weights: Array, moves: Array, low: float, high: float, push: Array) -> None:
+def _weigh(weights: Array, moves: Array, low: np.float32, high: np.float32, push: Array) -> None:
     """Sum the moves by their clipped weights. NumPy is slow on rows as short as these."""
     for row in range(len(weights)):
         x = y = np.float32(0)
