@@ -45,13 +45,14 @@ def test_the_kernels_train_as_plain_torch_does(name, elaborate):
 @pytest.mark.parametrize(
     "settings",
     [
+        "name: masac, batch_size: 27, factored: true",
         "name: iql, batch_size: 27, double_q: false, epsilon_steps: 150",
         "name: qmix, batch_size: 27, target_every: 2, epsilon_steps: 150, agent_id: true",
         pytest.param("name: vdn, core: gru, core_size: 5, n_step: 2", marks=pytest.mark.slow),
         pytest.param("name: mappo, rollout: 15, epochs: 1, core: gru", marks=pytest.mark.slow),
     ],
 )
-def test_so_do_q_learning_and_rollouts_of_sequences(settings):
+def test_so_do_mixed_values_and_rollouts_of_sequences(settings):
     overrides = ["env={discrete: true, task: match, ragged: true}", f"algorithm={{{settings}}}"]
     assert_close(trained(*overrides), trained(*overrides, "algorithm.eager=true"))
 

@@ -115,6 +115,7 @@ def test_a_run_says_so_exactly_when_it_will_make_no_update(overrides, toy, tmp_p
     [
         (["env={name: gymnasium, id: Pendulum-v1}", "algorithm.privileged=true"], "privileged"),
         (["algorithm.attention=8"], "attention"),
+        (["algorithm.factored=true"], "factored"),
         (["env.discrete=true", "algorithm={name: maddpg, noise: {sigma: 1}}"], "noise"),
         (["algorithm={name: mappo, core_size: 8}"], "core_size"),
         (["algorithm.name=mappo", "replay.prioritized=true"], "prioritized"),

@@ -113,6 +113,9 @@ class CommonOffPolicySettings(ReplayedSettings):
     """How far target networks move towards the learned ones, with each actor update."""
     actor_every: int = Field(1, ge=1)
     """Critic updates for each actor update."""
+    factored: bool = False
+    """Fit the mean of a group's critics to the mean of their targets, so that each learns its own
+    agent's part of a team's reward. The agents then all serve the sum of their rewards."""
 
 
 class WindowSettings(AlgorithmSettings):

@@ -20,6 +20,7 @@ def idle_settings(trainer: Trainer) -> Iterator[str]:
         idle = {
             "privileged": not group.privileged_size and "the environment offers no true state",
             "attention": not group.entities and "the observation lists no teammates or targets",
+            "factored": group.size == 1 and "it has only one agent",
             "noise": group.one_hot and "discrete actions explore by sampling",
             "target_entropy": getattr(settings, "learn_temperature", True) is False
             and "algorithm.learn_temperature is false",

@@ -75,6 +75,24 @@ def test_with_local_critics_one_agents_data_never_reaches_another(name):
     assert not torch.equal(calm[1], shaken[1])
 
 
+@pytest.mark.parametrize("name", ["maddpg", "masac"])
+def test_factored_critics_are_fitted_by_the_mean_over_the_agents_that_are_there(name):
+    def outcome(factored):
+        overrides = [f"algorithm.name={name}", "env.agents=3", f"algorithm.factored={factored}"]
+        with toy_training(*overrides) as state:
+            part = sample(state, 2)["team"]
+            active = torch.tensor([[1.0, 1], [1, 0], [1, 1]])  # the second has left by row 1
+            part = part._replace(now=part.now._replace(active=active), weight=active)
+            return update(state.learner.algorithms, {"team": part}, [])["team"]
+
+    alone, team = outcome(False), outcome(True)
+    errors = alone.values - alone.target
+    first, second = errors[..., 0].sum(1) / 3, (errors[:, 0, 1] + errors[:, 2, 1]) / 2
+    expected = ((3 * first**2 + 2 * second**2) / 6).mean()
+    assert team.losses["critic"].item() == pytest.approx(expected.item(), 1e-5)
+    assert alone.losses["critic"] > expected
+
+
 def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds():
     overrides = ["algorithm.name=matd3", "algorithm.target_noise=1"]
     with toy_training(*overrides) as state:

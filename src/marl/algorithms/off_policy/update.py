@@ -43,6 +43,8 @@ def update(
         features[name] = algorithm.critic.features(part.now)
         replayed = context(name, algorithm.settings, now, taken)
         values = algorithm.critic(features[name], part.action, *replayed)
+        if algorithm.settings.factored:
+            values, target = (_team_mean(x, part.now.active) for x in (values, target))
         errors = algorithm.critic_loss(values, target)
         loss = algorithm.minimize(errors, part.weight, {algorithm.critic_optimizer: 1})
         outcomes[name] = Outcome({"critic": loss}, values.detach(), target)
@@ -64,3 +66,8 @@ def update(
         losses |= algorithm.after_actor_step(choice, part, partial(score, name, jointly=True))
         algorithm.move_targets(algorithm.settings.tau)
     return outcomes
+
+
+def _team_mean(x: Tensor, active: Tensor) -> Tensor:
+    """Put the active agents' mean in the place of each agent, in [..., agent, row]."""
+    return ((x * active).sum(-2, keepdim=True) / active.sum(0).clamp(min=1)).expand_as(x)
