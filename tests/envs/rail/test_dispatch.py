@@ -35,6 +35,8 @@ def test_meetings_are_those_that_a_plain_loop_finds():
         expected = NEVER
         for step in range(min(len(own), len(other)) - 1, 0, -1):
             swap = (own[step - 1], own[step]) == (other[step], other[step - 1])
+            enters_behind = other[step - 1] is None and other[step] == own[step - 1] is not None
+            swap |= enters_behind and ways[0][-1] % 4 != ways[1][-1] % 4
             if own[step] is not None and (own[step] == other[step] or swap):
                 expected = step
         table = np.zeros((30, 4 * CELLS), np.int16)

@@ -24,7 +24,11 @@ def book(table: Array, way: Array, wait: int, trains: int) -> None:
 
 @kernel
 def meeting(table: Array, way: Array, wait: int) -> int:
-    """The first step at which such a train would share a cell or swap places, or NEVER."""
+    """The first step at which such a train would share a cell or swap places, or NEVER.
+
+    It errs towards caution in one case. A train that enters the map in the cell just left, facing
+    the other way, is booked like one that has swapped places.
+    """
     for step in range(1, min(wait + len(way), len(table))):
         before, pose = way[max(step - wait - 1, 0)], way[max(step - wait, 0)]
         if pose == OFF_MAP:
