@@ -101,12 +101,18 @@ def test_a_world_depends_on_its_own_seed_alone(start):
         np.testing.assert_array_equal(together[name][:, 1], alone[name][:, 0], name)
 
 
-def test_seeds_differ_and_so_do_episodes(start):
+def test_seeds_differ_and_so_do_episodes(start, settings):
     env = start(*range(8))
-    first = np.stack([observations(env, world) for world in range(8)])
+
+    def opening():
+        if settings.name == "rail_dispatch":  # no train decides, or sees anything, at step 0
+            play(env, range(1))
+        return np.stack([observations(env, world) for world in range(8)])
+
+    first = opening()
     assert len(np.unique(first, axis=0)) > 1
     env.restart(np.ones(8, bool))
-    assert not np.array_equal(first, [observations(env, world) for world in range(8)])
+    assert not np.array_equal(first, opening())
 
 
 def test_seeding_again_forgets_the_past(start):
