@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from processes import workers
 from run_contents import outcome
 from toys import CPU, Taught, TaughtSettings
 
@@ -24,10 +25,6 @@ A3C = [
     "env={name: 'toys:Taught', task: match, discrete: true, terminates: true, agents: 2}",
     "algorithm={name: a3c, workers: 1, round: 8, rollout: 3, gamma: 0.5, actor_lr: 0.01}",
 ]
-
-
-def workers(process):
-    return [x for x in process.children() if "--multiprocessing-fork" in x.cmdline()]
 
 
 def play(episode=0, **settings):
@@ -74,7 +71,7 @@ def test_two_workers_teach_the_trainers_own_policy(toy, tmp_path):
     assert last["eval/return"] == 5
     assert last["train/return"] > 3  # guessing earns 0
     assert (last["learner/episodes"], last["learner/updates"]) == (240, 480)
-    assert not workers(psutil.Process())
+    assert not workers(os.getpid())
 
 
 def test_priming_alone_teaches_the_experts_actions(toy, tmp_path):
@@ -107,7 +104,7 @@ def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, m
     def die_after_some_updates(state):
         if state.step > 200:
             play_round(state)
-            workers(psutil.Process())[0].kill()
+            workers(os.getpid())[0].kill()
         return play_round(state)
 
     with monkeypatch.context() as patch:
@@ -116,7 +113,7 @@ def test_a_dead_worker_leaves_a_checkpoint_that_resumes_exactly(toy, tmp_path, m
             RunError, match=r"died, with exit code -9.\nThe run is saved at step 2.*resume"
         ):
             marl.train(toy, overrides, out=broken)
-    assert not workers(psutil.Process())
+    assert not workers(os.getpid())
     marl.resume(broken, trust=True)
     assert outcome(broken) == outcome(whole)
 

@@ -7,8 +7,8 @@ import time
 
 import foreign_envs
 import numpy as np
-import psutil
 import pytest
+from processes import workers
 
 import marl
 
@@ -89,8 +89,7 @@ eval: {every: 2}""")
     command = [sys.executable, "-m", "marl", "train", "cliff.yaml", "--out", "run"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as trainer:
         try:
-            children = psutil.Process(trainer.pid).children
-            while sum("spawn_main" in str(x.cmdline()) for x in children()) < 2:  # one evaluates
+            while len(workers(trainer.pid)) < 2:  # one evaluates
                 assert trainer.poll() is None
                 time.sleep(0.1)
             trainer.terminate()
