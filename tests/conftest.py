@@ -1,8 +1,15 @@
+import signal
 import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
+
+
+def pytest_sessionstart():
+    """A run leaves ignored signals alone, and `nohup` or `&` would hand them on ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

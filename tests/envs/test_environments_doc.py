@@ -57,6 +57,7 @@ def test_the_configs_play(text, metric, low, high, tmp_path):
 def test_the_loaded_policy_makes_a_legal_move(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     name = re.search(r"Taxi-v\d", TAXI)[0]
+    pytest.importorskip("gymnasium", minversion="1.3", reason="an older one lacks this Taxi")
     Path("taxi.yaml").write_text(f"env: {{name: gymnasium, id: {name}, episode_steps: 5}}")
     tiny = ["train.steps=16", "eval.episodes=1", "replay.capacity=64", "algorithm.hidden=[4]"]
     marl.train("taxi.yaml", [*QUIET, *tiny, "algorithm.batch_size=8"], out="logs/taxi")

@@ -14,6 +14,8 @@ from marl.config.load import validate
 from marl.core.errors import RunError, UserError
 from marl.envs.registry import ENVIRONMENTS, make_environment
 
+CLIFF = max(name for name in gymnasium.registry if name.startswith("CliffWalking-"))
+
 
 def counted_lengths(names, workers):
     """Each world's episode lengths, checking on the way that every step counts up by one."""
@@ -134,7 +136,7 @@ def test_doubtful_bounds_get_a_notice(keys, message, capsys):
 
 @pytest.mark.parametrize("workers", [0, 1])
 def test_an_endless_episode_is_cut_off_with_one_notice(workers, capsys):
-    cliff = settings("gymnasium", "CliffWalking-v1", episode_steps=7, workers=workers)
+    cliff = settings("gymnasium", CLIFF, episode_steps=7, workers=workers)
     for _ in range(2 - workers):
         with closing(make_environment(cliff, 2, "evaluate")) as env:
             env.reset(np.zeros(2, np.uint64))
@@ -148,7 +150,7 @@ def test_an_endless_episode_is_cut_off_with_one_notice(workers, capsys):
 
 @pytest.mark.parametrize(("keys", "steps"), [({}, 1000), ({"max_episode_steps": 1002}, 1002)])
 def test_by_default_an_episode_ends_but_not_before_its_declared_limit(keys, steps, capsys):
-    with start("gymnasium", "CliffWalking-v1", worlds=1, **keys) as env:
+    with start("gymnasium", CLIFF, worlds=1, **keys) as env:
         up, taken = zeros(env), 0
         while not env.done[0]:
             env.step(up)
