@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import itertools
 import random
 import sys
 from importlib.util import find_spec
@@ -60,6 +61,14 @@ def test_random_layouts_cover_the_distribution_and_no_other_purposes_maps():
     assert {x.side for x in fresh} == {20, 25, 30, 35, 40, 45}
     assert {(x.cities, x.rail_pairs) for x in fresh if x.side == 20} == {(2, 1), (3, 1), (4, 1)}
     assert {x.rail_pairs for x in fresh if x.side == 45} == {2, 3, 4}
+
+
+@pytest.mark.parametrize("cities", range(2, 7))
+def test_cities_are_sorted_by_distance_whatever_the_ties(cities):
+    for distances in itertools.product(range(4), repeat=cities):
+        order = maps.nearest_first(distances)
+        assert sorted(order) == list(range(cities))
+        assert [distances[city] for city in order] == sorted(distances)
 
 
 @rail

@@ -1,5 +1,7 @@
 """Which maps there are: the random ones, and the benchmark's."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,3 +39,18 @@ def random_layout(generator: np.random.Generator, tracks: int | None) -> Layout:
     rails = 3 + int(own.integers(size + 1))
     # With more pairs, two cities would not fit.
     return Layout(side, cities, min((rails + 1) // 2, (side - 14) // 4), seed)
+
+
+def nearest_first(distances: Sequence[float]) -> list[int]:
+    """Sort up to eight cities' indices, with a bitonic network.
+
+    Flatland leaves ties to `np.argsort`, whose answer depends on the processor. The benchmark's
+    checksum is that of NumPy 1.26 with AVX-512, which breaks them as this network does.
+    """
+    keys = [*distances, *[math.inf] * (8 - len(distances))]
+    order = list(range(len(keys)))
+    for stride in (1, 3, 1, 7, 2, 1):
+        for low in range(len(keys)):
+            if low < (high := low ^ stride) and keys[order[low]] > keys[order[high]]:
+                order[low], order[high] = order[high], order[low]
+    return order[: len(distances)]

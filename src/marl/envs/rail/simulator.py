@@ -8,19 +8,17 @@ from typing import Any
 
 from marl.core.errors import import_extra
 from marl.core.spaces import Array
-from marl.envs.rail.maps import Layout
+from marl.envs.rail.maps import Layout, nearest_first
 from marl.envs.rail.track import Journey, Pose
 
 import_extra("flatland", "rail")
 
 from flatland.core.env_observation_builder import DummyObservationBuilder  # noqa: E402
+from flatland.core.grid.grid4_utils import direction_to_point  # noqa: E402
 from flatland.core.transition_map import GridTransitionMap  # noqa: E402
 from flatland.envs.line_generators import sparse_line_generator  # noqa: E402
 from flatland.envs.rail_env import RailEnv  # noqa: E402
-from flatland.envs.rail_generators import (  # noqa: E402
-    rail_from_grid_transition_map,
-    sparse_rail_generator,
-)
+from flatland.envs.rail_generators import SparseRailGen, rail_from_grid_transition_map  # noqa: E402
 from flatland.envs.rail_grid_transition_map import RailGridTransitionMap  # noqa: E402
 from flatland.envs.rewards import Rewards  # noqa: E402
 from flatland.envs.timetable_utils import Timetable  # noqa: E402
@@ -41,6 +39,18 @@ class NoRewards(Rewards):  # type: ignore[misc]
         return 0.0
 
     step_reward = end_of_episode_reward = cumulate = empty = _nothing
+
+
+class PortableRails(SparseRailGen):  # type: ignore[misc]
+    """Flatland's generator, made to join the same cities on every processor."""
+
+    def _closest_neighbour_in_grid4_directions(
+        self, city: int, positions: Sequence[tuple[int, int]]
+    ) -> list[int | None]:
+        row, column = here = positions[city]
+        order = nearest_first([abs(r - row) + abs(c - column) for r, c in positions])
+        closest = {direction_to_point(here, positions[other]): other for other in order[:0:-1]}
+        return [closest.get(direction) for direction in range(4)]
 
 
 class Simulator:
@@ -107,7 +117,7 @@ class Simulators:
 
 
 def _generator(layout: Layout) -> Any:
-    return sparse_rail_generator(
+    return PortableRails(
         max_num_cities=layout.cities,
         grid_mode=False,
         max_rails_between_cities=2,
