@@ -5,6 +5,9 @@ env:
 algorithm:
   shared: true
   critic: central
+  factored: false
+  action_penalty: 1e-5
+  lr_half_life: 1_000_000
   hidden: [128, 128]
   gamma: 0.98
   n_step: 2

@@ -5,7 +5,6 @@ env:
 algorithm:
   shared: true
   gamma: 0.97
-  action_penalty: 1e-3
   lr_half_life: 500_000
   noise: {scale: 2, final_scale: 1}
 train:

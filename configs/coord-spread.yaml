@@ -4,17 +4,17 @@ env:
 algorithm:
   name: maddpg
   critic: local
+  factored: true  # without it, one agent of the three never learns
   gamma: 0.95
   n_step: 5
   tau: 0.05
   normalize: true
   reward_scale: 0.1
-  action_penalty: 1e-5
-  lr_half_life: 1_000_000
+  lr_half_life: 2_000_000
   noise: {kind: ou, scale: 2.5, decay: linear, decay_steps: 1_500_000, final_scale: 0.3}
 replay:
   capacity: 500_000
 train:
-  steps: 1_050_000
+  steps: 3_000_000
 eval:
-  every: 150_000
+  every: 250_000

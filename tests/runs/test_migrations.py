@@ -27,6 +27,7 @@ def test_privileged_stays_off_where_it_did_nothing(env, kept):
 
 
 def test_the_config_that_began_an_old_run_still_continues_it(tmp_path):
+    pytest.importorskip("pettingzoo")
     run = shutil.copytree(STORED, tmp_path / "run")
     assert "privileged: true" in (STORED / "config.yaml").read_text()
     step = checkpoint(run)["step"]
