@@ -14,6 +14,7 @@ from toys import TOY
 
 from marl.config.load import load_experiment
 from marl.config.sweep import load_sweep
+from marl.core import signals
 from marl.core.errors import UserError
 from marl.runs.folder import Run
 from marl.runs.places import locked
@@ -150,6 +151,19 @@ def test_a_failure_is_named_and_stops_no_other_run():
     output = finish(start("sweep", "toy.yaml", "eval.group=nobody,team", "--out", "out"), 1)
     assert "Failed: eval.group=nobody,seed=1: eval.group: there is no group 'nobody'" in output
     assert saved_steps("out") == {"eval.group=team,seed=1": 480}
+
+
+def test_a_run_that_ctrl_c_has_reached_is_not_signalled_again():
+    signals.ever_noted.clear()
+    Path("stop").touch()
+    with signals.caught_signals() as first:
+        process._stop_when_asked(Path("stop"), os.getpid())
+    signals.ever_noted.clear()
+    with signals.caught_signals():
+        signal.raise_signal(signal.SIGINT)
+    with signals.caught_signals() as second:
+        process._stop_when_asked(Path("stop"), os.getpid())
+    assert (first, second) == ([signal.SIGTERM], [])
 
 
 @pytest.mark.slow

@@ -27,6 +27,7 @@ class _Request(threading.local):
 
 
 _request = _Request()
+ever_noted: set[int] = set()  # in this process, for other threads to see
 
 
 @contextmanager
@@ -75,6 +76,7 @@ def _note(number: int, _frame: object) -> None:
     if number not in signals:
         signals.append(number)
         times.append(now)
+        ever_noted.add(number)
     elif number == signal.SIGINT and now - times[signals.index(number)] > ECHO_SECONDS:
         raise KeyboardInterrupt
     if now - max(times[0], _request.interruptible_since) >= GRACE_SECONDS:

@@ -22,6 +22,7 @@ import psutil
 from marl.config.layers import Layer
 from marl.config.load import validate
 from marl.core.errors import Interrupted, RunError, UserError, notice
+from marl.core.signals import ever_noted
 from marl.training.launch import train_experiment
 
 LOG = "train.log"
@@ -78,7 +79,8 @@ def _stop_when_asked(stop_file: Path, parent_id: int) -> None:
             if stop_file.exists():
                 break
             time.sleep(POLL_SECONDS)
-    signal.raise_signal(signal.SIGTERM)
+    if not ever_noted:  # after a Ctrl-C it may have saved by now, and this would cut its end short
+        signal.raise_signal(signal.SIGTERM)
 
 
 def main() -> int:
