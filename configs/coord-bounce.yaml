@@ -12,3 +12,5 @@ algorithm:
   noise: {scale: 1.5}
 train:
   steps: 1_500_000
+eval:
+  every: 150_000

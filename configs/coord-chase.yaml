@@ -17,3 +17,5 @@ replay:
   capacity: 200_000
 train:
   steps: 1_500_000
+eval:
+  every: 150_000
