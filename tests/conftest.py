@@ -7,9 +7,10 @@ import pytest
 
 
 def pytest_sessionstart():
-    """A run leaves ignored signals alone, and `nohup` or `&` would hand them on ignored."""
+    """Tests send these signals, which `nohup` or `&` would have left ignored."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

@@ -49,7 +49,9 @@ class PortableRails(SparseRailGen):  # type: ignore[misc]
     ) -> list[int | None]:
         row, column = here = positions[city]
         order = nearest_first([abs(r - row) + abs(c - column) for r, c in positions])
-        closest = {direction_to_point(here, positions[other]): other for other in order[:0:-1]}
+        closest: dict[int, int] = {}
+        for other in order[1:]:  # the first is the city itself
+            closest.setdefault(direction_to_point(here, positions[other]), other)
         return [closest.get(direction) for direction in range(4)]
 
 
