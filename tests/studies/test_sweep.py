@@ -29,6 +29,12 @@ def folder(toy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def no_signal_yet():
+    """As in a run's own process. Earlier tests have sent signals to this one."""
+    signals.ever_noted.clear()
+
+
 @pytest.fixture
 def trained(monkeypatch):
     """Put an instant stand-in in the place of training. This lists the runs that it was given."""
@@ -154,7 +160,6 @@ def test_a_failure_is_named_and_stops_no_other_run():
 
 
 def test_a_run_that_ctrl_c_has_reached_is_not_signalled_again():
-    signals.ever_noted.clear()
     Path("stop").touch()
     with signals.caught_signals() as first:
         process._stop_when_asked(Path("stop"), os.getpid())
