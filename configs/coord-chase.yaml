@@ -1,20 +1,19 @@
 # Two predators trap a faster, scripted prey against the walls.
-extends: coord-spread
 env:
   name: coord_chase
 algorithm:
+  name: maddpg
   shared: true
-  critic: central
-  factored: false
-  action_penalty: 1e-5
-  lr_half_life: 1_000_000
-  hidden: [128, 128]
-  gamma: 0.98
+  gamma: 0.97
   n_step: 2
-  batch_size: 512
-  noise: {scale: 1, final_scale: 0.1}
+  tau: 0.1
+  normalize: true
+  layer_norm: true
+  value_rescaling: true  # values grow a thousandfold as the trap is learned
+  lr_half_life: 1_000_000
+  noise: {kind: ou, scale: 1.5, decay: linear, decay_steps: 1_500_000, final_scale: 0.3}
 replay:
-  capacity: 200_000
+  capacity: 1_500_000
 train:
   steps: 1_500_000
 eval:

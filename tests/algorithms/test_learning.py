@@ -41,6 +41,21 @@ def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, valu
     assert values[:, ending].mean().item() == pytest.approx(value, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("replay.finite_horizon", 4), ("algorithm.value_rescaling", 2)],
+)
+def test_the_value_of_a_reward_of_4_at_a_time_limit(setting, value):
+    """It is 4 / (1 − γ) = 8 if the task goes on, and 8 is rescaled to √9 − 1."""
+    overrides = ["algorithm.name=maddpg", "algorithm.reward_scale=4", f"{setting}=true"]
+    with toy_training(*QUICK, *overrides, "env.length=1", "env.clock_shown=false") as state:
+        advance(state, 1600)
+        critic = state.learner.algorithms["team"].critic
+        part = random_batch(state.learner.replay, 64)["team"]
+        values = critic(critic.features(part.now), part.action)
+    assert values.mean().item() == pytest.approx(value, abs=0.1)
+
+
 @pytest.mark.parametrize("name", ALGORITHMS)
 @pytest.mark.parametrize("device", ["cpu", GPU])
 @pytest.mark.slow

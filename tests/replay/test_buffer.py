@@ -74,7 +74,8 @@ def close(actual, expected):
 def test_n_step_returns_and_history_windows_equal_a_plain_loop(seed):
     n_step, history, times = 1 + seed % 4, 1 + seed % 3, 5 + 7 * seed
     layouts = {"g": BatchLayout(GROUP, GAMMA, history=history)}
-    replay = Replay(ReplaySettings(capacity=20 * WORLDS + 1), layouts, WORLDS, CPU, n_step)
+    settings = ReplaySettings(capacity=20 * WORLDS + 1, finite_horizon=seed > 7)
+    replay = Replay(settings, layouts, WORLDS, CPU, n_step)
     steps = fill(replay, times, seed)
     rows, weights = replay.draw(600, 0)
     batch = replay.batch(rows, weights)
@@ -94,7 +95,8 @@ def test_n_step_returns_and_history_windows_equal_a_plain_loop(seed):
         close(part.now.observation[:, index], first.now)
         close(part.action[:, index], first.action)
         close(part.reward[:, index], sum(GAMMA**k * step.reward for k, step in enumerate(span)))
-        close(part.discount[:, index], GAMMA ** len(span) * ~last.terminated)
+        ended = last.terminated | (last.done & settings.finite_horizon)
+        close(part.discount[:, index], GAMMA ** len(span) * ~ended)
         close(part.next.observation[:, index], last.next)
         close(part.weight[:, index], first.active)
         check_window(part.now.past, index, row - WORLDS, first.age)

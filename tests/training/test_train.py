@@ -119,6 +119,7 @@ def test_a_run_says_so_exactly_when_it_will_make_no_update(overrides, toy, tmp_p
         (["env.discrete=true", "algorithm={name: maddpg, noise: {sigma: 1}}"], "noise"),
         (["algorithm={name: mappo, core_size: 8}"], "core_size"),
         (["algorithm.name=mappo", "replay.prioritized=true"], "prioritized"),
+        (["algorithm.name=mappo", "replay.finite_horizon=true"], "finite_horizon"),
         (["algorithm.privileged=true", "replay.prioritized=true"], None),
     ],
 )

@@ -185,6 +185,9 @@ class MaddpgSettings(CommonOffPolicySettings, WindowSettings):
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
     action_penalty: float = Field(1e-3, ge=0)
     """The weight of the actor's squared output before tanh, which keeps it from saturating."""
+    value_rescaling: bool = False
+    """Critics learn about the square root of values above 1, so that large returns drown neither
+    small ones nor `action_penalty`."""
 
 
 class Matd3Settings(MaddpgSettings):

@@ -46,6 +46,7 @@ class Replay:
         key = "algorithm.rollout" if whole else "replay.capacity"  # what sets the size
         self.layouts = layouts
         self.prioritized = settings.prioritized
+        self.finite_horizon = settings.finite_horizon
         self.n_step = n_step
         self.device = device
         self.ages: Array = np.zeros(worlds, np.int64)  # steps taken in each world's episode
@@ -96,6 +97,8 @@ class Replay:
             self._stage_moment(f"{name}/next_", views[name])
             ring.staged[f"{name}/reward"][:] = rewards[name]
             ring.staged[f"{name}/continues"][:] = ~views[name].terminated
+            if self.finite_horizon:
+                ring.staged[f"{name}/continues"][done] = False
         if self.sequences:
             self.sequences.begin(ring.written, self.ages, self._memories)
         ring.append()

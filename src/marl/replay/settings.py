@@ -8,6 +8,9 @@ from marl.core.schema import Settings
 class ReplaySettings(Settings):
     capacity: int = Field(1_000_000, ge=1)
     """How many transitions are kept. One transition is one step of one world."""
+    finite_horizon: bool = False
+    """Take an episode's time limit as its true end, with no value beyond it. This is right only
+    where agents observe the time."""
     prioritized: bool = False
     """Sample in proportion to (|TD error| + epsilon) ^ alpha, not uniformly."""
     alpha: float = Field(0.7, ge=0, le=1)

@@ -93,6 +93,32 @@ def test_factored_critics_are_fitted_by_the_mean_over_the_agents_that_are_there(
     assert alone.losses["critic"] > expected
 
 
+@pytest.mark.parametrize(
+    ("factored", "rewards", "targets"),
+    [
+        # The target critics give 3 and −1, which stand for 15 and −3, and the discount is a half.
+        (False, [0.5, -13.5], [2, -3]),  # from 8 and −15
+        # Their mean, 1, stands for 3. With the mean reward, that comes to 24.
+        (True, [20.0, 25.0], [4, 4]),
+    ],
+)
+def test_rescaled_targets_by_hand(factored, rewards, targets):
+    overrides = ["env.agents=2", "algorithm.name=maddpg", f"algorithm.factored={factored}"]
+    with toy_training(*overrides, "algorithm.value_rescaling=true") as state:
+        part = sample(state, 1)["team"]
+        both = torch.ones(2, 1)
+        part = part._replace(
+            reward=torch.tensor(rewards)[:, None],
+            discount=both / 2,
+            next=part.next._replace(active=both),
+        )
+        last_layer = state.learner.algorithms["team"].target_critic.layers[-1]
+        last_layer.weight.zero_()
+        last_layer.bias.copy_(torch.tensor([3.0, -1.0]).view(2, 1, 1))
+        outcome = update(state.learner.algorithms, {"team": part}, [])["team"]
+    assert outcome.target.flatten().tolist() == pytest.approx(targets)
+
+
 def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds():
     overrides = ["algorithm.name=matd3", "algorithm.target_noise=1"]
     with toy_training(*overrides) as state:

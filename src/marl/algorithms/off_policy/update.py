@@ -9,7 +9,9 @@ from torch import Tensor
 
 from marl.algorithms.context import context
 from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
+from marl.algorithms.settings import MaddpgSettings
 from marl.core.batch import Transitions
+from marl.networks.heads import Choice
 
 
 class Outcome(NamedTuple):
@@ -39,12 +41,12 @@ def update(
             critic = algorithm.target_critic
             next_context = context(name, algorithm.settings, after, next_actions)
             next_values = critic(critic.features(part.next), next_choice.action, *next_context)
-            target = part.reward + part.discount * algorithm.next_value(next_values, next_choice)
+            target = _target(algorithm, part, next_values, next_choice)
         features[name] = algorithm.critic.features(part.now)
         replayed = context(name, algorithm.settings, now, taken)
         values = algorithm.critic(features[name], part.action, *replayed)
         if algorithm.settings.factored:
-            values, target = (_team_mean(x, part.now.active) for x in (values, target))
+            values = _team_mean(values, part.now.active)
         errors = algorithm.critic_loss(values, target)
         loss = algorithm.minimize(errors, part.weight, {algorithm.critic_optimizer: 1})
         outcomes[name] = Outcome({"critic": loss}, values.detach(), target)
@@ -66,6 +68,31 @@ def update(
         losses |= algorithm.after_actor_step(choice, part, partial(score, name, jointly=True))
         algorithm.move_targets(algorithm.settings.tau)
     return outcomes
+
+
+def _target(
+    algorithm: OffPolicyAlgorithm, batch: Transitions, next_values: Tensor, next_choice: Choice
+) -> Tensor:
+    """Reward + discount × the next value, in the critic's own units."""
+    settings = algorithm.settings
+    rescaled = isinstance(settings, MaddpgSettings) and settings.value_rescaling
+    if rescaled:
+        if settings.factored:  # it is the team's mean that was rescaled, not each part
+            next_values = _team_mean(next_values, batch.next.active)
+        next_values = _restore(next_values)
+    target = batch.reward + batch.discount * algorithm.next_value(next_values, next_choice)
+    if settings.factored:
+        target = _team_mean(target, batch.now.active)
+    return _rescale(target) if rescaled else target
+
+
+def _rescale(value: Tensor) -> Tensor:
+    """sign(x) (√(|x| + 1) − 1), after Pohlen et al. (2018), in a form that is exact near 0."""
+    return value / ((value.abs() + 1).sqrt() + 1)
+
+
+def _restore(rescaled: Tensor) -> Tensor:
+    return rescaled * (rescaled.abs() + 2)
 
 
 def _team_mean(x: Tensor, active: Tensor) -> Tensor:
