@@ -1,6 +1,8 @@
 # MADDPG, TeamReg and CoachReg on the four coordination tasks, each with the same search budget.
 env:
-  worlds: 512  # quicker than the presets' 128, with as many updates
+  worlds: 512
+algorithm:
+  noise: {decay_steps: 1_500_000}
 train:
   steps: 1_500_000
 sweep:
