@@ -4,14 +4,15 @@ env:
   worlds: 512
 algorithm:
   name: maddpg
-  gamma: 0.995  # the only reward comes some 60 steps in
+  critic: local
+  factored: true  # with central critics, about one seed in four learns to aim late or never
+  gamma: 0.99  # the only reward comes some 60 steps in
   n_step: 8
   tau: 0.05
   normalize: true
   layer_norm: true
-  reward_scale: 0.1
-  action_penalty: 3e-3
-  lr_half_life: 800_000
+  action_penalty: 1e-2
+  lr_half_life: 1_000_000
   noise: {kind: ou, scale: 2.5, decay: linear, decay_steps: 1_500_000, final_scale: 0.6}
 replay:
   finite_horizon: true  # agents see the clock, so a value past the limit is never corrected

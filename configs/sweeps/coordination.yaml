@@ -13,13 +13,12 @@ sweep:
     Compromise: {extends: coord-compromise}
   grid:
     algorithm.name: [maddpg, teamreg, coachreg]
-    seed: [1, 2, 3, 4, 5]
+    seed: [41, 42, 43, 44, 45]
   search:
     trials: 8
     grace: 0.6  # a sparse reward is found late
     ranges:
       algorithm.actor_lr: {log_uniform: [3e-4, 2e-3]}
-      algorithm.action_penalty: {log_uniform: [1e-4, 2e-3]}
       algorithm.predicting: {log_uniform: [1e-4, 0.1]}
       algorithm.predictable: {log_uniform: [1e-4, 0.1]}
       algorithm.follow_coach: {log_uniform: [1e-3, 1]}
