@@ -5,7 +5,7 @@ env:
 algorithm:
   name: maddpg
   critic: local
-  factored: true  # with central critics, more seeds are slow to agree on how to aim
+  factored: true  # with central critics, more seeds are slow to learn to aim
   gamma: 0.99  # the only reward comes some 60 steps in
   n_step: 8
   tau: 0.05
