@@ -15,6 +15,7 @@ from torch import Tensor
 from marl.networks.kernels.elementwise import apply, reduce, same
 from marl.networks.kernels.language import where
 from marl.networks.kernels.launch import Formula
+from marl.networks.kernels.layer_norm import normalize, normalize_backward
 from marl.networks.kernels.product import product, row_products
 
 CACHE_LINE = 16  # floats
@@ -44,13 +45,14 @@ class Stage(NamedTuple):
     weight: Tensor  # [member, input, unit]
     bias: Tensor  # [member, 1, unit]
     activation: Activation = NO_ACTIVATION
+    norm: tuple[Tensor, ...] = ()  # the gain and bias of a layer norm before the activation
 
 
 def run_stages(stages: Sequence[Stage], parts: Sequence[Tensor], frozen: bool = False) -> Tensor:
     """The input is `parts` side by side, each [..., size] and broadcast to the first."""
     if not torch.is_grad_enabled():
         return _forward(stages, parts)[0]
-    parameters = [] if frozen else [x for stage in stages for x in (stage.weight, stage.bias)]
+    parameters = [] if frozen else [x for s in stages for x in (s.weight, s.bias, *s.norm)]
     output: Tensor = _Dense.apply(stages, len(parts), *parts, *parameters)  # type: ignore[no-untyped-call]
     return output
 
@@ -107,17 +109,24 @@ class _Folding(NamedTuple):
 
 def _forward(
     stages: Sequence[Stage], parts: Sequence[Tensor]
-) -> tuple[Tensor, _Folding, list[Tensor]]:
-    """The output, and for the way back each stage's input and the last one's output."""
+) -> tuple[Tensor, _Folding, list[Tensor], dict[int, tuple[Tensor, Tensor]]]:
+    """The output, and what the way back needs.
+
+    That is each stage's input and the last one's output, and each layer norm's moments and input.
+    """
     members = stages[0].weight.shape[0]
     folding = _Folding.of(parts[0].shape[:-1], members)
-    trail = [folding.fold(parts)]
-    for weight, bias, activation in stages:
+    trail, normed = [folding.fold(parts)], {}
+    for index, (weight, bias, activation, norm) in enumerate(stages):
         x, y = trail[-1], new_rows(members, weight.shape[2], trail[0].shape[-1])
         out, weight, bias = (_stacked_as(x, folding, z) for z in (y, weight.mT, bias.mT))
-        product(out, weight, x, activation.forward, bias)
+        product(out, weight, x, (NO_ACTIVATION if norm else activation).forward, bias)
+        if norm:
+            normed[index] = new_rows(members, 2, y.shape[-1]), y
+            y = new_rows(*y.shape)
+            normalize(y, *normed[index], norm[0].mT, norm[1].mT, activation.forward)
         trail.append(y)
-    return folding.unfold(trail[-1]), folding, trail
+    return folding.unfold(trail[-1]), folding, trail, normed
 
 
 def _stacked_as(x: Tensor, folding: _Folding, by_member: Tensor) -> Tensor:
@@ -125,10 +134,22 @@ def _stacked_as(x: Tensor, folding: _Folding, by_member: Tensor) -> Tensor:
     return by_member if x.dim() == 3 else by_member.view(*folding.stack, *by_member.shape[1:])
 
 
+def _of_norm(gain: Tensor, moments: Tensor, x: Tensor, gradient: Tensor) -> list[Tensor]:
+    """The gradients of a layer norm's gain and bias."""
+    of_gain, of_bias = gain.new_empty(gain.shape), gain.new_empty(gain.shape)
+    reduce("sum", of_gain.mT, _times_normalized, gradient, x, *moments.split(1, 1))
+    reduce("sum", of_bias.mT, same, gradient)
+    return [of_gain, of_bias]
+
+
+def _times_normalized(gradient: Any, x: Any, mean: Any, scale: Any) -> Any:
+    return gradient * (x - mean) * scale
+
+
 class _Dense(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, stages: Sequence[Stage], count: int, *tensors: Tensor) -> Tensor:
-        output, ctx.folding, ctx.trail = _forward(stages, tensors[:count])
+        output, ctx.folding, ctx.trail, ctx.normed = _forward(stages, tensors[:count])
         ctx.stages, ctx.learning = stages, len(tensors) > count
         ctx.sizes = [part.shape[-1] for part in tensors[:count]]
         return output
@@ -143,7 +164,12 @@ class _Dense(torch.autograd.Function):
             apply(activation.backward, [gradient], after, output)
         of_parameters: list[Tensor] = []
         for index in reversed(range(len(stages))):
-            (weight, bias, _), x = stages[index], inputs[index]
+            (weight, bias, _, norm), x = stages[index], inputs[index]
+            if norm:
+                if ctx.learning:
+                    of_parameters[:0] = _of_norm(norm[0], *ctx.normed[index], gradient)
+                after, gradient = gradient, new_rows(*gradient.shape)
+                normalize_backward(gradient, *ctx.normed[index], norm[0].mT, after)
             if ctx.learning:
                 of_weight, of_bias = weight.new_empty(weight.shape), bias.new_empty(bias.shape)
                 row_products(

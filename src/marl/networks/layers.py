@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from marl.networks.dense import Stage, run_stages
 from marl.networks.kernels.launch import use_kernels
+from marl.networks.kernels.layer_norm import EPSILON
 from marl.networks.stored import Parts, StoredModule
 
 
@@ -45,9 +46,8 @@ class LayerNorm(Layer):
         self.bias = nn.Parameter(torch.zeros(members, 1, size))
 
     def forward(self, x: Tensor) -> Tensor:
-        # Written out, as torch's own would first reorder the memory that the kernels work in.
         centred = x - x.mean(-1, keepdim=True)
-        normal = centred * (centred.square().mean(-1, keepdim=True) + 1e-5).rsqrt()
+        normal = centred * (centred.square().mean(-1, keepdim=True) + EPSILON).rsqrt()
         weight, bias = (self._per_member(own, x.shape) for own in (self.weight, self.bias))
         return normal * weight + bias
 

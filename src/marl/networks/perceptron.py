@@ -16,7 +16,7 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh, "el
 
 
 class Perceptron(nn.Sequential):
-    """Any modules. The kernels take each run of stacked linear layers and activations at once."""
+    """Any modules. The kernels take each run of stacked layers and activations at once."""
 
     def forward(self, *parts: Tensor, frozen: bool = False) -> Tensor:
         """The input is `parts` side by side, each [..., size] and broadcast to the first.
@@ -40,9 +40,14 @@ def _take_stages(layers: list[nn.Module]) -> list[Stage]:
     """Remove the layers at the front that the kernels can run."""
     stages = []
     while layers and type(linear := layers[0]) is Linear:
-        activation = _as_activation(layers[1]) if layers[1:] else None
-        del layers[: 2 if activation else 1]
-        stages.append(Stage(linear.weight, linear.bias, activation or NO_ACTIVATION))
+        del layers[0]
+        norm: tuple[Tensor, ...] = ()
+        if layers and type(layer := layers[0]) is LayerNorm:
+            norm = layer.weight, layer.bias
+            del layers[0]
+        if activation := _as_activation(layers[0]) if layers else None:
+            del layers[0]
+        stages.append(Stage(linear.weight, linear.bias, activation or NO_ACTIVATION, norm))
     return stages
 
 
