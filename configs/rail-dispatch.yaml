@@ -8,7 +8,6 @@ algorithm:
   gamma: 0.998  # much less, and putting off a long trip for ever would pay
   actor_lr: 5e-3
   lr_half_life: 15_000
-  normalize: true
   reward_floor: -30
   reward_scale: 0.05
   rollout: 8

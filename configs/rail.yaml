@@ -6,7 +6,6 @@ algorithm:
   gamma: 0.97
   actor_lr: 5e-4
   lr_half_life: 500_000
-  normalize: true
   reward_floor: -30
   reward_scale: 0.05
   rollout: 384

@@ -63,15 +63,22 @@ algorithm:
   critic: local
   privileged: true
   gamma: 0.985
-  n_step: 3
-  actor_every: 2
-  tau: 0.1
   target_entropy: -1.5
   lr_half_life: 450_000
-  normalize: true
   reward_floor: -20  # the -100 for straying would drown the rest of the signal
   reward_scale: 0.1
+  # The learner that this preset was tuned with, where that is not the default.
+  hidden: [64, 64]
+  layer_norm: false
+  batch_size: 256
+  actor_lr: 1e-3
+  critic_lr: 2e-3
+  wander: 0
+  action_penalty: 0
+  pessimism: 1
+  temperature: 0.05
 train:
+  warmup: 10_000
   steps: 1_200_000
   steps_per_update: 64
 eval:

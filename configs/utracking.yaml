@@ -69,14 +69,21 @@ algorithm:
   critic: local
   privileged: true
   gamma: 0.9
-  n_step: 3
-  actor_every: 2
-  tau: 0.1
   lr_half_life: 200_000
-  normalize: true
   reward_floor: -20
   reward_scale: 0.1
+  # The learner that this preset was tuned with, where that is not the default.
+  hidden: [64, 64]
+  layer_norm: false
+  batch_size: 256
+  actor_lr: 1e-3
+  critic_lr: 2e-3
+  wander: 0
+  action_penalty: 0
+  pessimism: 1
+  temperature: 0.05
 train:
+  warmup: 10_000
   steps: 500_000
   steps_per_update: 64
 eval:

@@ -326,3 +326,14 @@ class Simulated(Counter):
         if self.fault == "hang":
             time.sleep(60)
         return super().step(action)
+
+
+def timed_pendulum():
+    timed = gymnasium.wrappers.TimeAwareObservation(gymnasium.make("Pendulum-v1"))
+    return gymnasium.wrappers.RecordEpisodeStatistics(timed)
+
+
+def declared_pendulum():
+    env = gymnasium.make("Pendulum-v1")
+    env.metadata = {"shows_clock": True}
+    return env

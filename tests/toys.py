@@ -13,6 +13,7 @@ from marl.config.load import validate
 from marl.config.yaml_text import dump_yaml
 from marl.core.device import seeded_torch
 from marl.envs.registry import make_environment
+from marl.training.survey import settle
 from marl.training.synchronous import SynchronousTrainer
 
 CPU = torch.device("cpu")
@@ -125,6 +126,10 @@ class Toy(marl.Environment):
         return np.full((8, 8, 3), 40 * scenes["age"][time], np.uint8)
 
 
+class Clocked(Toy):
+    shows_clock = True
+
+
 class TaughtSettings(ToySettings):
     scripted_policies: ClassVar = {"contrary": "Give the discrete action that the cue does not."}
 
@@ -140,13 +145,17 @@ TOY = {
     "name": "toy",
     "device": "cpu",
     "env": {"name": "toys:Toy", "worlds": 8},
-    "algorithm": {"name": "masac", "hidden": [16, 16], "batch_size": 32},
-    "replay": {"capacity": 400},
+    # No schedule follows train.steps, so that runs of different lengths begin alike.
+    "algorithm": {"name": "masac", "hidden": [16, 16], "batch_size": 32, "gamma": 0.99}
+    | {"lr_half_life": None, "wander_steps": 1000},
+    "replay": {"capacity": 400, "beta_steps": 1000},
     "train": {"steps": 480, "warmup": 160, "steps_per_update": 16},
     "eval": {"every": 160, "episodes": 8},
     "checkpoint": {"every": 160},
     "log": {"every": 80, "progress": False},
 }
+# The learner then works in the task's own units, as hand arithmetic does.
+RAW = "algorithm={reward_scale: 1, normalize: false}"
 
 
 def toy_config(folder):
@@ -161,7 +170,7 @@ def toy_training(*overrides, device=CPU):
     experiment = validate(overlay(TOY, parse_overrides(overrides)))
     with seeded_torch(experiment.seed, 1, device):
         env = make_environment(experiment.env, experiment.env.worlds, "train")
-        yield SynchronousTrainer(experiment, env, device)
+        yield SynchronousTrainer(settle(experiment, env)[0], env, device)
 
 
 def random_batch(replay, rows):

@@ -14,7 +14,7 @@ from marl.envs.registry import make_environment
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
 from marl.networks.architecture import Architecture
-from marl.networks.critic import Critic
+from marl.networks.critic import Critic, Sight
 from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy, save_policy
 from marl.training.asynchronous.worker import Player
@@ -43,7 +43,7 @@ def test_a_shared_policy_is_paid_for_differing_only_with_it(settings, expected):
 
 
 def test_a3c_learns_to_differ_too():
-    settings = A3cSettings(name="a3c", agent_id=True, actor_lr=0.003, override_decay=0.05)
+    settings = A3cSettings(name="a3c", gamma=0.99, lr_half_life=None, agent_id=True, actor_lr=0.003, override_decay=0.05)
     with toy_training(*DIFFER) as state:
         env = make_environment(state.experiment.env, 1, "train")
         algorithm = A3c(settings, env.groups["team"], 0, 1, CPU)
@@ -58,7 +58,7 @@ def test_each_twin_critic_sees_each_agents_own_index(shared):
         Group(("a", "b", "c"), 2, Discrete(2)),
         Architecture((8,), shared=shared, agent_id=True),
         2,
-        0,
+        Sight(),
     )
     seen = torch.randn(3, 5, 2)
     features = critic.features(Moment(seen, None, None, None))

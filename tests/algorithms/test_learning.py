@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from toys import ALGORITHMS, CPU, advance, random_batch, toy_training
+from toys import ALGORITHMS, CPU, RAW, advance, random_batch, toy_training
 
+import marl
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
+from marl.runs.folder import Run
+from marl.training.choice import open_trainer
 
 QUICK = ["algorithm.actor_lr=0.003", "algorithm.critic_lr=0.01", "algorithm.tau=0.2"]
 QUICK += ["algorithm.hidden=[32, 32]"]
@@ -25,7 +28,7 @@ def score(*overrides, updates=200, device=CPU):
 def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, value):
     """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
     overrides = [f"algorithm.name={name}", "env.length=1", f"env.terminates={terminates}"]
-    overrides += ["env.clock_shown=false"]
+    overrides += ["env.clock_shown=false", RAW]
     if "sac" in name:
         overrides += ["algorithm.temperature=1e-6"]
     if name == "mahrsac":
@@ -41,19 +44,34 @@ def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, valu
     assert values[:, ending].mean().item() == pytest.approx(value, abs=0.1)
 
 
-@pytest.mark.parametrize(
-    ("setting", "value"),
-    [("replay.finite_horizon", 4), ("algorithm.value_rescaling", 2)],
-)
-def test_the_value_of_a_reward_of_4_at_a_time_limit(setting, value):
-    """It is 4 / (1 − γ) = 8 if the task goes on, and 8 is rescaled to √9 − 1."""
-    overrides = ["algorithm.name=maddpg", "algorithm.reward_scale=4", f"{setting}=true"]
-    with toy_training(*QUICK, *overrides, "env.length=1", "env.clock_shown=false") as state:
-        advance(state, 1600)
-        critic = state.learner.algorithms["team"].critic
-        part = random_batch(state.learner.replay, 64)["team"]
-        values = critic(critic.features(part.now), part.action)
-    assert values.mean().item() == pytest.approx(value, abs=0.1)
+@pytest.mark.parametrize("name", ["masac", "mappo", "qmix", "a3c"])
+@pytest.mark.parametrize(("world", "value"), [("Toy", 2), ("Clocked", 1)])
+def test_every_learner_ends_its_values_at_the_limit_of_a_world_that_shows_its_clock(
+    name, world, value, toy, tmp_path
+):
+    """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
+    task = f"env={{name: 'toys:{world}', length: 1, clock_shown: false, discrete: true}}"
+    own = {
+        "masac": "tau: 0.2",
+        "qmix": "tau: 0.2",
+        "mappo": "rollout: 4, epochs: 1",
+        "a3c": "workers: 1, round: 400",
+    }
+    learner = f"algorithm={{name: {name}, gamma: 0.5, critic_lr: 0.01, {own[name]}}}"
+    steps = 400 if name == "a3c" else 3200
+    overrides = [task, learner, RAW, f"train.steps={steps}", "eval.every=1e6", "checkpoint.every=1e6"]
+    run = marl.train(toy, overrides, out=tmp_path / "run").path
+    experiment = Run(run).experiment(trust=True)
+    with open_trainer(experiment, Run(run).read("last")) as trainer:
+        algorithm = trainer.learner.algorithms["team"]
+        if name == "a3c":
+            learned = algorithm.critic(torch.tensor([[[[0.0, 1.0]]]])).item()
+        elif name == "mappo":
+            learned = algorithm.last_returns[0].item()
+        else:
+            learned = trainer.learner.predict("team", random_batch(trainer.learner.replay, 64))
+            learned = learned.mean().item()
+    assert learned == pytest.approx(value, abs=0.15)
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
@@ -98,7 +116,7 @@ def test_only_a_policy_with_memory_recalls_a_cue(overrides, recalls):
 
 @pytest.mark.parametrize("overrides", [["algorithm.history=3"], ["algorithm.name=mahrsac"]])
 def test_replay_gives_networks_the_same_past_that_they_had_when_acting(overrides):
-    overrides += ["env.length=20", "env.ragged=true", "env.agents=2", "train.warmup=1e6"]
+    overrides += ["env.length=20", "env.ragged=true", "env.agents=2", "train.warmup=1e6", RAW]
     with toy_training(*overrides) as state:
         learner, outputs = state.learner, []
         policy = learner.policies["team"]

@@ -16,7 +16,7 @@ ELABORATE += ["algorithm={lr_half_life: 100, shared: true, activation: elu, weig
 def trained(*overrides):
     with toy_training(*ODD, *overrides) as state:
         advance(state, 160)
-        return state.learner.state(), state.learner.statistics(state.step, clear=False)
+        return state.learner.state(), state.learner.statistics(state.step)
 
 
 def assert_close(fast, plain):
@@ -65,14 +65,14 @@ def test_so_does_attention(shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "calls"), [("Averaged", 6), ("Replayed", 2)], ids=["by default", "if it asks"]
+    ("name", "calls"), [("Averaged", 3), ("Replayed", 2)], ids=["by default", "if it asks"]
 )
 def test_a_users_python_runs_at_every_update_unless_it_asks_to_be_replayed(name, calls):
     with toy_training(*ODD, f"algorithm.name=own_algorithms:{name}") as state:
         advance(state, 160)
     assert state.learner.algorithms["team"].calls == calls
     assert_close(
-        (state.learner.state(), state.learner.statistics(160, clear=False)),
+        (state.learner.state(), state.learner.statistics(160)),
         trained("algorithm={name: own_algorithms:Averaged, eager: true}"),
     )
 

@@ -26,7 +26,8 @@ def test_the_first_update_comes_when_the_settings_say(overrides):
 
 @pytest.mark.parametrize("memory", ["history=3", "core=gru"])
 def test_a_users_algorithm_trains_with_memory(memory):
-    with toy_training("algorithm.name=own_algorithms:Averaged", f"algorithm.{memory}") as state:
+    named = "algorithm={name: own_algorithms:Averaged, actor_every: 1}"
+    with toy_training(named, f"algorithm.{memory}") as state:
         algorithm = state.learner.algorithms["team"]
         before = [x.clone() for x in algorithm.policy.encoder.parameters()]
         advance(state, 240)
@@ -36,7 +37,7 @@ def test_a_users_algorithm_trains_with_memory(memory):
 
 
 def test_the_activation_is_saved_with_the_policy():
-    with toy_training("algorithm.activation=tanh") as state:
+    with toy_training("algorithm={activation: tanh, layer_norm: false}") as state:
         policy = restore_policy(state.policies()["team"])
     x, (first, _, second, _, last) = torch.randn(1, 5, 2), policy.layers
     torch.testing.assert_close(policy.layers(x), last(second(first(x).tanh()).tanh()))

@@ -77,10 +77,11 @@ def test_absent_keys_take_the_static_presets_values_and_are_listed(write, capsys
     experiment, static = load_experiment(write("[hyperparam]")), load_experiment("tracking-static")
     speeds = {"min_target_speed", "max_target_speed"}  # a static target has no use for them
     assert experiment.env.model_dump(exclude=speeds) == static.env.model_dump(exclude=speeds)
-    assert (experiment.algorithm.hidden, experiment.train) == (
-        static.algorithm.hidden,
-        static.train,
-    )
+    algorithm = experiment.algorithm
+    assert (algorithm.hidden, experiment.train.steps) == ((64, 64), static.train.steps)
+    assert (algorithm.critic, algorithm.n_step, algorithm.pessimism) == ("central", 1, 1)
+    assert not (algorithm.normalize or algorithm.layer_norm or algorithm.wander)
+    assert (algorithm.lr_half_life, algorithm.reward_scale) == (None, 0.1)
     (notice,) = capsys.readouterr().err.splitlines()
     assert "egocentric" in notice
     assert "max_range" in notice

@@ -5,7 +5,7 @@ from toys import advance, toy_training
 
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
-from marl.networks.critic import Critic
+from marl.networks.critic import Critic, Sight
 from marl.networks.pooling import Team, mean_of_teammates
 
 
@@ -17,13 +17,14 @@ def test_each_agent_gets_the_mean_of_the_others_that_are_active():
 
 
 @pytest.mark.parametrize("jointly", [False, True])
-def test_a_value_depends_on_teammates_but_trains_their_actors_only_if_asked(jointly):
+@pytest.mark.parametrize(("kind", "others"), [("pooled", 0), ("mixed", 4)])
+def test_a_value_depends_on_teammates_but_trains_their_actors_only_if_asked(kind, others, jointly):
     torch.manual_seed(0)
-    critic = Critic(Group(("a", "b"), 3, Box(-1, 1)), Architecture((16, 16)), 1, 1, pooled=True)
+    critic = Critic(Group(("a", "b"), 3, Box(-1, 1)), Architecture((16, 16)), 1, Sight(kind, 1, others=others))
     features, action = torch.randn(1, 2, 5, 3), torch.randn(2, 5, 1, requires_grad=True)
-    team = Team(torch.ones(2, 5), jointly)
+    seen = [torch.zeros(2, 5, others)] * bool(others) + [Team(torch.ones(2, 5), jointly)]
     first, moved = (
-        critic(features, action + torch.tensor([0, shift]).view(2, 1, 1), team, frozen=True)[0, 0]
+        critic(features, action + torch.tensor([0, shift]).view(2, 1, 1), *seen, frozen=True)[0, 0]
         for shift in (0, 1)
     )
     assert not torch.allclose(first, moved)

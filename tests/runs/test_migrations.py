@@ -21,9 +21,40 @@ def test_every_older_format_has_its_steps():
 def test_privileged_stays_off_where_it_did_nothing(env, kept):
     on = {"algorithm": {"privileged": True}}
     values = {"env": {"name": env}, **on, "groups": {"red.team": on}}
-    after = {"algorithm": {"privileged": kept}}
-    assert migrate_config(values, 1) == {**values, **after, "groups": {"red.team": after}}
+    after = migrate_config(values, 1)
+    assert [x["algorithm"]["privileged"] for x in (after, after["groups"]["red.team"])] == [kept] * 2
     assert migrate_config(values, FORMAT) == values
+
+
+def test_a_group_keeps_the_defaults_that_its_own_algorithm_had():
+    run = Run(STORED.with_name("matd3-tag-groups"))
+    predators, prey = map(run.experiment().algorithm_of, ["predator", "prey"])
+    assert (predators.actor_every, predators.action_penalty, predators.pessimism) == (2, 1e-3, 1)
+    assert (prey.actor_every, prey.action_penalty, prey.pessimism) == (1, 0, 1)
+    assert (prey.temperature, prey.wander, prey.layer_norm, prey.tau) == (0.05, 0, False, 0.02)
+
+
+def test_a_short_config_that_relied_on_the_old_defaults_continues_its_run(tmp_path):
+    run = shutil.copytree(STORED.with_name("masac-spread-discrete"), tmp_path / "run")
+    (config := tmp_path / "mine.yaml").write_text("""
+env: {name: simple_spread, worlds: 2, continuous_actions: false}
+algorithm: {gamma: 0.9, n_step: 3, batch_size: 8, hidden: [8, 8], shared: true, agent_id: true,
+  normalize: true, lr_half_life: 1e6}
+replay: {capacity: 48}
+train: {steps: 80, warmup: 20, steps_per_update: 4}
+eval: {episodes: 2}
+log: {window: 4}
+""")
+    assert marl.train(config, out=run, resume=True).finished
+    assert Run(run).experiment().algorithm.critic == "central"
+
+
+def test_no_input_of_an_old_policy_grows_when_it_resumes(tmp_path):
+    """Spread's observation ends in zeros, whose variance was taken to be 1e-4."""
+    run = Run(shutil.copytree(STORED.with_name("masac-spread-discrete"), tmp_path / "run"))
+    marl.resume(run.path, ["train.steps=72"])
+    scale = run.read("last")["policies"]["agent"]["weights"]["normalizer.scale"]
+    assert scale[-4:] == pytest.approx(100, rel=0.02)
 
 
 def test_the_config_that_began_an_old_run_still_continues_it(tmp_path):

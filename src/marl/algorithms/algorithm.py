@@ -8,11 +8,12 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import Tensor, nn
 
+from marl.algorithms.reward_scale import RewardScale
 from marl.algorithms.settings import AlgorithmSettings, BurnInSettings, CoreSettings, WindowSettings
 from marl.core.batch import Transitions
-from marl.core.spaces import Group
+from marl.core.spaces import Array, Group
 from marl.networks.architecture import Architecture
-from marl.networks.critic import Critic
+from marl.networks.critic import Critic, Sight
 from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
@@ -46,13 +47,17 @@ class Algorithm(StoredModule):
         self.actor_optimizer = self.make_optimizer(self.policy, settings.actor_lr)
         self._targets: list[tuple[Tensor, Tensor]] = []
         self.rate_factor = torch.ones((), device=device)
+        self.reward_scale = None
+        if settings.reward_scale is None:
+            self.reward_scale = RewardScale(settings.gamma, group.size, worlds, device)
         self.build(worlds, device)
 
     def build(self, worlds: int, device: torch.device) -> None:
         """Add the algorithm's own modules. Each is saved, under the name that `stored` gives it."""
 
     def stored(self) -> Parts:
-        return {"policy": self.policy, "actor_optimizer": self.actor_optimizer}
+        parts: Parts = {"policy": self.policy, "actor_optimizer": self.actor_optimizer}
+        return parts | ({"reward_scale": self.reward_scale} if self.reward_scale else {})
 
     def architecture(self) -> Architecture:
         settings = self.settings
@@ -114,10 +119,29 @@ class Algorithm(StoredModule):
         return {}
 
     def normalized(self, batch: Transitions) -> Transitions:
+        batch = batch._replace(reward=self.scaled(batch.reward))
         if not self.settings.normalize:
             return batch
         now, after = (x.with_observations(self.policy.normalizer) for x in (batch.now, batch.next))
         return batch._replace(now=now, next=after)
+
+    def take_rewards(self, rewards: Array, done: Array) -> Array:
+        """A step's rewards, [world, agent], as they are kept: after the floor and a fixed scale."""
+        if (floor := self.settings.reward_floor) is not None:
+            rewards = rewards.clip(min=floor)
+        if self.reward_scale:
+            self.reward_scale.observe(rewards, done)
+        return (self.settings.reward_scale or 1.0) * rewards
+
+    def scaled(self, reward: Tensor) -> Tensor:
+        """Rewards that were kept, in the learner's own units."""
+        return reward * self.reward_scale.factor if self.reward_scale else reward
+
+    def in_task_units(self, value: Tensor) -> Tensor:
+        """A reward or a value, from the learner's own units."""
+        scale = self.reward_scale.factor if self.reward_scale else self.settings.reward_scale
+        assert scale is not None
+        return value / scale
 
     def decay_rates(self, step: int) -> None:
         if half_life := self.settings.lr_half_life:
@@ -137,10 +161,12 @@ class Algorithm(StoredModule):
     def make_optimizer(self, network: nn.Module, rate: float) -> Adam:
         return Adam(network, rate, self.settings.weight_decay, self.settings.gradient_clip)
 
-    def make_target(self, network: N, optimizer: Adam) -> N:
+    def make_target(self, network: N, *optimizers: Adam) -> N:
         """A copy that follows the network, as `move_targets` is called."""
         target = copy.deepcopy(network).requires_grad_(False)
-        self._targets.append((flatten_parameters(target), optimizer.flat))
+        stacks = target.stacks() if isinstance(target, Critic) else [target]
+        for stack, optimizer in zip(stacks, optimizers, strict=True):
+            self._targets.append((flatten_parameters(stack), optimizer.flat))
         return target
 
     def move_targets(self, share: float) -> None:
@@ -157,11 +183,19 @@ class ActorCritic(Algorithm):
 
     def build(self, worlds: int, device: torch.device) -> None:
         architecture = replace(self.policy.architecture, network=self.settings.critic_network)
-        pooled = self.settings.critic == "pooled"
-        self.critic = Critic(self.group, architecture, self.twins, self.context_size, pooled).to(
-            device
+        settings, group = self.settings, self.group
+        sees = Sight(
+            settings.critic,
+            action=settings.critic_sees_actions * group.action_size,
+            state=settings.privileged * group.privileged_size,
+            others=self.context_size - settings.privileged * group.privileged_size,
         )
-        self.critic_optimizer = self.make_optimizer(self.critic, self.settings.critic_lr)
+        self.critic = Critic(group, architecture, self.twins, sees).to(device)
+        optimizers = [self.make_optimizer(x, settings.critic_lr) for x in self.critic.stacks()]
+        self.critic_optimizers = dict.fromkeys(optimizers, 1.0)
+        self.critic_optimizer, *central = optimizers
+        self.central_optimizer = central[0] if central else None
 
     def stored(self) -> Parts:
-        return super().stored() | {"critic": self.critic, "critic_optimizer": self.critic_optimizer}
+        parts = super().stored() | {"critic": self.critic, "critic_optimizer": self.critic_optimizer}
+        return parts | ({"central_optimizer": x} if (x := self.central_optimizer) else {})

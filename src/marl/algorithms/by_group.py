@@ -31,14 +31,15 @@ class AlgorithmsByGroup(Generic[A]):
             total, count = self._losses.get(key, (0.0, 0))
             self._losses[key] = loss + total, count + 1
 
-    def statistics(self, step: int, clear: bool) -> dict[str, float]:
+    def statistics(self, step: int) -> dict[str, float]:
         """The mean losses since they were last cleared, and the present state of each schedule."""
         figures = {key: total.item() / count for key, (total, count) in self._losses.items()}
         for name, algorithm in self.algorithms.items():
             figures |= {self._label(key, name): x for key, x in algorithm.statistics(step).items()}
-        if clear:
-            self._losses.clear()
         return {**figures, "updates": self.updates}
+
+    def clear_losses(self) -> None:
+        self._losses.clear()
 
     def state(self) -> dict[str, Any]:
         """Networks, optimisers and temperatures: what is small enough for every checkpoint."""
@@ -72,6 +73,8 @@ class AlgorithmsByGroup(Generic[A]):
             critic = {k.removeprefix("critic."): saved[k] for k in saved if k.startswith("critic.")}
             if not _load_if_alike(algorithm.critic, critic):
                 notice(f"train.init: the critic of '{name}' has another shape, and starts afresh.")
+            elif algorithm.reward_scale and "reward_scale.moments" in saved:  # the values' unit
+                load_arrays(algorithm.reward_scale, {"moments": saved["reward_scale.moments"]})
             algorithm.move_targets(1.0)
 
     def _label(self, figure: str, group: str) -> str:

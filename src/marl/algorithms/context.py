@@ -27,8 +27,25 @@ def context(
             for other, x in moments.items()
             if other != name
         ]
-        return [*parts, Team(moments[name].active, bool(actions and actions[name].requires_grad))]
-    for other, moment in moments.items() if settings.critic == "central" else ():
+        return [*parts, _team(name, moments, actions)]
+    if settings.critic == "local":
+        return parts
+    parts += _others(name, moments, actions)
+    if settings.critic == "mixed":
+        parts.append(_team(name, moments, actions))
+    return parts
+
+
+def _team(name: str, moments: Mapping[str, Moment], actions: Mapping[str, Tensor] | None) -> Team:
+    return Team(moments[name].active, bool(actions and actions[name].requires_grad))
+
+
+def _others(
+    name: str, moments: Mapping[str, Moment], actions: Mapping[str, Tensor] | None
+) -> list[Tensor]:
+    """The observations and actions of every other agent that learns."""
+    parts = []
+    for other, moment in moments.items():
         agents, rows = moment.active.shape
         if other == name and agents == 1:
             continue
@@ -53,11 +70,11 @@ def _mean(moment: Moment, action: Tensor | None) -> Tensor:
 
 
 def context_size(name: str, settings: AlgorithmSettings, groups: Mapping[str, Group]) -> int:
-    """The width of the context. An off-policy critic's has actions, the agent's own among them."""
+    """The width of the context. An off-policy critic's has the others' actions too."""
     acts = settings.critic_sees_actions
-    size = acts * groups[name].action_size + settings.privileged * groups[name].privileged_size
+    size = settings.privileged * groups[name].privileged_size
     for other, group in groups.items():
         own = other == name
-        seen = {"local": 0, "pooled": not own, "central": group.size - own}[settings.critic]
+        seen = {"local": 0, "pooled": not own}.get(settings.critic, group.size - own)
         size += seen * (group.observation_size + acts * group.action_size)
     return size

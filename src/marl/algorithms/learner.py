@@ -12,11 +12,23 @@ from torch import Tensor
 
 from marl.algorithms.algorithm import Algorithm
 from marl.algorithms.by_group import A, AlgorithmsByGroup
+from marl.algorithms.diagnostics import gradient_norms, means, policy_figures
 from marl.algorithms.runner import Runner
+from marl.core.batch import Transitions
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, View
 from marl.networks.tape import Work
 from marl.replay.buffer import BatchLayout, Replay
+
+DIAGNOSED_ROWS = 256
+
+
+class Returns(NamedTuple):
+    """Discounted returns in the learner's units, each [agent, row]."""
+
+    predicted: Tensor
+    realised: Tensor
+    known: Tensor  # where the two can be compared
 
 
 class Pace(NamedTuple):
@@ -69,6 +81,33 @@ class Learner(AlgorithmsByGroup[A], ABC):
         If a signal abandons it, a second call finishes the work, even after a save and a load.
         """
 
+    @abstractmethod
+    def latest_items(self) -> range:
+        """The rows or sequences of replay that show how the policy does now."""
+
+    @abstractmethod
+    def compare_returns(self, batch: Mapping[str, Transitions], rows: Tensor) -> dict[str, Returns]:
+        """For each group's part of a normalised batch, which lies at these rows of replay."""
+
+    @torch.no_grad()
+    def statistics(self, step: int) -> dict[str, float]:
+        figures = super().statistics(step)
+        if not (self.updates and (latest := self.latest_items())):
+            return figures
+        count = DIAGNOSED_ROWS // (self.sequence.length if self.sequence else 1) + 1
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            items = torch.randint(latest.start, latest.stop, (count,), device=self.device)
+            batch, rows = self.replay.batch_and_rows(items, torch.ones(count, device=self.device))
+            batch = {name: self.algorithms[name].normalized(x) for name, x in batch.items()}
+            for name, (predicted, realised, known) in self.compare_returns(batch, rows).items():
+                algorithm = self.algorithms[name]
+                returns = {"predicted_return": predicted, "realised_return": realised}
+                returns = {key: algorithm.in_task_units(x) for key, x in returns.items()}
+                own = means(returns, known * batch[name].weight)
+                own |= policy_figures(algorithm, batch[name]) | gradient_norms(algorithm)
+                figures |= {self._label(key, name): x for key, x in own.items()}
+        return figures
+
     def acts_at_random(self, step: int) -> bool:
         return False
 
@@ -90,12 +129,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
 
     def observe(self, views: Mapping[str, View], done: Array) -> None:
         """Take in a step's outcome, before the finished worlds restart."""
-        rewards = {}
-        for name, algorithm in self.algorithms.items():
-            floor, scale = algorithm.settings.reward_floor, algorithm.settings.reward_scale
-            rewards[name] = scale * np.maximum(
-                views[name].reward, -np.inf if floor is None else floor
-            )
+        rewards = {x: own.take_rewards(views[x].reward, done) for x, own in self.algorithms.items()}
         self.replay.record_outcome(views, rewards, done)
         if done.any():
             self.restart(done)

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from marl.core.registry import import_object
-from marl.core.schema import Settings
+from marl.core.schema import AUTO, Settings
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -20,22 +20,23 @@ class AlgorithmSettings(Settings):
 
     name: str
     """A name from `marl list`, or your own `package.module:Class`."""
-    gamma: float = Field(0.99, ge=0, lt=1)
+    gamma: float = Field(AUTO, ge=0, lt=1)
     """The discount per step."""
-    actor_lr: float = Field(1e-3, gt=0, le=1)
+    actor_lr: float = Field(2e-3, gt=0, le=1)
     """The actor's learning rate."""
-    critic_lr: float = Field(2e-3, gt=0, le=1)
+    critic_lr: float = Field(4e-3, gt=0, le=1)
     """The critic's learning rate."""
-    lr_half_life: int | None = Field(None, ge=1)
-    """Steps in which both learning rates halve. Unset, they are constant."""
+    lr_half_life: int | None = Field(AUTO, ge=1)
+    """Steps in which both learning rates halve. With `null` they are constant."""
     weight_decay: float = Field(0.0, ge=0)
     """An L2 penalty on every parameter."""
     gradient_clip: float | None = Field(None, gt=0)
     """The largest norm of one network's gradient."""
     reward_floor: float | None = None
     """The learner takes a lower reward as this. Reported returns never change."""
-    reward_scale: float = Field(1.0, gt=0)
-    """The learner multiplies rewards by this, after the floor."""
+    reward_scale: float | None = Field(None, gt=0)
+    """The learner multiplies rewards by this, after the floor. Unset, it follows the size of the
+    returns, so that the rewards' unit does not matter."""
     critic: Literal["central", "pooled", "local"] = "central"
     """`central` also sees the other learners' observations and actions; `local` does not.
     `pooled` sees an average of them, at a cost that is linear in the team."""
@@ -46,13 +47,13 @@ class AlgorithmSettings(Settings):
     agent_id: bool = False
     """Networks also see which of the group's agents they serve, so that `shared` ones can differ.
     The policy then fits that number of agents only."""
-    hidden: tuple[Width, ...] = Field((64, 64), min_length=1, max_length=16)
+    hidden: tuple[Width, ...] = Field((96, 96), min_length=1, max_length=16)
     """The hidden layers' sizes."""
     activation: Literal["relu", "tanh", "elu"] = "relu"
     """What follows each hidden layer."""
-    layer_norm: bool = False
+    layer_norm: bool = True
     """LayerNorm in each hidden layer."""
-    normalize: bool = False
+    normalize: bool = True
     """Scale observations by their running mean and deviation, which are saved with the policy."""
     attention: int = Field(0, ge=0, le=4096)
     """The width of attention over teammates and targets, or 0 for none. With `shared`, the policy
@@ -85,13 +86,13 @@ class AlgorithmSettings(Settings):
 
 
 class ReplayedSettings(AlgorithmSettings):
-    batch_size: int = Field(256, ge=1, le=65_536)
+    batch_size: int = Field(128, ge=1, le=65_536)
     """Transitions in each update."""
     batch_doubles_every: int | None = Field(None, ge=1)
     """Steps after which the batch size doubles, again and again."""
     batch_limit: int = Field(2048, ge=1, le=65_536)
     """Doubling stops at this size."""
-    n_step: int = Field(1, ge=1, le=100)
+    n_step: int = Field(3, ge=1, le=100)
     """Steps of real reward in a target, before the critic takes over."""
     huber: float | None = Field(None, gt=0)
     """The TD error beyond which the critic's loss is linear. Unset, it is squared throughout."""
@@ -109,13 +110,22 @@ class CommonOffPolicySettings(ReplayedSettings):
     learner = "marl.algorithms.off_policy.learner:OffPolicyLearner"
     critic_sees_actions = True
 
-    tau: float = Field(0.02, gt=0, le=1)
+    critic: Literal["mixed", "central", "pooled", "local"] = "mixed"  # type: ignore[assignment]
+    """`central` also sees the other learners' observations and actions; `local` does not.
+    `pooled` sees an average of them, at a cost that is linear in the team. `mixed` adds a little
+    of a central critic to local ones, which split an agent's return among those who cause it."""
+    tau: float = Field(0.1, gt=0, le=1)
     """How far target networks move towards the learned ones, with each actor update."""
-    actor_every: int = Field(1, ge=1)
-    """Critic updates for each actor update."""
+    actor_every: int | None = Field(2, ge=1)
+    """Critic updates for each actor update. With `null` it is the paper's: 2 for MATD3, else 1."""
     factored: bool = False
     """Fit the mean of a group's critics to the mean of their targets, so that each learns its own
     agent's part of a team's reward. The agents then all serve the sum of their rewards."""
+    wander: float = Field(1.0, ge=0)
+    """The deviation of a slow noise on the actions of the world that explores most. The others
+    have less, down to none."""
+    wander_steps: int = Field(AUTO, ge=1)
+    """Steps in which that noise fades."""
 
 
 class WindowSettings(AlgorithmSettings):
@@ -179,22 +189,25 @@ class NoiseSettings(Settings):
     """The scale that a decay ends at."""
 
 
-class MaddpgSettings(CommonOffPolicySettings, WindowSettings):
+class PenaltySettings(CommonOffPolicySettings):
+    action_penalty: float = Field(1e-3, ge=0)
+    """The weight of the actor's squared output before tanh, which keeps it from saturating."""
+
+
+class TwinSettings(PenaltySettings):
+    pessimism: Share = 0.3
+    """How twin critics' values are combined: from 0 for their mean to 1 for the lesser."""
+
+
+class MaddpgSettings(PenaltySettings, WindowSettings):
     """Deterministic actors with a central critic."""
 
     noise: NoiseSettings = Field(default_factory=NoiseSettings)
-    action_penalty: float = Field(1e-3, ge=0)
-    """The weight of the actor's squared output before tanh, which keeps it from saturating."""
-    value_rescaling: bool = False
-    """Critics learn about the square root of values above 1, so that large returns drown neither
-    small ones nor `action_penalty`."""
 
 
-class Matd3Settings(MaddpgSettings):
+class Matd3Settings(MaddpgSettings, TwinSettings):
     """MADDPG with twin critics, smoothed targets and a slower actor."""
 
-    actor_every: int = Field(2, ge=1)
-    """Critic updates for each actor update."""
     target_noise: float = Field(0.2, ge=0)
     """The deviation of the noise on target actions."""
     target_noise_clip: float = Field(0.5, ge=0)
@@ -239,8 +252,8 @@ class CoachregSettings(MaddpgSettings):
         return self
 
 
-class EntropySettings(CommonOffPolicySettings):
-    temperature: float = Field(0.05, gt=0)
+class EntropySettings(TwinSettings):
+    temperature: float = Field(0.002, gt=0)
     """The weight of entropy, or its first value if it is learned."""
     learn_temperature: bool = True
     """Adjust each agent's temperature to hold its entropy at the target."""
@@ -306,6 +319,14 @@ class A3cSettings(AlgorithmSettings):
     """A3C's critic must be `local`."""
     shared: bool = True
     """A3C's agents must share their parameters."""
+    actor_lr: float = Field(1e-3, gt=0, le=1)
+    """The actor's learning rate."""
+    critic_lr: float = Field(2e-3, gt=0, le=1)
+    """The critic's learning rate."""
+    hidden: tuple[Width, ...] = Field((64, 64), min_length=1, max_length=16)
+    """The hidden layers' sizes."""
+    layer_norm: bool = False
+    """LayerNorm in each hidden layer."""
     workers: int = Field(2, ge=1, le=256)
     """Processes that each play one world and update the shared parameters. With one, a run is
     repeatable."""

@@ -52,6 +52,11 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
     print(f"{ending} at step {result.step:,} after {result.seconds:,.0f} s: {run}")
     if result.best_step is not None:
         print(f"The best return was {result.best_score:.4g}, at step {result.best_step:,}.")
+    for group, verdict in result.verdicts.items():
+        scores = f"Random play scores {verdict.random:.4g}"
+        if len(result.verdicts) > 1:
+            scores = f"'{group}' scores {verdict.learned:.4g}, and {verdict.random:.4g} at random"
+        print(scores + ("." if verdict.better else ", so it has learned nothing that shows."))
     longer = [f"train.steps={2 * result.step}"] if result.finished else []
     commands = [run.command("eval"), run.command("render"), run.command("resume", *longer)]
     if not shutil.which("marl") and (activate := Path(sys.prefix, "bin/activate")).exists():

@@ -8,7 +8,7 @@ from marl.algorithms.registry import ALGORITHMS
 from marl.algorithms.settings import AlgorithmSettings
 from marl.config.layers import merge_section
 from marl.core.registry import Registry
-from marl.core.schema import Settings
+from marl.core.schema import AUTO, Settings
 from marl.envs.registry import ENVIRONMENTS
 from marl.envs.settings import EnvSettings
 from marl.replay.settings import ReplaySettings
@@ -38,10 +38,10 @@ class GroupSettings(Settings):
 class TrainSettings(Settings):
     steps: int = Field(1_000_000, ge=1)
     """The run's length. Like every interval, it counts steps summed over the worlds."""
-    warmup: int = Field(10_000, ge=0)
+    warmup: int = Field(AUTO, ge=0)
     """Steps before the first update. They take random actions, unless `init` is set.
     On-policy algorithms ignore this, the next key and `replay`."""
-    steps_per_update: float = Field(128, ge=0.01)
+    steps_per_update: float = Field(AUTO, ge=0.01)
     """Steps taken for each update."""
     minutes: float | None = Field(None, gt=0)
     """Save and exit after this long. The run can then be resumed."""
@@ -52,9 +52,9 @@ class TrainSettings(Settings):
 
 
 class EvalSettings(Settings):
-    every: int = Field(100_000, ge=1)
+    every: int = Field(AUTO, ge=1)
     """Steps between the evaluations that choose `best`. The last step has one too."""
-    episodes: int = Field(200, ge=1, le=1_000_000)
+    episodes: int = Field(AUTO, ge=1, le=1_000_000)
     """Episodes in each of those, and the default of `marl eval`."""
     sample: bool = False
     """Draw each action from the policy, with a seed, in place of taking its likeliest. This holds
@@ -73,7 +73,7 @@ class CheckpointSettings(Settings):
 
 
 class LogSettings(Settings):
-    every: int = Field(20_000, ge=1)
+    every: int = Field(AUTO, ge=1)
     """Steps between rows of metrics."""
     window: int = Field(200, ge=1, le=1_000_000)
     """Training metrics average over this many of the latest episodes."""

@@ -23,10 +23,38 @@ PLAUSIBLE = {
     "rew_err_th": (200, "m"),
     "rew_dis_th": (5_000, "m"),
 }
+# A file describes a plain learner, so it gets none of the departures that are marl's defaults.
+PLAIN: Layer = {
+    "algorithm": {
+        "name": "masac",
+        "gamma": 0.995,
+        "actor_lr": 1e-3,
+        "critic_lr": 2e-3,
+        "lr_half_life": None,
+        "reward_floor": -10,  # the -100 for straying would drown the signal
+        "reward_scale": 0.1,
+        "critic": "central",
+        "layer_norm": False,
+        "normalize": False,
+        "batch_size": 256,
+        "n_step": 1,
+        "tau": 0.3,
+        "actor_every": None,
+        "wander": 0,
+        "action_penalty": 0,
+        "pessimism": 1,
+        "temperature": 0.05,
+    },
+    "replay": {"capacity": 500_000, "beta_steps": 1_000_000},
+    "train": {"steps": 2_000_000, "warmup": 10_000, "steps_per_update": 128},
+    "eval": {"every": 1_000_000, "episodes": 500},
+    "checkpoint": {"every": 1_000_000},
+    "log": {"every": 20_000},
+}
 
 
 class LegacyFile(Settings):
-    """The file's keys, in lower case. An absent one takes the value of `tracking-static`."""
+    """The file's keys, in lower case. An absent one takes the value of `PLAIN` or the preset."""
 
     dnn: Literal["maddpg", "matd3", "matd3_bc", "masac", "mahrsac"] = "masac"
     rnn: bool = False
@@ -83,7 +111,7 @@ def is_legacy(text: str) -> bool:
 
 
 def read_legacy(text: str, source: str, preset: Layer) -> Layer:
-    """The file, laid over the preset `tracking-static`."""
+    """The file, in the world of the preset `tracking-static`."""
     old = _parse(text, source)
     if not old.scenario.lower().startswith(("tracking", "simple_track")):
         raise UserError(f"{source}: SCENARIO should be tracking, not '{old.scenario}'.")
@@ -111,14 +139,11 @@ def read_legacy(text: str, source: str, preset: Layer) -> Layer:
                 "steps_per_update": ratio,
                 "resume": old.pre_trained,
             },
-            "eval": {"every": 1_000_000},  # these runs are far longer than the preset's
             "checkpoint": {"every": _times(old.save_interval, steps), "gif": old.render},
             "log": {"windows": windows, "progress": old.progress_bar},
         }
     )
-    for key in ("actor_every", "lr_half_life", "target_entropy"):  # tuned for the preset's own run
-        preset["algorithm"].pop(key, None)
-    return overlay(preset, layer, announce=False)
+    return overlay({"env": preset["env"], **PLAIN}, layer, announce=False)
 
 
 def _parse(text: str, source: str) -> LegacyFile:
@@ -187,7 +212,7 @@ def _algorithm(old: LegacyFile) -> Layer:
         values["history"] = old.history_length
     if name in ("masac", "mahrsac"):
         return values | {"temperature": old.alpha, "learn_temperature": old.automatic_entropy}
-    values["noise"] = {"kind": "ou", "scale": old.noise}
+    values |= {"action_penalty": 1e-3, "noise": {"kind": "ou", "scale": old.noise}}
     if old.noise_reduction < 1:
         round_of_episodes = old.parallel_envs * old.episode_length
         half_life = round_of_episodes * math.log(0.5) / math.log(old.noise_reduction)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from marl.config.auto import evaluation_interval
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer, dotted, nested, overlay
 from marl.config.load import to_values, validate
@@ -50,7 +51,8 @@ def plan_searches(
         for key in filter(foreign.__contains__, settings.ranges):
             notice(f"{key} is searched only in the configs that have it.")
         own = [run for run in runs if run.label == label]
-        if settings.grace < 1 and own[0].experiment.eval.every >= own[0].experiment.train.steps:
+        first = own[0].experiment
+        if settings.grace < 1 and evaluation_interval(first) >= first.train.steps:
             notice("No trial can be stopped early, as eval.every is not below train.steps.")
         name = own[0].name.rpartition("seed=")[0].removesuffix(",")
         seeds = [run.experiment.seed for run in own]

@@ -9,12 +9,16 @@ from pydantic import (
     ConfigDict,
     ValidationError,
     ValidationInfo,
+    field_serializer,
     field_validator,
     model_validator,
 )
 from pydantic_core import PydanticCustomError
 
 from marl.core.errors import UserError, suggest
+
+# The default of a setting that is worked out from the task as a run starts. No learner sees it.
+AUTO: Any = "auto"
 
 
 class Settings(BaseModel):
@@ -49,6 +53,17 @@ class Settings(BaseModel):
         if {int, float} & kinds and any(isinstance(item, bool) for item in items):
             raise ValueError("should be a number, not true or false")
         return value
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _let_auto_in(cls, value: Any, validate: Any, info: ValidationInfo) -> Any:
+        is_auto = isinstance(value, str) and value.lower() == AUTO
+        may_be = cls.model_fields[str(info.field_name)].default == AUTO
+        return AUTO if is_auto and may_be else validate(value)
+
+    @field_serializer("*", mode="wrap")
+    def _let_auto_out(self, value: Any, serialize: Any) -> Any:
+        return value if value is AUTO else serialize(value)
 
 
 @contextmanager

@@ -22,6 +22,8 @@ class Environment(ABC):
     """
 
     Settings: ClassVar[type[EnvSettings]] = EnvSettings
+    # Agents observe the time, so learners take the time limit for an episode's true end.
+    shows_clock: bool = False
 
     def __init__(self, groups: dict[str, Group], worlds: int) -> None:
         if not (isinstance(groups, Mapping) and all(isinstance(x, Group) for x in groups.values())):

@@ -17,6 +17,8 @@ class EnvSettings(Settings):
     median_metrics: ClassVar[tuple[str, ...]] = ()
     # The keys that change the reward in training only.
     training_hints: ClassVar[tuple[str, ...]] = ()
+    # Its worlds are separate copies, so steps cost more, and each is learned from more often.
+    steps_one_at_a_time: ClassVar[bool] = False
 
     name: str
     """A name from `marl list`, or your own `package.module:Class`."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from marl.config.auto import evaluation_episodes
 from marl.core.errors import UserError, blaming
 from marl.core.files import new_file
 from marl.core.seeds import Stream, stream_seeds
@@ -122,7 +123,8 @@ def evaluate(
     path = None if record is None else new_file(record, "--record", ".csv", ".npz")
     players = open_players(source, overrides, checkpoint, policies, env, trust, sample)
     if episodes is None:
-        episodes = len(players.experiment.env.fixed_episodes()) or players.experiment.eval.episodes
+        experiment = players.experiment
+        episodes = len(experiment.env.fixed_episodes()) or evaluation_episodes(experiment)
     whole = path is not None and path.suffix.lower() == ".npz"
     played = play_with(players, episodes, seed, noise, whole)
     if path is not None:

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 LOG_STD_RANGE = (-10.0, 2.0)
+MOST_ALTERNATIVES = 7  # that a critic values, beside the discrete action that was sampled
 
 
 class Choice(NamedTuple):
@@ -80,14 +81,30 @@ class GumbelHead:
         return self.best(output + _gumbel_like(output), valid)
 
     def sample(self, output: Tensor, valid: Tensor) -> Choice:
-        log_shares = mask_invalid(output, valid).log_softmax(-1)
+        log_shares = self.log_shares(output, valid)
         soft = (log_shares + _gumbel_like(output)).softmax(-1)
         action = _one_hot_of_largest(soft) + (soft - soft.detach())
         # The expected log-probability: exact, where the sample's own would be noisy.
         return Choice(action, output, (log_shares.exp() * log_shares).sum(-1))
 
     def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
-        return (mask_invalid(output, valid).log_softmax(-1) * action).sum(-1)
+        return (self.log_shares(output, valid) * action).sum(-1)
+
+    def log_shares(self, output: Tensor, valid: Tensor) -> Tensor:
+        return mask_invalid(output, valid).log_softmax(-1)
+
+    def alternatives(self, choice: Choice, valid: Tensor) -> list[Tensor]:
+        """One-hots of the choices that were not made, or of a sample of them if they are many."""
+        scores = self.log_shares(choice.output, valid) + _gumbel_like(choice.output)
+        found = [choice.action]
+        for _ in range(min(scores.shape[-1] - 1, MOST_ALTERNATIVES)):
+            scores = scores - 1e12 * found[-1]
+            found.append(_one_hot_of_largest(scores))
+        return found[1:]
+
+    def switch(self, action: Tensor, alternative: Tensor) -> Tensor:
+        """The action, with one choice changed."""
+        return alternative
 
 
 class FactoredHead(GumbelHead):
@@ -109,9 +126,14 @@ class FactoredHead(GumbelHead):
         shares = [x.log_probability for x in choices if x.log_probability is not None]
         return Choice(action, output, torch.cat(shares, -1).sum(-1))
 
-    def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
-        shares = [self.each.log_likelihood(*run) for run in self._runs(output, action, valid)]
-        return torch.cat(shares, -1).sum(-1)
+    def log_shares(self, output: Tensor, valid: Tensor) -> Tensor:
+        shares = [self.each.log_shares(*run) for run in self._runs(output, valid)]
+        return torch.cat([x.flatten(-2) for x in shares], -1)
+
+    def switch(self, action: Tensor, alternative: Tensor) -> Tensor:
+        runs = self._runs(action, alternative)
+        parts = [old * (1 - new.sum(-1, keepdim=True)) + new for old, new in runs]
+        return torch.cat([x.flatten(-2) for x in parts], -1)
 
     def most_entropy(self, valid: Tensor) -> Tensor | float:
         """That of choosing uniformly among the valid."""

@@ -7,7 +7,7 @@ from marl.core.spaces import Group
 from marl.networks.stored import Parts, StoredModule
 
 LIMIT = 10.0  # standard deviations
-LEAST_VARIANCE = 1e-4  # so that a feature which has hardly moved yet is not blown up
+ROUNDING = 1e-7  # of a float32, as a share of its size
 
 
 class Normalizer(StoredModule):
@@ -61,7 +61,9 @@ class Normalizer(StoredModule):
         count = self.count.clamp(min=1)
         mean = self.total / count
         variance = self.squares / count - mean.square()
-        self.scale.copy_(variance.clamp(min=LEAST_VARIANCE).rsqrt())
+        # No weight has learned from a feature that has never moved, so it counts for nothing.
+        moved = variance > (ROUNDING * self.origin.double()).square().clamp(min=1e-60)
+        self.scale.copy_(torch.where(moved, variance.rsqrt(), 0))
         self.shift.copy_(-mean * self.scale)
 
     def _per_entry(self, of_features: Tensor) -> Tensor:

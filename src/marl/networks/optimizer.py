@@ -65,6 +65,10 @@ class Adam(StoredModule):
         fused(_count_step, (self.steps, *self.factors), self.steps, self.rate, rate_factor)
         fused(_adam, state, *state, gradient, share, self.weight_decay, *self.factors)
 
+    def gradient_norm(self) -> float:
+        """A member's, from the running mean of its squares."""
+        return math.sqrt(self.square.sum(1).mean() / (1 - BETAS[1] ** max(1, int(self.steps))))
+
 
 def _count_step(steps: Any, rate: Any, rate_factor: Any) -> Any:
     """Both moments start from zero, and the two factors undo that bias."""

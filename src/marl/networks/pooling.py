@@ -6,7 +6,7 @@ from torch import Tensor
 
 
 class Team(NamedTuple):
-    """The last part of a pooled critic's context."""
+    """The last part of a pooled or mixed critic's context."""
 
     active: Tensor  # [agent, row]
     jointly: bool  # a frozen critic's gradient should reach the teammates' actions too

@@ -120,8 +120,25 @@ class Replay:
         return self.sampler.draw(max(1, size // length), step)
 
     def batch(self, items: Tensor, weights: Tensor) -> dict[str, Transitions]:
-        build = self.sequence_transitions if self.sequences else self.transitions
-        return build(items, weights)[0]
+        return self.batch_and_rows(items, weights)[0]
+
+    def batch_and_rows(
+        self, items: Tensor, weights: Tensor
+    ) -> tuple[dict[str, Transitions], Tensor]:
+        if self.sequences:
+            return self.sequence_transitions(items, weights)
+        return self.transitions(items, weights)[0], items
+
+    def realised_returns(self, name: str, rows: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+        """A group's discounted rewards over up to so many steps, and the discount on the rest."""
+        ring, offsets = self.ring, torch.arange(steps, device=self.device)
+        numbers = rows[:, None] + offsets * ring.worlds
+        ages = ring.column("age", numbers)
+        held = (numbers < ring.written) & (ages == ages[:, :1] + offsets)
+        goes_on = self.layouts[name].gamma * ring.column(f"{name}/continues", numbers)
+        discounts = torch.where(held, goes_on, 1).cumprod(-1)
+        rewards = ring.column(f"{name}/reward", numbers) * held
+        return rewards[..., 0] + (rewards[..., 1:] * discounts[..., :-1]).sum(-1), discounts[..., -1]
 
     def transitions(self, rows: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
         """The transitions that start at some rows, and how many steps each one spans."""

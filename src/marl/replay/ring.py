@@ -86,6 +86,12 @@ class Ring:
             self, values.T.contiguous().T if rows.dim() == 1 else values.view(*rows.shape, -1)
         )
 
+    def column(self, name: str, rows: Tensor) -> Tensor:
+        """One field of single numbers, as `read(rows)[name]`, without copying the others."""
+        columns, shape = self.fields[name]
+        values = self.table[rows.clamp(*self.held) % self.size, columns].movedim(-1, 0)
+        return values if shape else values[0]
+
     def state(self) -> dict[str, Any]:
         return {"written": self.written, "table": self.table[: self.written].cpu().numpy()}
 

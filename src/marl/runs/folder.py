@@ -44,9 +44,19 @@ class Run:
     @property
     def format(self) -> int:
         """The format that the run began in, which fixes the meaning of its config."""
+        return int(self._record()["format"])
+
+    @property
+    def worked_out(self) -> list[str]:
+        """The dotted keys that its config left as `auto`."""
+        return list(self._record()["worked_out"])
+
+    def _record(self) -> Layer:
         path = self.path / "run.json"
         try:
-            return int(json.loads(path.read_text(encoding="utf-8-sig"))["format"])
+            record = {**json.loads(path.read_text(encoding="utf-8-sig"))}
+            keys = [str(key) for key in record.get("worked_out", ())]
+            return {"format": int(record["format"]), "worked_out": keys}
         except (ValueError, KeyError, TypeError) as error:
             command = f"echo {shlex.quote(json.dumps({'format': FORMAT}))} > {quoted(path)}"
             raise UserError(f"{path} is damaged: {error}.\nTo replace it: {command}") from error

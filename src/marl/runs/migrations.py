@@ -9,11 +9,11 @@ from copy import deepcopy
 
 import numpy as np
 
-from marl.config.layers import Layer
+from marl.config.layers import Layer, merge
 from marl.core.spaces import Array
 from marl.runs.checkpoint import Tree
 
-FORMAT = 2
+FORMAT = 3
 
 
 def migrate_config(values: Layer, written_in: int) -> Layer:
@@ -72,6 +72,74 @@ def _packed_banks(mean: Array, cov: Array, weight: Array, curvature: Array) -> A
     return rows.reshape(worlds, targets, -1, 8, size).swapaxes(-1, -2).copy()
 
 
+# Format 2's defaults, where they have changed since. A new key has the value that acts as it did.
+SECTIONS_2: Layer = {
+    "replay": {"finite_horizon": False, "beta_steps": 1_000_000},
+    "train": {"warmup": 10_000, "steps_per_update": 128},
+    "eval": {"every": 100_000, "episodes": 200},
+    "log": {"every": 20_000},
+}
+ANY_2: Layer = {
+    "gamma": 0.99,
+    "actor_lr": 1e-3,
+    "critic_lr": 2e-3,
+    "lr_half_life": None,
+    "reward_scale": 1.0,
+    "hidden": [64, 64],
+    "layer_norm": False,
+    "normalize": False,
+}
+REPLAYED_2: Layer = {"batch_size": 256, "n_step": 1, "tau": 0.02}
+ACTOR_CRITIC_2: Layer = REPLAYED_2 | {"critic": "central", "actor_every": 1}
+ACTOR_CRITIC_2 |= {"wander": 0.0, "wander_steps": 1_000_000}
+DDPG_2 = ACTOR_CRITIC_2 | {"action_penalty": 1e-3}
+SAC_2 = ACTOR_CRITIC_2 | {"action_penalty": 0.0, "temperature": 0.05, "pessimism": 1.0}
+ALGORITHMS_2: dict[str, Layer] = {
+    **dict.fromkeys(["maddpg", "teamreg", "coachreg"], DDPG_2),
+    "matd3": DDPG_2 | {"actor_every": 2, "pessimism": 1.0},
+    **dict.fromkeys(["masac", "mahrsac"], SAC_2),
+    **dict.fromkeys(["iql", "vdn", "qmix"], REPLAYED_2 | {"critic_lr": 1e-3, "epsilon_steps": 50_000}),
+}
+
+
+def _defaults_2(algorithm: Layer) -> Layer:
+    """A user's own class must not be imported, so its keys tell what kind it is."""
+    own = ACTOR_CRITIC_2 if "actor_every" in algorithm else {}
+    return ANY_2 | ALGORITHMS_2.get(str(algorithm.get("name")), own)
+
+
+def _config_2(values: Layer) -> Layer:
+    values = merge(SECTIONS_2, deepcopy(values))
+    defaults = _defaults_2(values.setdefault("algorithm", {"name": "masac"}))
+    main = values["algorithm"] = merge(defaults, values["algorithm"])
+    main.pop("value_rescaling", None)  # its critics relearn their values in plain units
+    for group in values.get("groups", {}).values():
+        own = group.get("algorithm", {})
+        own.pop("value_rescaling", None)
+        # It inherited only what was away from the main algorithm's defaults.
+        for key, value in _defaults_2(own).items() if own.get("name") in ALGORITHMS_2 else ():
+            if key not in main or (main[key] == defaults.get(key) != value):
+                group["algorithm"] = merge({key: value}, group["algorithm"])
+    return values
+
+
+def _checkpoint_2(tree: Tree) -> None:
+    for key in [key for key in tree.get("settings", ()) if key.endswith(".value_rescaling")]:
+        del tree["settings"][key]
+    for arrays in tree.get("learner", {}).get("groups", {}).values():
+        _raise_variances(arrays, "policy.normalizer.")
+    for policy in tree.get("policies", {}).values():
+        _raise_variances(policy["weights"], "normalizer.")
+
+
+def _raise_variances(arrays: dict[str, Array], prefix: str) -> None:
+    """They had a floor of 1e-4. In the sums it fades slowly, so no input suddenly grows."""
+    if f"{prefix}count" in arrays:
+        count, total, squares = (arrays[prefix + name] for name in ("count", "total", "squares"))
+        least = 1e-4 * count + total**2 / np.maximum(count, 1)
+        arrays[f"{prefix}squares"] = np.maximum(squares, least)
+
+
 # Each step goes from the format that is its key to the next.
-CONFIG_STEPS: dict[int, Callable[[Layer], Layer]] = {1: _config_1}
-CHECKPOINT_STEPS: dict[int, Callable[[Tree], None]] = {1: _checkpoint_1}
+CONFIG_STEPS: dict[int, Callable[[Layer], Layer]] = {1: _config_1, 2: _config_2}
+CHECKPOINT_STEPS: dict[int, Callable[[Tree], None]] = {1: _checkpoint_1, 2: _checkpoint_2}

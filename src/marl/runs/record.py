@@ -1,4 +1,4 @@
-"""run.json: the run's format, and what it ran on."""
+"""run.json: the run's format, which of its settings were worked out, and what it ran on."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Iterable
 from datetime import datetime
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
@@ -18,7 +19,7 @@ from marl.runs.migrations import FORMAT
 PACKAGES = ("marl", "torch", "numpy", "numba", "gymnasium")
 
 
-def new_record(experiment: Experiment, device: str) -> str:
+def new_record(experiment: Experiment, worked_out: Iterable[str], device: str) -> str:
     """Call it once the environment and the learner are built, and have imported their code."""
     classes = outside_classes(to_values(experiment))
     tops = {re.split("[.:]", name)[0] for name in classes} | {*experiment.env.outside_packages()}
@@ -26,6 +27,7 @@ def new_record(experiment: Experiment, device: str) -> str:
     outside = sorted({name for top in tops for name in installed.get(top, ())})
     record: dict[str, Any] = {
         "format": FORMAT,
+        "worked_out": list(worked_out),
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
         "packages": {name: version(name) for name in (*PACKAGES, *outside)},
         "code": {top: digest for top in sorted(tops) if (digest := _source_digest(top))},

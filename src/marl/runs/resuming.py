@@ -1,9 +1,10 @@
 """What a resume may change."""
 
 from marl.config.experiment import Experiment
-from marl.config.layers import Layer, dotted
+from marl.config.layers import Layer, dotted, merge, nested
 from marl.config.load import to_values, validate
 from marl.core.errors import UserError
+from marl.core.schema import AUTO
 from marl.runs.folder import Run
 from marl.runs.migrations import migrate_config
 
@@ -35,14 +36,22 @@ def check_adjustable(run: Run, experiment: Experiment) -> Experiment:
     """The experiment to continue a run with. Its keys keep the meaning that they had at first."""
     if not run.config_path.exists():  # the start was killed half-way
         return experiment
-    values = to_values(experiment)
-    if (migrated := migrate_config(values, run.format)) != values:
-        experiment = validate(migrated)
+    given = experiment.model_dump(mode="json", exclude_unset=True)
+    experiment = _as_worked_out(run, validate(migrate_config(given, run.format)))
     # Only once it names the same code is it safe to validate the stored config, for its defaults.
     check_unchanged(run, fixed_settings(run.config_values()), experiment)
     stored = fixed_settings(to_values(validate(run.config_values())))
-    check_unchanged(run, {key: stored.get(key) for key in fixed_settings(migrated)}, experiment)
+    wanted = fixed_settings(to_values(experiment))
+    check_unchanged(run, {key: stored.get(key) for key in wanted}, experiment)
     return experiment
+
+
+def _as_worked_out(run: Run, experiment: Experiment) -> Experiment:
+    """Nothing is worked out twice, so a longer run keeps the schedules that it began with."""
+    values, stored = to_values(experiment), dotted(run.config_values())
+    keys = [key for key in (*run.worked_out, *ADJUSTABLE) if dotted(values).get(key, AUTO) == AUTO]
+    numbers = {key: stored[key] for key in keys if isinstance(stored.get(key), int | float)}
+    return validate(merge(values, nested(numbers)))
 
 
 def check_unchanged(run: Run, stored: Layer, experiment: Experiment) -> None:

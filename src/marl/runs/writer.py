@@ -97,16 +97,17 @@ class RunWriter:
             self._best, self.best_step, self.best_score = best, best["step"], best["score"]
         return tree
 
-    def begin(self, device: str) -> None:
-        """Take the folder, and write whatever of it is not there yet."""
+    def begin(self, experiment: Experiment, worked_out: Iterable[str], device: str) -> None:
+        """Take the folder, and write whatever of it is not there yet. No setting is `auto` now."""
+        self.experiment = experiment
         if not self.continues:
             self.run = Run(claim(self.run.path)) if self._numbered else self.run
             self._held.enter_context(locked(self.run.path))
             check_vacant(self.run.path)
         run = self.run
         if not run.exists:
-            write_text(run.path / "run.json", new_record(self.experiment, device))
-        write_text(run.config_path, to_yaml(self.experiment))
+            write_text(run.path / "run.json", new_record(experiment, worked_out, device))
+        write_text(run.config_path, to_yaml(experiment))
         (run.path / "media").mkdir(exist_ok=True)
         for pattern in (".tmp*", ".*.partial"):  # what a kill in mid-save leaves
             for leftover in run.path.glob(f"checkpoints/{pattern}"):

@@ -12,6 +12,7 @@ from marl.config.layers import dotted
 from marl.config.load import to_values
 from marl.config.yaml_text import show
 from marl.core.errors import UserError, suggest
+from marl.core.schema import AUTO
 from marl.envs.tracking.settings import TrackingSettings
 from marl.reporting.study import ScoredRun, Variant
 from marl.runs.resuming import ADJUSTABLE
@@ -31,11 +32,17 @@ class Entry:
     experiment: Experiment
     finished: bool
     scored: ScoredRun
+    worked_out: Collection[str] = ()
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         values = dotted(to_values(self.experiment))
         return {key: value for key, value in values.items() if key not in INCIDENTAL}
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings as its config had them. What follows from the task names no method."""
+        return self.settings | {key: AUTO for key in self.worked_out if key in self.settings}
 
     @property
     def parts(self) -> list[str]:
@@ -70,7 +77,7 @@ def check_compared(keys: Iterable[str], experiments: Iterable[Experiment]) -> No
 def as_variants(groups: Sequence[Sequence[Entry]], compare: Collection[str]) -> list[Variant]:
     """Each group's runs differ only in their seed."""
     firsts = [next((x for x in group if x.label), group[0]) for group in groups]
-    differences = _differences([x.settings for x in firsts])
+    differences = _differences([x.chosen for x in firsts])
     names = _numbered(
         _marked(x, x.label or _config_name(x, own))
         for x, own in zip(firsts, differences, strict=True)
@@ -134,7 +141,7 @@ def _task_titles(
 def _method_names(task: Sequence[Entry], task_parts: Collection[str]) -> list[str] | None:
     """By the labels or the algorithms, or else by the settings: the first that tells them apart."""
     labels = [[part for part in x.parts if part not in task_parts] for x in task]
-    settings = [_as_parts(own) for own in _differences([x.settings for x in task])]
+    settings = [_as_parts(own) for own in _differences([x.chosen for x in task])]
     for choice in [labels] + [settings] * (max(map(len, settings)) <= NAMING_KEYS):
         names = [
             _marked(x, _shortened(parts or [f"algorithm.name={x.experiment.algorithm.name}"]))

@@ -57,7 +57,8 @@ def score_study(
         except (UserError, RunError) as error:
             left_out[str(run.path)] = str(error)
             continue
-        entry = Entry(labels[run], experiment, run.finished(experiment.train.steps), scored)
+        finished = run.finished(experiment.train.steps)
+        entry = Entry(labels[run], experiment, finished, scored, run.worked_out)
         group = groups.setdefault(json.dumps([entry.settings, entry.finished], sort_keys=True), {})
         if (first := group.setdefault(experiment.seed, entry)) is not entry:
             left_out[str(run.path)] = f"it repeats the settings and seed of {first.scored.path}"

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from marl.config.auto import evaluation_interval
 from marl.config.experiment import Experiment
 from marl.config.layers import dotted
 from marl.config.load import to_values, to_yaml
@@ -100,7 +101,7 @@ class Tuner:
     def follow(self, ended: dict[Run, Outcome], pool: Pool) -> None:
         """Take in the trials' new evaluations, and those trials that have ended."""
         for run, (trial, experiment) in list(self.running.items()):
-            is_due = logged_step(run) >= (len(trial.curve) + 1) * experiment.eval.every
+            is_due = logged_step(run) >= (len(trial.curve) + 1) * evaluation_interval(experiment)
             if trial.state == "unfinished" and (is_due or run in ended):
                 self._judge(trial, experiment)
             if run in ended:

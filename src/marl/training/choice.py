@@ -10,6 +10,7 @@ from marl.core.errors import UserError
 from marl.envs.registry import make_environment
 from marl.runs.checkpoint import Tree
 from marl.training.asynchronous.trainer import AsynchronousTrainer
+from marl.training.survey import settle
 from marl.training.synchronous import SynchronousTrainer
 from marl.training.trainer import Trainer
 
@@ -26,12 +27,14 @@ def open_trainer(experiment: Experiment, tree: Tree | None) -> Iterator[Trainer]
         stack.enter_context(seeded_torch(experiment.seed, experiment.threads, device))
         env = make_environment(experiment.env, experiment.env.worlds, "train")
         stack.enter_context(closing(env))
+        experiment, worked_out = settle(experiment, env)
         if experiment.device == "auto" and not asynchronous:
             fixed = [name for name, group in experiment.groups.items() if group.policy]
             learning = {x: experiment.algorithm_of(x) for x in env.groups if x not in fixed}
             device = choose_device("auto", update_work(env.groups, learning, env.worlds))
         kind = AsynchronousTrainer if asynchronous else SynchronousTrainer
         trainer = stack.enter_context(closing(kind(experiment, env, device, tree)))
+        trainer.worked_out = worked_out
         if tree:
             tree.clear()
         yield trainer

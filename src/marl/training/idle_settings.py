@@ -36,9 +36,8 @@ def idle_settings(trainer: Trainer) -> Iterator[str]:
         for key, cause in idle.items():
             if cause and _changed(settings, key):
                 yield f"algorithm.{key} has no effect on the group '{name}': {cause}."
-    for key in ("finite_horizon", "prioritized"):
-        if _changed(experiment.replay, key) and not hasattr(experiment.algorithm, "batch_size"):
-            yield f"replay.{key} has no effect: {experiment.algorithm.name} has no replay."
+    if experiment.replay.prioritized and not hasattr(experiment.algorithm, "batch_size"):
+        yield f"replay.prioritized has no effect: {experiment.algorithm.name} has no replay."
 
 
 def _changed(settings: Settings, key: str) -> bool:

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import fill
 
+from marl.config.yaml_text import show
 from marl.core.errors import Interrupted, RunError, UserError, blaming, notice
 from marl.core.signals import Abandoned, caught_signals, interruptible
 from marl.evaluation.players import Players
@@ -18,6 +20,7 @@ from marl.training.idle_settings import idle_settings
 from marl.training.progress import Progress
 from marl.training.selection import headline, returns_cancel, score_policies
 from marl.training.trainer import RecoverableError, Trainer
+from marl.training.verdict import Verdict, judge
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Result:
     best_step: int | None
     best_score: float | None
     stopped: bool = False  # by a callback
+    # For each group that learns, in the call that finishes the run.
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
 
 
 class Loop:
@@ -45,6 +50,7 @@ class Loop:
         self.reported = writer.reported
         self.saved = (trainer.step, self.reported) if writer.continues else None
         self.diverged = False
+        self.verdicts: dict[str, Verdict] = {}
 
     @property
     def seconds(self) -> float:
@@ -65,9 +71,11 @@ class Loop:
         for warning in idle_settings(trainer):
             notice(warning)
         with caught_signals() as signals, ExitStack() as stack:
-            writer.begin(trainer.device.type)
+            writer.begin(experiment, trainer.worked_out, trainer.device.type)
             if experiment.log.progress:
                 notice(f"Training in {writer.run} on {trainer.device}, from step {trainer.step:,}.")
+                if found := [f"{key}={show(x)}" for key, x in trainer.worked_out.items()]:
+                    notice(fill(f"Worked out from the task: {' '.join(found)}", 100, subsequent_indent="  "))
             self._start_callbacks(stack)
             progress = Progress(trainer.step, experiment.train.steps, experiment.log.progress)
             stack.enter_context(closing(progress))
@@ -85,9 +93,24 @@ class Loop:
                 self._save_after(error)
                 raise
             self._save_if_changed()
+            progress.close()
+            if self.finished and writer.best_step is not None:
+                self._judge()
         if signals and not self.finished:
             raise Interrupted(f"Stopped and {self._how_to_go_on()}", signals[0])
         return self._result(stopped=self.training.stopping and not self.finished)
+
+    def _judge(self) -> None:
+        try:
+            with suppress(Abandoned), interruptible():
+                self.verdicts = judge(self.trainer, self.writer.run)
+        except (RunError, UserError) as error:  # the run is whole without it
+            notice(f"The best policy could not be set beside random play: {error}")
+        for group in [group for group, verdict in self.verdicts.items() if not verdict.better]:
+            notice(
+                f"The best policy of '{group}' is no better than random play. The manual's"
+                " stalls.md says what to check."
+            )
 
     def _start_callbacks(self, stack: ExitStack) -> None:
         self.training = Training(self.trainer, self.writer.run.path)
@@ -126,7 +149,7 @@ class Loop:
         if saving := last or self._due(experiment.checkpoint.every):
             self._save_snapshot()
         if self._due(experiment.log.every):  # so a row off the schedule changes no later one
-            trainer.learner.statistics(trainer.step, clear=True)
+            trainer.learner.clear_losses()
         self.reported = trainer.step
         if saving:  # after all else that belongs to its step, so a resume never misses any of it
             self._save()
@@ -140,7 +163,7 @@ class Loop:
         # Windows' clock may not have ticked.
         speed = (trainer.step - self.timed[0]) / max(seconds - self.timed[1], 1e-3)
         self.timed = (trainer.step, seconds)
-        learner = trainer.learner.statistics(trainer.step, clear=False)
+        learner = trainer.learner.statistics(trainer.step)
         return {
             "step": trainer.step,
             "time/seconds": round(seconds, 3),
@@ -203,4 +226,4 @@ class Loop:
     def _result(self, stopped: bool) -> Result:
         writer, step = self.writer, self.trainer.step
         best = writer.best_step, writer.best_score
-        return Result(writer.run.path, step, self.finished, self.seconds, *best, stopped)
+        return Result(writer.run.path, step, self.finished, self.seconds, *best, stopped, self.verdicts)

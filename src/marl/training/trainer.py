@@ -42,6 +42,7 @@ class Trainer(ABC):
         self.fixed: dict[str, PolicySource] = {}  # the policies of the groups that do not learn
         self.windows = Windows(experiment.log.window, experiment.log.windows)
         self.step = 0
+        self.worked_out: Layer = {}  # by dotted key, what took the place of each `auto`
 
     @abstractmethod
     def advance(self) -> None:

@@ -36,8 +36,8 @@ def gradients(monkeypatch):
             part = random_batch(state.learner.replay, 32)["team"]
             part = part._replace(weight=part.weight * torch.tensor(weight))
             update({"team": algorithm}, {"team": part}, ["team"])
-        assert [name for name, _ in taken[:2]] == ["critic", "actor"]
-        return taken[2:]
+        assert [name for name, _ in taken[:3]] == ["critic", "central", "actor"]
+        return taken[3:]
 
     return of_one_update
 
@@ -111,7 +111,7 @@ def set_output(linear, shares):
 
 
 def test_coachregs_losses_by_hand():
-    coachreg = algorithm_for(*TEAM, "algorithm={name: coachreg, masks: 2, hidden: [2]}")
+    coachreg = algorithm_for(*TEAM, "algorithm={name: coachreg, masks: 2, hidden: [2], layer_norm: false}")
     masked, moment = (
         coachreg.policy.masked,
         Moment(torch.randn(2, 1, 2), None, torch.zeros(0), None),

@@ -1,16 +1,19 @@
 """The pieces of an update, against hand arithmetic."""
 
+import itertools
 import math
 
 import pytest
 import torch
-from toys import ALGORITHMS, advance, random_batch, toy_training
+from toys import ALGORITHMS, RAW, advance, random_batch, toy_training
 
 from marl.algorithms.choice import Pace, make_learner
 from marl.algorithms.context import context
+from marl.algorithms.off_policy.discrete import discrete_values
 from marl.algorithms.off_policy.update import update
 from marl.algorithms.settings import AlgorithmSettings
 from marl.core.batch import Moment
+from marl.core.errors import UserError
 from marl.networks.heads import Choice
 
 
@@ -79,8 +82,9 @@ def test_with_local_critics_one_agents_data_never_reaches_another(name):
 def test_factored_critics_are_fitted_by_the_mean_over_the_agents_that_are_there(name):
     def outcome(factored):
         overrides = [f"algorithm.name={name}", "env.agents=3", f"algorithm.factored={factored}"]
-        with toy_training(*overrides) as state:
+        with toy_training(*overrides, "algorithm={critic: local, pessimism: 0}" if name == "masac" else "algorithm.critic=local") as state:
             part = sample(state, 2)["team"]
+            part = part._replace(discount=0 * part.discount)
             active = torch.tensor([[1.0, 1], [1, 0], [1, 1]])  # the second has left by row 1
             part = part._replace(now=part.now._replace(active=active), weight=active)
             return update(state.learner.algorithms, {"team": part}, [])["team"]
@@ -93,30 +97,39 @@ def test_factored_critics_are_fitted_by_the_mean_over_the_agents_that_are_there(
     assert alone.losses["critic"] > expected
 
 
-@pytest.mark.parametrize(
-    ("factored", "rewards", "targets"),
-    [
-        # The target critics give 3 and −1, which stand for 15 and −3, and the discount is a half.
-        (False, [0.5, -13.5], [2, -3]),  # from 8 and −15
-        # Their mean, 1, stands for 3. With the mean reward, that comes to 24.
-        (True, [20.0, 25.0], [4, 4]),
-    ],
-)
-def test_rescaled_targets_by_hand(factored, rewards, targets):
-    overrides = ["env.agents=2", "algorithm.name=maddpg", f"algorithm.factored={factored}"]
-    with toy_training(*overrides, "algorithm.value_rescaling=true") as state:
-        part = sample(state, 1)["team"]
-        both = torch.ones(2, 1)
-        part = part._replace(
-            reward=torch.tensor(rewards)[:, None],
-            discount=both / 2,
-            next=part.next._replace(active=both),
-        )
+def test_factored_twins_are_compared_by_the_teams_mean():
+    """Each twin gives the team 1, by opposite parts. Agent by agent, the lesser would be −1."""
+    learner = "algorithm={factored: true, critic: local, pessimism: 1, temperature: 1e-9}"
+    with toy_training("env.agents=2", learner, RAW) as state:
+        part, both = sample(state, 1)["team"], torch.ones(2, 1)
+        part = part._replace(reward=both, discount=both / 2, next=part.next._replace(active=both))
         last_layer = state.learner.algorithms["team"].target_critic.layers[-1]
         last_layer.weight.zero_()
-        last_layer.bias.copy_(torch.tensor([3.0, -1.0]).view(2, 1, 1))
+        last_layer.bias.copy_(torch.tensor([3.0, -1.0, -1.0, 3.0]).view(4, 1, 1))
         outcome = update(state.learner.algorithms, {"team": part}, [])["team"]
-    assert outcome.target.flatten().tolist() == pytest.approx(targets)
+    assert outcome.target.flatten().tolist() == pytest.approx([1.5, 1.5])
+
+
+@pytest.mark.parametrize("critic", ["mixed", "central", "pooled", "local"])
+def test_a_discrete_actor_gets_the_gradient_of_its_expected_value(critic):
+    """Against a sum over each agent's own actions, with its teammate's held as sampled."""
+    with toy_training("env={agents: 2, discrete: true}", f"algorithm.critic={critic}") as state:
+        algorithm, now = state.learner.algorithms["team"], sample(state, 5)["team"].now
+    now = now._replace(valid_actions=torch.ones(2, 5, 3, dtype=torch.bool))
+    choice, features = algorithm.choose(now), algorithm.critic.features(now)
+    taken = choice.action.detach()
+    seen = context("team", algorithm.settings, {"team": now}, {"team": taken})
+    values = discrete_values(algorithm, features, choice, now.valid_actions, seen)
+    torch.testing.assert_close(values, algorithm.critic(features, taken, *seen))
+
+    expected = 0
+    for agent, action in itertools.product(range(2), range(3)):
+        changed = taken.clone()
+        changed[agent] = torch.eye(3)[action]
+        value = algorithm.critic(features, changed, *seen)[:, agent].detach()
+        expected += (choice.output[agent].softmax(-1)[:, action] * value).sum()
+    gradients = (torch.autograd.grad(x, choice.output) for x in (values.sum(), expected))
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
 
 def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds():
@@ -135,9 +148,10 @@ def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds
 @pytest.mark.parametrize(
     ("overrides", "next_value", "actor_loss"),
     [
-        (["algorithm.name=matd3"], 2, 0.001 * 9 - 4),
-        (["algorithm.name=matd3", "algorithm.cloning=0.4"], 2, (0.009 - 4) / 4 + 0.4 * 0.25),
-        (["algorithm.temperature=0.1"], 2 + 0.1 * 7, -0.1 * 7 - 2),
+        (["algorithm={name: matd3, pessimism: 1}"], 2, 0.001 * 9 - 4),
+        (["algorithm={name: matd3, cloning: 0.4}"], 2.7, (0.009 - 4) / 4 + 0.4 * 0.25),
+        (["algorithm={temperature: 0.1, pessimism: 1, action_penalty: 0}"], 2.7, -0.1 * 7 - 2),
+        (["algorithm={temperature: 0.1, pessimism: 0.5}"], 2.5 + 0.7, -0.7 + 0.009 - 2.5),
     ],
 )
 def test_losses_by_hand(overrides, next_value, actor_loss):
@@ -166,13 +180,27 @@ def test_the_actor_and_targets_move_only_on_every_second_update_of_matd3():
     torch.testing.assert_close(target, 0.75 * first + 0.25 * learned.detach())
 
 
-@pytest.mark.parametrize(("setting", "rises"), [("target_entropy=5", True), ("gamma=0.9", False)])
+@pytest.mark.parametrize(("setting", "rises"), [("target_entropy=0.6", True), ("gamma=0.9", False)])
 def test_the_temperature_moves_entropy_towards_its_target(setting, rises):
     with toy_training(f"algorithm.{setting}") as state:
         algorithm, batch = state.learner.algorithms["team"], sample(state)
+        algorithm.policy.layers[-1].bias.data[..., 1] = -1.5  # an entropy of about −0.1
         update(state.learner.algorithms, batch, ["team"])
-    assert algorithm.target_entropy(batch["team"].now) == (5 if rises else -1)
-    assert math.log(algorithm.temperature / 0.05) == pytest.approx(1e-3 if rises else -1e-3, 0.01)
+    assert algorithm.target_entropy(batch["team"].now) == (0.6 if rises else -1)
+    assert math.log(algorithm.temperature / 0.002) == pytest.approx(2e-3 if rises else -2e-3, 0.01)
+
+
+@pytest.mark.parametrize(("discrete", "target", "most"), [(False, 0.69, 0.68), (True, 1.1, 1.1)])
+def test_an_entropy_out_of_reach_is_refused(discrete, target, most):
+    overrides = f"env.discrete={discrete}", f"algorithm.target_entropy={target}"
+    with pytest.raises(UserError, match=f"below {most}"), toy_training(*overrides):
+        pass
+
+
+def test_a_mask_lowers_the_target_entropy_to_what_it_leaves():
+    with toy_training("env.discrete=true", "algorithm.target_entropy=1") as state:
+        target = state.learner.algorithms["team"].target_entropy(sample(state)["team"].now)
+    assert target.max() < math.log(2)  # two actions of the three are valid
 
 
 def test_the_batch_doubles_up_to_its_limit():

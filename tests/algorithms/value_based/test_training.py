@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from run_contents import outcome
-from toys import advance, random_batch, toy_training
+from toys import RAW, advance, random_batch, toy_training
 
 import marl
 from marl.evaluation.players import Players
@@ -18,7 +18,7 @@ QUICK += ["algorithm={actor_lr: 0.01, critic_lr: 0.01, tau: 0.2, gamma: 0.5, eps
 def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, value):
     """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
     task = f"env={{length: 1, clock_shown: false, terminates: {terminates}}}"
-    with toy_training(*QUICK, task, f"algorithm={{name: {name}, critic: local}}") as state:
+    with toy_training(*QUICK, RAW, task, f"algorithm={{name: {name}, critic: local}}") as state:
         advance(state, 1200)
         batch = random_batch(state.learner.replay, 64)["team"]
         values = state.learner.algorithms["team"].update(batch, [], []).values
@@ -82,5 +82,6 @@ def test_a_run_starts_from_anothers_weights(name, toy, tmp_path):
     with toy_training(*overrides) as state:
         advance(state, 480)
         learned = state.learner.state()["groups"]["team"]
-    for key in (key for key in adopted if "optimizer" not in key):
+    for key in (key for key in adopted if "optimizer" not in key and "reward_scale" not in key):
         np.testing.assert_array_equal(adopted[key], learned[key.removeprefix("target_")], key)
+    np.testing.assert_equal(*(x["reward_scale.moments"] for x in (adopted, learned)))

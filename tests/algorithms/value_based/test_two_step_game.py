@@ -3,7 +3,7 @@
 import pytest
 import torch
 from matrix_games import TwoStep
-from toys import advance, toy_training
+from toys import RAW, advance, toy_training
 
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
@@ -11,7 +11,7 @@ from marl.evaluation.score import play_with
 # As in the paper, every action in training is random, and one network serves both agents.
 GAME = ["env.name=matrix_games:TwoStep", "train.steps_per_update=8", "replay.capacity=2000"]
 GAME += ["algorithm={final_epsilon: 1, shared: true, agent_id: true, batch_size: 64, tau: 0.1}"]
-GAME += ["algorithm={actor_lr: 0.005, critic_lr: 0.005, lr_half_life: 2000}"]
+GAME += [RAW, "algorithm={n_step: 1, actor_lr: 0.005, critic_lr: 0.005, lr_half_life: 2000}"]
 
 
 def trained(*overrides):

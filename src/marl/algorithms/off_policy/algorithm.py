@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from marl.algorithms.algorithm import ActorCritic
+from marl.algorithms.off_policy.wander import Wander
 from marl.algorithms.settings import AlgorithmSettings, CommonOffPolicySettings, OffPolicySettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
@@ -19,18 +20,36 @@ Score: TypeAlias = Callable[[Tensor], Tensor]
 Losses: TypeAlias = dict[str, Tensor]  # by the name under which each is logged
 
 
+def blend(values: Tensor, pessimism: float) -> Tensor:
+    """Twin critics' values, from their mean at 0 to the lesser at 1."""
+    return values.mean(0).lerp(values.amin(0), pessimism) if pessimism else values.mean(0)
+
+
 class OffPolicyAlgorithm(ActorCritic, ABC):
     """A subclass says how to explore, how to value the next step, and what the actor minimises."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = OffPolicySettings
     settings: CommonOffPolicySettings
+    published_delay: ClassVar[int] = 1  # critic updates for each actor update
 
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)
-        self.target_critic = self.make_target(self.critic, self.critic_optimizer)
+        self.target_critic = self.make_target(self.critic, *self.critic_optimizers)
+        settings, shape = self.settings, (self.group.size, worlds, self.group.action_size)
+        self.wander = Wander(settings.wander, settings.wander_steps, shape).to(device)
 
     def stored(self) -> Parts:
-        return super().stored() | {"target_critic": self.target_critic}
+        return super().stored() | {"target_critic": self.target_critic, "wander": self.wander}
+
+    def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
+        action = super().explore(output, valid, step)
+        if not self.settings.wander:
+            return action
+        moved = action + self.wander.draw()
+        return self.policy.head.best(moved, valid) if self.group.one_hot else moved.clamp(-1, 1)
+
+    def follow_schedules(self, step: int) -> None:
+        self.wander.move_to(step)
 
     def choose(self, moment: Moment) -> Choice:
         """The current policy's action, for the actor loss."""

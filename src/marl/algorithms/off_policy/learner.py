@@ -1,5 +1,6 @@
 """Learning from replay, at a steady number of steps for each update."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import partial
@@ -9,14 +10,18 @@ import torch
 from torch import Tensor
 
 from marl.algorithms.by_group import A
-from marl.algorithms.learner import Learner, Pace
+from marl.algorithms.context import context
+from marl.algorithms.learner import Learner, Pace, Returns
 from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm
 from marl.algorithms.off_policy.update import update
 from marl.algorithms.settings import ReplayedSettings
+from marl.core.batch import Transitions
 from marl.core.signals import check_signals
 from marl.networks.tape import Work
 from marl.replay.buffer import Replay, item_errors
 from marl.replay.settings import ReplaySettings
+
+UNSEEN = 0.1  # a return counts as realised once no more of it than this can be still to come
 
 
 class ReplayLearner(Learner[A]):
@@ -48,6 +53,26 @@ class ReplayLearner(Learner[A]):
     @abstractmethod
     def period(self, algorithm: A) -> int:
         """How many updates there are for each at which a group is `due`."""
+
+    @abstractmethod
+    def predict(self, name: str, batch: Mapping[str, Transitions]) -> Tensor:
+        """A group's values of the replayed actions: [agent, row], or a team's [1, row]."""
+
+    def latest_items(self) -> range:
+        rows = 2 * self._horizon() * self.replay.ring.worlds
+        return self.replay.sampler.live[-rows // (self.sequence.length if self.sequence else 1) :]
+
+    def compare_returns(self, batch: Mapping[str, Transitions], rows: Tensor) -> dict[str, Returns]:
+        compared = {}
+        for name, algorithm in self.algorithms.items():
+            realised, rest = self.replay.realised_returns(name, rows, self._horizon())
+            compared[name] = Returns(self.predict(name, batch), algorithm.scaled(realised), rest <= UNSEEN)
+        return compared
+
+    def _horizon(self) -> int:
+        """Steps after which a reward counts for little."""
+        gamma = max(own.settings.gamma for own in self.algorithms.values())
+        return min(math.ceil(3 / (1 - gamma)), 3000)
 
     def acts_at_random(self, step: int) -> bool:
         return self.pace.random_warmup and step < self.pace.warmup
@@ -88,15 +113,22 @@ class ReplayLearner(Learner[A]):
         super().load_experience(experience)
         self.made = experience.get("updates_made", 0)
 
-    def statistics(self, step: int, clear: bool) -> dict[str, float]:
-        return super().statistics(step, clear) | {"batch_size": self.batch_size(step)}
+    def statistics(self, step: int) -> dict[str, float]:
+        return super().statistics(step) | {"batch_size": self.batch_size(step)}
 
 
 class OffPolicyLearner(ReplayLearner[OffPolicyAlgorithm]):
     update_groups = staticmethod(update)
 
     def period(self, algorithm: OffPolicyAlgorithm) -> int:
-        return algorithm.settings.actor_every
+        return algorithm.settings.actor_every or algorithm.published_delay
+
+    def predict(self, name: str, batch: Mapping[str, Transitions]) -> Tensor:
+        algorithm, part = self.algorithms[name], batch[name]
+        now, taken = ({key: getattr(x, field) for key, x in batch.items()} for field in ("now", "action"))
+        seen = context(name, algorithm.settings, now, taken)
+        values: Tensor = algorithm.critic(algorithm.critic.features(part.now), part.action, *seen)
+        return values.mean(0)
 
 
 def _update_on(

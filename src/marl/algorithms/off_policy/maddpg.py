@@ -35,6 +35,7 @@ class Maddpg(OffPolicyAlgorithm):
         return action if self.group.one_hot else (action + self.noise.draw()).clamp(-1, 1)
 
     def follow_schedules(self, step: int) -> None:
+        super().follow_schedules(step)
         self.noise.move_to(step)
 
     def restart(self, done: Tensor) -> None:
@@ -43,9 +44,6 @@ class Maddpg(OffPolicyAlgorithm):
     def choose_next(self, moment: Moment) -> Choice:
         output = self.target_policy.output(moment)
         return Choice(self.target_policy.head.best(output, moment.valid_actions), output)
-
-    def next_value(self, values: Tensor, choice: Choice) -> Tensor:
-        return values.amin(0)  # of one critic here, and of MATD3's two
 
     def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
         return self.settings.action_penalty * choice.output.square().mean(-1) - values[0]

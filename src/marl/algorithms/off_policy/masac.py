@@ -12,13 +12,17 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm, Score
+from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm, Score, blend
 from marl.algorithms.settings import AlgorithmSettings, EntropySettings, MasacSettings
 from marl.core.batch import Moment, Transitions
+from marl.core.errors import UserError
 from marl.networks.architecture import Architecture
 from marl.networks.heads import Choice, FactoredHead
 from marl.networks.optimizer import Adam
 from marl.networks.stored import Parts
+
+SQUASHED_ENTROPY = 0.68  # the most that the tanh of a Gaussian can have
+DISCRETE_ENTROPY = 0.25  # the default target, as a share of the most
 
 
 class Masac(OffPolicyAlgorithm):
@@ -29,6 +33,7 @@ class Masac(OffPolicyAlgorithm):
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)
         settings, group = self.settings, self.group
+        self._check_target_entropy()
         first = torch.full((group.size, 1), math.log(settings.temperature), device=device)
         self.log_temperature = nn.ParameterList([first])
         self.temperature_optimizer = Adam(self.log_temperature, settings.actor_lr)
@@ -52,11 +57,14 @@ class Masac(OffPolicyAlgorithm):
 
     def next_value(self, values: Tensor, choice: Choice) -> Tensor:
         assert choice.log_probability is not None
-        return values.amin(0) - self.temperature * choice.log_probability
+        return blend(values, self.settings.pessimism) - self.temperature * choice.log_probability
 
     def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
         assert choice.log_probability is not None
-        return self.temperature * choice.log_probability - values.amin(0)
+        mean = choice.output[..., : self.group.action_size]
+        penalty = self.settings.action_penalty * (not self.group.one_hot) * mean.square().mean(-1)
+        value = blend(values, self.settings.pessimism)
+        return self.temperature * choice.log_probability + penalty - value
 
     def temperature_loss(self, choice: Choice, batch: Transitions) -> Tensor:
         assert choice.log_probability is not None
@@ -71,14 +79,31 @@ class Masac(OffPolicyAlgorithm):
         return {}
 
     def target_entropy(self, moment: Moment) -> Tensor | float:
-        if self.settings.target_entropy is not None:
-            return self.settings.target_entropy
+        target = self.settings.target_entropy
+        if not self.group.one_hot:
+            return -self.group.action_size if target is None else target
+        most = self._most_entropy(moment.valid_actions)
+        if target is None:
+            return most * DISCRETE_ENTROPY
+        # A mask can leave less than the target.
+        return (0.9 * most).clamp(max=target) if isinstance(most, Tensor) else target
+
+    def _check_target_entropy(self) -> None:
+        """The temperature would grow without end, and the policy stay random."""
+        most = float(self._most_entropy(torch.empty(0)))
+        if (target := self.settings.target_entropy) is not None and target >= most:
+            raise UserError(
+                f"algorithm.target_entropy: {target:g} is out of reach. For the actions of"
+                f" {', '.join(self.group.agents)}, it must be below {most:.3g}."
+            )
+
+    def _most_entropy(self, valid: Tensor) -> Tensor | float:
         if isinstance(head := self.policy.head, FactoredHead):
-            return head.most_entropy(moment.valid_actions) / 4
-        if self.group.masks_actions:
-            return moment.valid_actions.sum(-1).clamp(min=1).log() / 4
+            return head.most_entropy(valid)
+        if valid.shape[-1]:
+            return valid.sum(-1).clamp(min=1).log()
         size = self.group.action_size
-        return math.log(size) / 4 if self.group.discrete else -size
+        return math.log(size) if self.group.discrete else SQUASHED_ENTROPY * size
 
     def statistics(self, step: int) -> dict[str, float]:
         return {"temperature": self.temperature.mean().item()}

@@ -8,6 +8,7 @@ The optional cloning term is that of TD3+BC (Fujimoto and Gu, 2021).
 
 from torch import Tensor
 
+from marl.algorithms.off_policy.algorithm import blend
 from marl.algorithms.off_policy.maddpg import Maddpg
 from marl.algorithms.settings import Matd3Settings
 from marl.core.batch import Moment, Transitions
@@ -18,6 +19,7 @@ class Matd3(Maddpg):
     Settings = Matd3Settings
     settings: Matd3Settings
     twins = 2
+    published_delay = 2
 
     def choose_next(self, moment: Moment) -> Choice:
         choice = super().choose_next(moment)
@@ -26,6 +28,9 @@ class Matd3(Maddpg):
         limit = self.settings.target_noise_clip
         noise = (self.settings.target_noise * noise_like(choice.action)).clamp(-limit, limit)
         return choice._replace(action=(choice.action + noise).clamp(-1, 1))
+
+    def next_value(self, values: Tensor, choice: Choice) -> Tensor:
+        return blend(values, self.settings.pessimism)
 
     def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
         loss = super().actor_loss(values, choice, batch)

@@ -9,9 +9,8 @@ from torch import Tensor
 
 from marl.algorithms.context import context
 from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
-from marl.algorithms.settings import MaddpgSettings
+from marl.algorithms.off_policy.discrete import discrete_values
 from marl.core.batch import Transitions
-from marl.networks.heads import Choice
 
 
 class Outcome(NamedTuple):
@@ -36,28 +35,37 @@ def update(
 
     outcomes, features = {}, {}
     for name, algorithm in algorithms.items():
-        part, next_choice = batch[name], next_choices[name]
+        part, next_choice, factored = batch[name], next_choices[name], algorithm.settings.factored
         with torch.no_grad():
             critic = algorithm.target_critic
             next_context = context(name, algorithm.settings, after, next_actions)
             next_values = critic(critic.features(part.next), next_choice.action, *next_context)
-            target = _target(algorithm, part, next_values, next_choice)
+            if factored:  # only the team's mean is fitted, so twins are compared by that
+                next_values = _team_mean(next_values, part.next.active)
+            target = part.reward + part.discount * algorithm.next_value(next_values, next_choice)
+            if factored:
+                target = _team_mean(target, part.now.active)
         features[name] = algorithm.critic.features(part.now)
         replayed = context(name, algorithm.settings, now, taken)
         values = algorithm.critic(features[name], part.action, *replayed)
-        if algorithm.settings.factored:
+        if factored:
             values = _team_mean(values, part.now.active)
         errors = algorithm.critic_loss(values, target)
-        loss = algorithm.minimize(errors, part.weight, {algorithm.critic_optimizer: 1})
+        loss = algorithm.minimize(errors, part.weight, algorithm.critic_optimizers)
         outcomes[name] = Outcome({"critic": loss}, values.detach(), target)
 
     choices = {name: algorithms[name].choose(now[name]) for name in batch} if due else {}
     intended = {name: choice.action.detach() for name, choice in choices.items()}
 
-    def score(name: str, action: Tensor, jointly: bool) -> Tensor:
+    def score(name: str, action: Tensor, jointly: bool = True) -> Tensor:
         algorithm, actions = algorithms[name], intended | ({name: action} if jointly else {})
-        current = context(name, algorithm.settings, now, actions)
-        values: Tensor = algorithm.critic(features[name].detach(), action, *current, frozen=True)
+        seen, own = context(name, algorithm.settings, now, actions), features[name].detach()
+        if algorithm.group.one_hot and not jointly:
+            values = discrete_values(algorithm, own, choices[name], now[name].valid_actions, seen)
+        else:
+            values = algorithm.critic(own, action, *seen, frozen=True)
+        if algorithm.settings.factored:  # the team's value, with the agent's own gradient
+            values = values + (_team_mean(values, now[name].active) - values).detach()
         return values
 
     for name in due:
@@ -65,34 +73,9 @@ def update(
         errors = algorithm.actor_loss(score(name, choice.action, jointly=False), choice, part)
         losses = outcomes[name].losses
         losses["actor"] = algorithm.minimize(errors, part.weight, {algorithm.actor_optimizer: 1})
-        losses |= algorithm.after_actor_step(choice, part, partial(score, name, jointly=True))
+        losses |= algorithm.after_actor_step(choice, part, partial(score, name))
         algorithm.move_targets(algorithm.settings.tau)
     return outcomes
-
-
-def _target(
-    algorithm: OffPolicyAlgorithm, batch: Transitions, next_values: Tensor, next_choice: Choice
-) -> Tensor:
-    """Reward + discount × the next value, in the critic's own units."""
-    settings = algorithm.settings
-    rescaled = isinstance(settings, MaddpgSettings) and settings.value_rescaling
-    if rescaled:
-        if settings.factored:  # it is the team's mean that was rescaled, not each part
-            next_values = _team_mean(next_values, batch.next.active)
-        next_values = _restore(next_values)
-    target = batch.reward + batch.discount * algorithm.next_value(next_values, next_choice)
-    if settings.factored:
-        target = _team_mean(target, batch.now.active)
-    return _rescale(target) if rescaled else target
-
-
-def _rescale(value: Tensor) -> Tensor:
-    """sign(x) (√(|x| + 1) − 1), after Pohlen et al. (2018), in a form that is exact near 0."""
-    return value / ((value.abs() + 1).sqrt() + 1)
-
-
-def _restore(rescaled: Tensor) -> Tensor:
-    return rescaled * (rescaled.abs() + 2)
 
 
 def _team_mean(x: Tensor, active: Tensor) -> Tensor:

@@ -75,8 +75,8 @@ class A3c(ActorCritic):
             return {}
         with torch.no_grad():
             latest = self._values([x.decisions[-1] for x in trajectories]).tolist()
-        pairs = zip(trajectories, latest, strict=True)
-        returns = torch.tensor([y for x, value in pairs for y in x.returns(settings.gamma, value)])
+        pairs, unit = zip(trajectories, latest, strict=True), float(self.scaled(torch.ones(())))
+        returns = torch.tensor([y for x, value in pairs for y in x.returns(settings.gamma, value, unit)])
         decisions = [decision for x in trajectories for decision in x.take_complete()]
         actions = torch.tensor([x.action for x in decisions])
         valid = torch.from_numpy(np.stack([x.valid_actions for x in decisions]))
@@ -138,8 +138,7 @@ class A3c(ActorCritic):
             "pruning": float(self.pruning),
             "override_rate": self.override_rate(int(self.episodes)),
             "weight_norm": float(self.actor_optimizer.flat.norm()),
-            # Adam keeps a running mean of each squared gradient.
-            "gradient_norm": float(self.actor_optimizer.square.sum().sqrt()),
+            "gradient_norm": self.actor_optimizer.gradient_norm(),
         }
 
     def _logits(self, decisions: Sequence[Decision]) -> Tensor:

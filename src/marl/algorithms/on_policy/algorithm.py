@@ -28,6 +28,7 @@ class OnPolicyAlgorithm(ActorCritic, ABC):
     Settings: ClassVar[type[AlgorithmSettings]] = OnPolicySettings
     settings: OnPolicySettings
     return_moments: Tensor  # decaying sums of 1, the return and its square: [3, agent, 1]
+    last_returns: Tensor  # the last rollout's mean value, and its mean target: [2, agent, 1]
 
     @abstractmethod
     def actor_loss(self, log_ratio: Tensor, advantage: Tensor, entropy: Tensor) -> Tensor:
@@ -48,9 +49,11 @@ class OnPolicyAlgorithm(ActorCritic, ABC):
         super().build(worlds, device)
         prior = torch.tensor([1e-6, 0, 1e-6], dtype=torch.float64, device=device)
         self.register_buffer("return_moments", prior.view(3, 1, 1).repeat(1, self.group.size, 1))
+        self.register_buffer("last_returns", torch.zeros(2, self.group.size, 1, device=device))
 
     def stored(self) -> Parts:
-        return super().stored() | {"return_moments": self.return_moments}
+        returns = {"return_moments": self.return_moments, "last_returns": self.last_returns}
+        return super().stored() | returns
 
     def architecture(self) -> Architecture:
         return replace(super().architecture(), stochastic=True)
@@ -83,6 +86,8 @@ class OnPolicyAlgorithm(ActorCritic, ABC):
         self.return_moments.mul_(RETURN_MEMORY).add_(_moments(returns.double(), active))
         mean, deviation = (x[..., None] for x in self.return_scale())
         count, total, square = _moments(advantage, active)[..., None]
+        self.last_returns.copy_((torch.stack([value, returns]) * active).sum((2, 3))[..., None])
+        self.last_returns /= count[..., 0].clamp(min=1)
         centre = total / count.clamp(min=1)
         spread = (square / count.clamp(min=1) - centre.square()).clamp(min=1e-12).sqrt()
         target, old_values = (returns - mean) / deviation, (value - mean) / deviation

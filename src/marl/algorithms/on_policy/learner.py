@@ -8,11 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from marl.algorithms.context import context
-from marl.algorithms.learner import Learner, Pace
+from marl.algorithms.learner import Learner, Pace, Returns
 from marl.algorithms.on_policy.algorithm import OnPolicyAlgorithm
 from marl.core.batch import Transitions
 from marl.core.device import generator_states, load_generator_states
 from marl.core.signals import Abandoned, check_signals
+from marl.core.spaces import Array, View
 from marl.replay.buffer import Replay
 from marl.replay.settings import ReplaySettings
 
@@ -34,11 +35,17 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
         # History windows and sequences reach back into the rollout before.
         self.lead = self.sequence.length - 1 if self.sequence else 0
         steps = self.common.rollout + self.lead + max(x.history for x in self.layouts.values())
-        ring = ReplaySettings(capacity=steps * worlds)
+        ring = ReplaySettings(capacity=steps * worlds, finite_horizon=replay.finite_horizon)
         self.replay = Replay(ring, self.layouts, worlds, device, sequence=self.sequence, whole=True)
         self._rollout = Rollout(algorithms, self.replay, self.rows)
         self._appraise = self.compiled(self._rollout.appraise)
         self._update = self.compiled(self._rollout.update)
+
+    def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
+        for name, policy in self.policies.items() if not self.replay.ring.written else ():
+            seen = (self.tensor(x).transpose(0, 1) for x in (views[name].observation, views[name].active))
+            policy.observe(*seen)  # so that not even the first rollout depends on the units
+        return super().act(views, step)
 
     def learn(self, step: int) -> None:
         if self.replay.ring.written % self.rows:
@@ -78,6 +85,16 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
         # Only now, so that one policy both took a rollout's actions and first scored them.
         for name, policy in self.policies.items():
             policy.observe(taken[f"{name}/observation"], taken[f"{name}/active"])
+
+    def latest_items(self) -> range:
+        return self.replay.sampler.live
+
+    def compare_returns(self, batch: Mapping[str, Transitions], rows: Tensor) -> dict[str, Returns]:
+        """A rollout seldom holds a whole episode, so these are the last one's λ-returns."""
+        return {
+            name: Returns(*(x.expand_as(batch[name].weight) for x in own.last_returns), torch.ones(()))
+            for name, own in self.algorithms.items()
+        }
 
     def _padded(self, items: Tensor) -> tuple[Tensor, Tensor]:
         """The items, and a weight of 1 for each.
@@ -134,10 +151,7 @@ class Rollout:
 
     def _batch(self, items: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
         """Normalised transitions, and their places in the rollout. Other rows weigh nothing."""
-        if self.replay.sequences:
-            batch, rows = self.replay.sequence_transitions(items, weights)
-        else:
-            batch, rows = self.replay.transitions(items, weights)[0], items
+        batch, rows = self.replay.batch_and_rows(items, weights)
         places = rows - self.first_row
         for name, part in batch.items():
             part = part._replace(weight=part.weight * (places >= 0))

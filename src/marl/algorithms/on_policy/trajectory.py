@@ -33,11 +33,11 @@ class Trajectory:
         if self.decisions:
             self.decisions[-1].reward += reward
 
-    def returns(self, gamma: float, latest_value: float) -> list[float]:
+    def returns(self, gamma: float, latest_value: float, scale: float = 1.0) -> list[float]:
         """Of the complete decisions, discounted once for each decision."""
         ahead, returns = 0.0 if self.terminated else latest_value, []
         for decision in reversed(self.decisions[: self.complete]):
-            returns.append(ahead := decision.reward + gamma * ahead)
+            returns.append(ahead := scale * decision.reward + gamma * ahead)
         return returns[::-1]
 
     def take_complete(self) -> list[Decision]:

@@ -88,19 +88,23 @@ class ValueBasedAlgorithm(Algorithm):
     def statistics(self, step: int) -> dict[str, float]:
         return {"epsilon": self.epsilon_at(step)}
 
+    def values(self, batch: Transitions, context: Sequence[Tensor]) -> Tensor:
+        """Of the replayed actions: [agent, row], or [1, row] with a mixer."""
+        values = (self.policy.output(batch.now) * batch.action).sum(-1)
+        return _mixed(self.critic, values, batch.now, context) if self.mixes else values
+
     def update(
         self, batch: Transitions, context: Sequence[Tensor], next_context: Sequence[Tensor]
     ) -> Outcome:
         """Take one step on a normalised batch. The contexts are those of a critic."""
         now, after = batch.now, batch.next
         reward, discount, weight = batch.reward, batch.discount, batch.weight
-        values = (self.policy.output(now) * batch.action).sum(-1)
+        values = self.values(batch, context)
         with torch.no_grad():
             learned, lagging = self.policy.output(after), self.target_policy.output(after)
             valid = after.valid_actions if self.group.masks_actions else torch.ones_like(lagging)
             ahead = self.next_value(learned, lagging, valid.bool())
         if self.mixes:
-            values = _mixed(self.critic, values, now, context)
             with torch.no_grad():
                 ahead = _mixed(self.target_critic, ahead, after, next_context)
             # The team earns its agents' mean reward, for as long as any of them goes on.

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
+from torch import Tensor
+
 from marl.algorithms.context import context
 from marl.algorithms.off_policy.learner import ReplayLearner
 from marl.algorithms.off_policy.update import Outcome
@@ -33,3 +35,8 @@ class ValueBasedLearner(ReplayLearner[ValueBasedAlgorithm]):
 
     def period(self, algorithm: ValueBasedAlgorithm) -> int:
         return algorithm.settings.target_every
+
+    def predict(self, name: str, batch: Mapping[str, Transitions]) -> Tensor:
+        algorithm, now = self.algorithms[name], {key: x.now for key, x in batch.items()}
+        seen = context(name, algorithm.settings, now) if algorithm.mixes else []
+        return algorithm.values(batch[name], seen)

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from marl.algorithms.settings import BurnInSettings, ReplayedSettings, Share, Width, WindowSettings
+from marl.core.schema import AUTO
 
 
 class ValueBasedSettings(ReplayedSettings, WindowSettings, BurnInSettings):
@@ -24,7 +25,7 @@ class ValueBasedSettings(ReplayedSettings, WindowSettings, BurnInSettings):
     """The probability that an agent takes a random valid action, at step 0."""
     final_epsilon: Share = 0.05
     """What it falls to. An evaluation that samples uses this."""
-    epsilon_steps: int = Field(50_000, ge=1)
+    epsilon_steps: int = Field(AUTO, ge=1)
     """Steps to get there, in a straight line."""
 
 

@@ -46,6 +46,7 @@ class Copies(Environment):
         self.plan, self.tell, self.drawn = plan, tell, drawn
         self.culprit = f"The environment '{settings.id}'"
         self.games = list(games)
+        self.shows_clock = games[0].shows_clock()
         self.masks: dict[str, Array] = {}  # [world, agent, choice], as the environment gives them
         self.seats: dict[str, list[list[Seat]]] = {}  # [world][agent]
         for name, team in plan.teams.items():

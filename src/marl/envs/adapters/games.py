@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Space, Wrapper
+from gymnasium.wrappers import TimeAwareObservation
 
 from marl.core.errors import describe
 from marl.core.spaces import Array
@@ -35,6 +36,13 @@ class Game:
                 "In PettingZoo, observation_space and action_space are methods that take an agent."
             )
         return self.env.observation_space(agent), self.env.action_space(agent)
+
+    def shows_clock(self) -> bool:
+        env = self.env
+        while isinstance(env, Wrapper) and not isinstance(env, TimeAwareObservation):
+            env = env.env
+        declared = (getattr(self.env, "metadata", None) or {}).get("shows_clock")
+        return bool(declared) or isinstance(env, TimeAwareObservation)
 
     def agents(self) -> Sequence[Hashable]:
         """Those in the episode now."""

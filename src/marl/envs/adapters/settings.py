@@ -19,6 +19,8 @@ Members = Annotated[list[str | int], Field(min_length=1)]
 
 
 class ForeignSettings(EnvSettings):
+    steps_one_at_a_time = True
+
     worlds: int = Field(16, ge=1, le=10_000)
     """How many copies of the environment step together in training."""
     id: str = Field(min_length=1)

@@ -26,8 +26,8 @@ class Workers(Environment):
         self.shares = [slice(*x) for x in pairwise(worlds * i // count for i in range(count + 1))]
         arguments = [(make, share.stop - share.start) for share in self.shares]
         self.pool = WorkerPool(serve, arguments, "An environment's worker process", ADVICE)
-        groups, *others = self.pool.greetings
-        if any(other != groups for other in others):
+        (groups, self.shows_clock), *others = self.pool.greetings
+        if any(other != groups for other, _ in others):
             self.close()
             raise UserError(
                 "The environment's copies differ in their agents, spaces or action masks."
@@ -68,7 +68,7 @@ def serve(pipe: Connection, make: Make, worlds: int) -> None:
     """Hold some copies, and answer each call with their arrays and notices."""
     notices: set[str] = set()
     with closing(make(worlds, notices.add)) as env:
-        pipe.send(env.groups)
+        pipe.send((env.groups, env.shows_clock))
         while True:
             method, argument, env.privileged_is_read = pipe.recv()
             getattr(env, method)(argument)

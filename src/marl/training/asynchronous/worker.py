@@ -41,7 +41,8 @@ class Report:
 class Player:
     """One episode, in which all that is random follows from the run's seed and its number."""
 
-    def __init__(self, algorithm: A3c, env: Environment, seed: int, episode: int) -> None:
+    def __init__(self, algorithm: A3c, env: Environment, seed: int, episode: int, finite_horizon: bool = False) -> None:
+        self.finite_horizon = finite_horizon
         self.algorithm, self.settings, self.env = algorithm, algorithm.settings, env
         ((self.group, self.view),) = env.views.items()
         self.generator = np.random.default_rng(episode_seed(seed, "act", episode))
@@ -139,16 +140,18 @@ class Player:
 
     def _take_rewards(self, acted: list[bool]) -> None:
         """An agent that was cut off earlier shows as terminated, and must still bootstrap."""
-        floor, scale = self.settings.reward_floor, self.settings.reward_scale
-        rewards, ends = self.view.reward[0].tolist(), self.view.terminated[0].tolist()
-        for agent, (trajectory, reward) in enumerate(zip(self.trajectories, rewards, strict=True)):
-            trajectory.earn(scale * (reward if floor is None else max(reward, floor)))
+        rewards = self.algorithm.take_rewards(self.view.reward.astype(float), self.env.done)
+        ends = (self.view.terminated[0] | (self.finite_horizon and self.env.done[0])).tolist()
+        for agent, (trajectory, reward) in enumerate(zip(self.trajectories, rewards[0].tolist(), strict=True)):
+            trajectory.earn(reward)
             if acted[agent]:
                 trajectory.terminated = ends[agent]
 
 
-def serve(pipe: Connection, algorithm: A3c, settings: EnvSettings, seed: int) -> None:
+def serve(pipe: Connection, algorithm: A3c, settings: EnvSettings, seed: int, finite_horizon: bool) -> None:
     """The algorithm's tensors lie in shared memory, so each update reaches every worker."""
+    if scale := algorithm.reward_scale:
+        scale.returns = scale.returns.clone()  # but for these, which follow this worker's episodes
     with (
         seeded_torch(seed, 1, torch.device("cpu")),
         closing(make_environment(settings, 1, "train")) as env,
@@ -156,4 +159,4 @@ def serve(pipe: Connection, algorithm: A3c, settings: EnvSettings, seed: int) ->
         pipe.send("ready")
         while True:
             episode, step = pipe.recv()
-            pipe.send(Player(algorithm, env, seed, episode).play(step))
+            pipe.send(Player(algorithm, env, seed, episode, finite_horizon).play(step))

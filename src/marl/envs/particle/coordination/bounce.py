@@ -25,6 +25,7 @@ BOUNCE_REWARD, TOP_REWARD, SIDE_REWARD, TARGET_REWARD = 0.1, 0.2, 0.1, 10.0
 
 
 class Bounce(Tethered):
+    shows_clock = True
     length, stiffness, ceiling = 0.5, 2.0, 0.5
 
     def __init__(self, settings: BounceSettings, worlds: int, purpose: Purpose) -> None:

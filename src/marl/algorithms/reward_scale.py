@@ -1,0 +1,45 @@
+"""Rewards in units of their own returns, as in SimbaV2 (Lee et al., 2025)."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl.core.spaces import Array
+from marl.networks.stored import Parts, StoredModule
+
+LARGEST_RETURN = 20  # in those units, which bounds a rare reward's value
+
+
+class RewardScale(StoredModule):
+    """It divides by the deviation of each agent's running discounted return, over the whole run.
+
+    Replay keeps rewards as they came, so that old and new ones are always scaled alike.
+    """
+
+    factor: Tensor
+    moments: Tensor  # of the returns: their count, sum and sum of squares, and the largest
+
+    def __init__(self, gamma: float, agents: int, worlds: int, device: torch.device) -> None:
+        super().__init__()
+        self.gamma = gamma
+        self.register_buffer("factor", torch.ones((), device=device))
+        # They stay on the CPU, where NumPy updates them.
+        self.returns = torch.zeros(worlds, agents, dtype=torch.float64)
+        self.register_buffer("moments", torch.zeros(4, dtype=torch.float64))
+
+    def stored(self) -> Parts:
+        return {"factor": self.factor, "returns": self.returns, "moments": self.moments}
+
+    def observe(self, rewards: Array, done: Array) -> None:
+        """Take in a step's rewards, [world, agent]."""
+        returns, moments = self.returns.numpy(), self.moments.numpy()
+        returns *= self.gamma
+        returns += rewards
+        moments[:3] += returns.size, returns.sum(), np.vdot(returns, returns)
+        moments[3] = max(moments[3], np.abs(returns).max())
+        returns[done] = 0
+        count, total, squares, largest = moments.tolist()
+        deviation = math.sqrt(max(0, squares / count - (total / count) ** 2))
+        self.factor.fill_(1 / (max(deviation, largest / LARGEST_RETURN) or 1))

@@ -1,0 +1,81 @@
+"""The settings that are worked out from the task and the run's length, once, as a run starts."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from marl.config.experiment import Experiment
+from marl.config.layers import Layer, dotted, merge, nested
+from marl.config.load import to_values, validate
+from marl.core.schema import AUTO
+
+LONG_EPISODE = 1000  # steps: what an episode with no time limit in sight is taken to last
+EPISODES = 200  # in an evaluation, where they cost little
+EVALUATIONS = 10
+
+
+class Task(NamedTuple):
+    episode_steps: Callable[[], int]
+    shows_clock: bool
+
+
+def evaluation_interval(experiment: Experiment) -> int:
+    every = experiment.eval.every
+    return _share(experiment, 1 / EVALUATIONS) if every == AUTO else every
+
+
+def evaluation_episodes(experiment: Experiment) -> int:
+    """Of `marl eval`, which may be given a config that no run has started from."""
+    return EPISODES if experiment.eval.episodes == AUTO else experiment.eval.episodes
+
+
+def work_out(experiment: Experiment, task: Task) -> tuple[Experiment, Layer]:
+    """The experiment with no `auto` left in it, and by dotted key what took the place of each."""
+    rules = _rules(experiment, task)
+    found = {key: rules[key]() for key in _automatic(to_values(experiment)) if key in rules}
+    experiment = validate(merge(to_values(experiment), nested(found)))
+    for name in experiment.groups:  # another algorithm may have settings of its own
+        own = _automatic({"algorithm": experiment.algorithm_of(name).model_dump()})
+        found |= {f"groups.{name}.{key}": rules[key]() for key in own if key in rules}
+    return validate(merge(to_values(experiment), nested(found))), found
+
+
+def _automatic(values: Layer) -> list[str]:
+    return [key for key, value in dotted(values).items() if value == AUTO]
+
+
+def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
+    steps, slow = experiment.train.steps, experiment.env.steps_one_at_a_time
+
+    def discount() -> float:
+        """The end of an episode is worth a twentieth at its start."""
+        return round(min(max(1 - 3 / task.episode_steps(), 0.88), 0.99), 3)
+
+    def pace() -> int:
+        """A run has about so many updates, but a very long one should have more."""
+        updates, most = (100_000, 16) if slow else (32_000, 96)
+        return min(max(round(steps / updates), 1), most)
+
+    def episodes() -> int:
+        """Evaluating slow worlds should take half as many steps as training, at most."""
+        if not slow:
+            return len(experiment.env.fixed_episodes()) or EPISODES
+        affordable = evaluation_interval(experiment) // 2 // task.episode_steps()
+        return min(max(affordable, 16), EPISODES)
+
+    return {
+        "algorithm.gamma": discount,
+        "algorithm.lr_half_life": lambda: _share(experiment, 0.3),
+        "algorithm.wander_steps": lambda: steps,
+        "algorithm.epsilon_steps": lambda: _share(experiment, 0.1),
+        "replay.finite_horizon": lambda: task.shows_clock,
+        "replay.beta_steps": lambda: steps,
+        "train.warmup": lambda: min(steps // 20, 10_000),
+        "train.steps_per_update": pace,
+        "eval.every": lambda: evaluation_interval(experiment),
+        "eval.episodes": episodes,
+        "log.every": lambda: _share(experiment, 0.02),
+    }
+
+
+def _share(experiment: Experiment, share: float) -> int:
+    return max(1, round(share * experiment.train.steps))

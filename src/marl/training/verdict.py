@@ -1,0 +1,40 @@
+"""Whether a run has learned anything: its best policy, set beside random play."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from marl.core.spaces import Array
+from marl.evaluation.players import Players
+from marl.evaluation.score import play_with
+from marl.runs.folder import Run
+from marl.training.trainer import Trainer
+
+STANDARD_ERRORS = 2.5  # more than the usual 2, as `best` was chosen on these same episodes
+
+
+class Verdict(NamedTuple):
+    """One group's mean return, and what it is if that group alone plays at random."""
+
+    learned: float
+    random: float
+    better: bool  # by more than chance
+
+
+def judge(trainer: Trainer, run: Run) -> dict[str, Verdict]:
+    experiment = trainer.experiment
+    best = Players(experiment, trainer.fixed | run.read("best", ["policies"])["policies"])
+
+    def returns(players: Players) -> dict[str, Array]:
+        episodes, seed = experiment.eval.episodes, experiment.seed
+        metrics = play_with(players, episodes, seed, stream="select").metrics
+        return {x: metrics.get(f"return/{x}", metrics["return"]) for x in trainer.learner.policies}
+
+    verdicts = {}
+    for group, learned in returns(best).items():
+        random = returns(replace(best, saved={**best.saved, group: "random"}))[group]
+        gains = learned - random
+        doubt = STANDARD_ERRORS * gains.std() / np.sqrt(max(1, len(gains) - 1))
+        verdicts[group] = Verdict(float(learned.mean()), float(random.mean()), bool(gains.mean() > doubt))
+    return verdicts

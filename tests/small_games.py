@@ -1,0 +1,77 @@
+"""One-step games between two agents of one group, and a cue to match in any units."""
+
+from typing import Literal
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+import marl
+
+PAYOFFS = {  # [the first's action, the second's, whose payoff]
+    "dilemma": np.array([[[3, 3], [0, 4]], [[4, 0], [1, 1]]]),  # action 1 defects
+    "pennies": np.array([[[1, -1], [-1, 1]], [[-1, 1], [1, -1]]]),
+    # Pennies in which the first has a favourite side, so the second should play the other.
+    "loaded": np.array([[[4, -1], [2, 1]], [[-1, 1], [1, -1]]]),
+}
+
+
+class GameSettings(marl.EnvSettings):
+    game: Literal["dilemma", "pennies", "loaded"] = "dilemma"
+
+
+class Game(marl.Environment):
+    Settings = GameSettings
+
+    def __init__(self, settings, worlds, purpose):
+        super().__init__({"pair": marl.Group(("first", "second"), 1, Discrete(2))}, worlds)
+        self.payoffs, self.played = PAYOFFS[settings.game], []
+
+    def seed(self, seeds):
+        pass
+
+    def restart(self, which):
+        pass
+
+    def step(self, actions):
+        self.played.append(actions["pair"].copy())
+        self.views["pair"].reward[:] = self.payoffs[*actions["pair"].T]
+        self.views["pair"].terminated[:] = self.done[:] = True
+
+
+class CueSettings(marl.EnvSettings):
+    pay: float = 1
+    centre: float = 0
+    spread: float = 1
+    choices: int = 0  # of a discrete action, spaced evenly
+
+
+class Cue(marl.Environment):
+    """Each of ten steps shows a cue in [−1, 1], and pays 1 less the action's distance from it."""
+
+    Settings = CueSettings
+
+    def __init__(self, settings, worlds, purpose):
+        space = Discrete(settings.choices) if settings.choices else Box(-1, 1, (1,))
+        super().__init__({"agent": marl.Group(("agent",), 1, space)}, worlds)
+        self.settings, self.view, self.time = settings, self.views["agent"], 0
+
+    def seed(self, seeds):
+        self.generator = np.random.default_rng(seeds)
+
+    def restart(self, which):
+        if which.any():
+            self.time = 0
+            self._show()
+
+    def step(self, actions):
+        aim = actions["agent"].reshape(-1, 1)
+        if choices := self.settings.choices:
+            aim = (2 * aim + 1) / choices - 1
+        self.view.reward[:] = self.settings.pay * (1 - abs(aim - self.cue))
+        self.time += 1
+        self.view.terminated[:] = self.done[:] = self.time == 10
+        self._show()
+
+    def _show(self):
+        self.cue = self.generator.uniform(-1, 1, (self.worlds, 1))
+        self.view.observation[..., 0] = self.settings.centre + self.settings.spread * self.cue
