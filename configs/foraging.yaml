@@ -6,21 +6,5 @@ env:
   worlds: 64
 algorithm:
   name: qmix
-  gamma: 0.9
-  n_step: 3
-  batch_size: 128
-  tau: 0.03
-  epsilon_steps: 100_000
-  hidden: [96, 96, 96]
-  layer_norm: true
-  normalize: true
-  shared: true
-  agent_id: true
-replay:
-  capacity: 200_000
-  prioritized: true
 train:
   steps: 800_000
-  steps_per_update: 32
-eval:
-  every: 100_000

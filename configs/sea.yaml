@@ -77,6 +77,8 @@ algorithm:
   action_penalty: 0
   pessimism: 1
   temperature: 0.05
+replay:
+  capacity: 1_000_000
 train:
   warmup: 10_000
   steps: 1_200_000

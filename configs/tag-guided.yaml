@@ -4,19 +4,7 @@ env:
   predators: 2
 algorithm:
   name: maddpg
-  gamma: 0.95
-  n_step: 3
-  batch_size: 128
-  shared: true
-  normalize: true
-  reward_scale: 0.01
-groups:
-  prey:
-    algorithm: {critic: local}
-replay:
-  capacity: 500_000
 train:
   steps: 1_000_000
-  steps_per_update: 64
 eval:
   group: predator

@@ -14,6 +14,7 @@ algorithm:
   action_penalty: 1e-3
   # Each of marl's departures, undone.
   critic: central
+  shared: false
   pessimism: 1
   actor_every: null
   n_step: 1
@@ -23,6 +24,8 @@ algorithm:
   reward_scale: 1
   normalize: false
   layer_norm: false
+replay:
+  capacity: 1_000_000
 train:
   warmup: 25_600
   steps_per_update: 100

@@ -1,7 +1,6 @@
 # A turning target, heard through noise, echoes and losses.
 extends: tracking
 env:
-  worlds: 512
   motion: turning
   min_target_speed: 0.2
   max_target_speed: 0.5
@@ -16,11 +15,5 @@ env:
   shaping:
     risk_cost: 10
     precision_bonus: 1  # an error under 3 m is too rare here to learn from
-algorithm:
-  gamma: 0.98
-  lr_half_life: 700_000
 train:
   steps: 2_000_000
-  steps_per_update: 256
-eval:
-  episodes: 500

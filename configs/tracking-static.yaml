@@ -12,23 +12,5 @@ env:
   script:
     opening_steps: 4
     approach_gain: 3
-algorithm:
-  name: masac
-  # A range stays in the estimate for 30 steps, so an action's worth shows late.
-  gamma: 0.995
-  actor_every: 2
-  tau: 0.3
-  target_entropy: 0  # with less noise, some seeds settle on a poor way in
-  lr_half_life: 700_000
-  # The -100 for straying is 50 times the most that a step can earn, and would drown the signal.
-  reward_floor: -10
-  reward_scale: 0.1
-replay:
-  capacity: 500_000
 train:
   steps: 2_000_000
-eval:
-  every: 200_000
-  episodes: 500
-checkpoint:
-  every: 1_000_000

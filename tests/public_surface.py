@@ -76,10 +76,7 @@ def flags():
 
 
 def keys(model, prefix):
-    """Each key with its default, which a stored or a user's config may rely on."""
-    for row in settings_rows(model, prefix):
-        key, default = (cell.strip(" `") for cell in row.split("|")[1:3])
-        yield f"{key} = {default}".rstrip(" =")
+    return (row.split("|")[1].strip(" `") for row in settings_rows(model, prefix))
 
 
 def config_names():

@@ -43,7 +43,14 @@ def test_a_shared_policy_is_paid_for_differing_only_with_it(settings, expected):
 
 
 def test_a3c_learns_to_differ_too():
-    settings = A3cSettings(name="a3c", gamma=0.99, lr_half_life=None, agent_id=True, actor_lr=0.003, override_decay=0.05)
+    settings = A3cSettings(
+        name="a3c",
+        gamma=0.99,
+        lr_half_life=None,
+        agent_id=True,
+        actor_lr=0.003,
+        override_decay=0.05,
+    )
     with toy_training(*DIFFER) as state:
         env = make_environment(state.experiment.env, 1, "train")
         algorithm = A3c(settings, env.groups["team"], 0, 1, CPU)

@@ -15,7 +15,12 @@ HEADLINE = ["maddpg", "matd3", "masac", "mahrsac"]
 
 def trained(env, name, steps, *overrides):
     """The pace is set only so that the test is quick."""
-    values = {"name": "bare", "device": "cpu", "env": {"worlds": 8, **env}, "algorithm": {"name": name}}
+    values = {
+        "name": "bare",
+        "device": "cpu",
+        "env": {"worlds": 8, **env},
+        "algorithm": {"name": name},
+    }
     values["train"] = {"steps": steps, "steps_per_update": 8}
     with open_trainer(validate(overlay(values, parse_overrides(overrides))), None) as trainer:
         advance(trainer, steps)
@@ -31,7 +36,14 @@ def cue_score(name, **env):
 
 
 @pytest.mark.parametrize(
-    "name", ["masac", *(pytest.param(x, marks=pytest.mark.slow) for x in ("maddpg", "matd3", "mahrsac", "mappo", "iql"))]
+    "name",
+    [
+        "masac",
+        *(
+            pytest.param(x, marks=pytest.mark.slow)
+            for x in ("maddpg", "matd3", "mahrsac", "mappo", "iql")
+        ),
+    ],
 )
 def test_units_do_not_matter(name):
     choices = {"choices": 9} if name == "iql" else {}
@@ -42,14 +54,18 @@ def test_units_do_not_matter(name):
 
 
 @pytest.mark.parametrize("name", ["masac", "maddpg"])
-@pytest.mark.parametrize(("choices", "most"), [(3, 8.33), pytest.param(20, 9.75, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("choices", "most"), [(3, 8.33), pytest.param(20, 9.75, marks=pytest.mark.slow)]
+)
 def test_a_discrete_actor_does_not_stick_on_one_action(name, choices, most):
     assert cue_score(name, choices=choices) > most - 0.9
 
 
 def played(game, name, *overrides):
     """The actions in training, [step, world, agent]."""
-    return np.array(trained({"name": "small_games:Game", "game": game}, name, 4000, *overrides).env.played)
+    return np.array(
+        trained({"name": "small_games:Game", "game": game}, name, 4000, *overrides).env.played
+    )
 
 
 @pytest.mark.parametrize("name", HEADLINE[:3])

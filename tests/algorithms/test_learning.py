@@ -59,7 +59,14 @@ def test_every_learner_ends_its_values_at_the_limit_of_a_world_that_shows_its_cl
     }
     learner = f"algorithm={{name: {name}, gamma: 0.5, critic_lr: 0.01, {own[name]}}}"
     steps = 400 if name == "a3c" else 3200
-    overrides = [task, learner, RAW, f"train.steps={steps}", "eval.every=1e6", "checkpoint.every=1e6"]
+    overrides = [
+        task,
+        learner,
+        RAW,
+        f"train.steps={steps}",
+        "eval.every=1e6",
+        "checkpoint.every=1e6",
+    ]
     run = marl.train(toy, overrides, out=tmp_path / "run").path
     experiment = Run(run).experiment(trust=True)
     with open_trainer(experiment, Run(run).read("last")) as trainer:

@@ -4,21 +4,23 @@ import pytest
 from run_contents import checkpoint
 
 import marl
-from marl.config.auto import Task, work_out
+from marl.config.auto import Survey, Task, work_out
 from marl.config.layers import dotted, overlay, parse_overrides
 from marl.config.load import load_experiment, presets, read_config, to_values, validate
 from marl.envs.registry import make_environment
 from marl.runs.folder import Run
 from marl.training.choice import open_trainer
-from marl.training.survey import episode_steps
+from marl.training.survey import survey
 
 
 def bare(*overrides):
-    return validate(overlay({"name": "bare", "env": {"name": "simple"}}, parse_overrides(overrides)))
+    return validate(
+        overlay({"name": "bare", "env": {"name": "simple"}}, parse_overrides(overrides))
+    )
 
 
 def worked_out(*overrides, length=25):
-    return work_out(bare(*overrides), Task(lambda: length, False))
+    return work_out(bare(*overrides), Task(lambda: Survey(length, ()), (), False))
 
 
 @pytest.mark.parametrize(("length", "gamma"), [(5, 0.88), (100, 0.97), (200, 0.985), (5000, 0.99)])
@@ -66,7 +68,24 @@ def test_only_a_setting_that_can_be_worked_out_takes_auto():
     ],
 )
 def test_random_play_finds_how_long_an_episode_is(env, length):
-    assert episode_steps(bare(f"env={{{env}}}").env) == length
+    assert survey(bare(f"env={{{env}}}").env).episode_steps == length
+
+
+@pytest.mark.parametrize(
+    ("given", "shared", "agent_id"),
+    [
+        ("env.name=simple_spread", True, True),
+        ("env.name=coord_spread", False, False),  # random play seldom reaches a landmark
+        ("env.name=simple_speaker_listener", False, False),  # one agent in each group
+        ("algorithm.shared=true", True, False),  # as a policy for any fleet size needs
+    ],
+)
+def test_a_team_shares_its_networks_where_rewards_are_dense(given, shared, agent_id):
+    with open_trainer(
+        bare("env.name=simple_spread", "replay.capacity=1000", given), None
+    ) as trainer:
+        settings = trainer.experiment.algorithm
+    assert (settings.shared, settings.agent_id) == (shared, agent_id)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +105,9 @@ def test_a_world_says_if_it_shows_its_clock(env, shown):
 
 
 def test_a_run_prints_and_stores_them_and_keeps_them_when_it_is_lengthened(cli, tmp_path):
-    (config := tmp_path / "bare.yaml").write_text("env: {name: simple, worlds: 8}\nalgorithm: {hidden: [8]}")
+    (config := tmp_path / "bare.yaml").write_text(
+        "env: {name: simple, worlds: 8}\nalgorithm: {hidden: [8]}"
+    )
     short = ["train.steps=400", "train.steps_per_update=20"]
     told = cli("train", config, *short, "--out", "first").err
     assert "algorithm.gamma=0.88" in told
@@ -98,7 +119,9 @@ def test_a_run_prints_and_stores_them_and_keeps_them_when_it_is_lengthened(cli, 
     assert cli("train", config, *short, "train.steps=800", "--out", "first", "--resume").status == 0
     assert first.experiment().algorithm.wander_steps == 400
     assert cli("train", first.config_path, "--out", "whole").status == 0
-    assert checkpoint(first.path, parts=["learner"]) == checkpoint(tmp_path / "whole", parts=["learner"])
+    assert checkpoint(first.path, parts=["learner"]) == checkpoint(
+        tmp_path / "whole", parts=["learner"]
+    )
     # The pace was the user's own, so leaving it out is a change.
     refusal = cli("train", config, "train.steps=900", "--out", "first", "--resume")
     assert "train.steps_per_update" in refusal.err

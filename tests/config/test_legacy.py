@@ -80,7 +80,7 @@ def test_absent_keys_take_the_static_presets_values_and_are_listed(write, capsys
     algorithm = experiment.algorithm
     assert (algorithm.hidden, experiment.train.steps) == ((64, 64), static.train.steps)
     assert (algorithm.critic, algorithm.n_step, algorithm.pessimism) == ("central", 1, 1)
-    assert not (algorithm.normalize or algorithm.layer_norm or algorithm.wander)
+    assert (algorithm.normalize, algorithm.layer_norm, algorithm.wander) == (False, False, 0)
     assert (algorithm.lr_half_life, algorithm.reward_scale) == (None, 0.1)
     (notice,) = capsys.readouterr().err.splitlines()
     assert "egocentric" in notice

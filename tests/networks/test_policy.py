@@ -80,7 +80,10 @@ def test_a_policy_that_does_not_fit_is_refused(architecture, group, problem):
 @pytest.mark.parametrize("core", ["lstm", "gru"])
 def test_permuting_a_batch_of_sequences_permutes_the_outputs(core):
     architecture = Architecture((8, 8), stochastic=True, core=core, core_size=4, core_layers=2)
-    policy, critic = Policy(fleet(2), architecture), Critic(fleet(2), architecture, 2, Sight(action=2))
+    policy, critic = (
+        Policy(fleet(2), architecture),
+        Critic(fleet(2), architecture, 2, Sight(action=2)),
+    )
     state = torch.randn(2, 6, policy.encoder.core.state_size)
     observations, actions = torch.randn(2, 6, 7, 5), torch.randn(2, 6, 7, 2)
 

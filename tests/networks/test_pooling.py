@@ -20,7 +20,9 @@ def test_each_agent_gets_the_mean_of_the_others_that_are_active():
 @pytest.mark.parametrize(("kind", "others"), [("pooled", 0), ("mixed", 4)])
 def test_a_value_depends_on_teammates_but_trains_their_actors_only_if_asked(kind, others, jointly):
     torch.manual_seed(0)
-    critic = Critic(Group(("a", "b"), 3, Box(-1, 1)), Architecture((16, 16)), 1, Sight(kind, 1, others=others))
+    critic = Critic(
+        Group(("a", "b"), 3, Box(-1, 1)), Architecture((16, 16)), 1, Sight(kind, 1, others=others)
+    )
     features, action = torch.randn(1, 2, 5, 3), torch.randn(2, 5, 1, requires_grad=True)
     seen = [torch.zeros(2, 5, others)] * bool(others) + [Team(torch.ones(2, 5), jointly)]
     first, moved = (

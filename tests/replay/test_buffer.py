@@ -106,7 +106,9 @@ def test_n_step_returns_and_history_windows_equal_a_plain_loop(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_sequences_train_each_step_once_from_its_own_episode_and_stored_state(seed):
     shape, n_step, times = SequenceShape(4, seed % 4), 1 + seed % 3, 30 + 11 * seed
-    settings = ReplaySettings(capacity=40 * WORLDS, prioritized=seed > 3, finite_horizon=False, beta_steps=1000)
+    settings = ReplaySettings(
+        capacity=40 * WORLDS, prioritized=seed > 3, finite_horizon=False, beta_steps=1000
+    )
     replay = Replay(
         settings, {"g": BatchLayout(GROUP, GAMMA, recurrent_memory=3)}, WORLDS, CPU, n_step, shape
     )
@@ -138,7 +140,9 @@ def test_sequences_train_each_step_once_from_its_own_episode_and_stored_state(se
 
 
 def test_a_sequences_priority_is_the_mean_error_of_the_rows_that_count():
-    settings = ReplaySettings(capacity=60, prioritized=True, alpha=1, epsilon=1, finite_horizon=False, beta_steps=1000)
+    settings = ReplaySettings(
+        capacity=60, prioritized=True, alpha=1, epsilon=1, finite_horizon=False, beta_steps=1000
+    )
     layouts = {"g": BatchLayout(GROUP, GAMMA, recurrent_memory=3)}
     replay = Replay(settings, layouts, WORLDS, CPU, sequence=SequenceShape(2, 0))
     errors = torch.tensor([[1.0, 3.0, 5.0, 99.0], [2.0, 6.0, 7.0, 99.0]])

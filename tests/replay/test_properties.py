@@ -22,7 +22,9 @@ class Case:
         self.gamma, self.ending = random.uniform(0.5, 1), random.choice([0.02, 0.2, 0.9])
         self.held = int(random.integers(15, 40))  # steps of each world
         capacity = self.held * self.worlds + int(random.integers(self.worlds))
-        self.settings = ReplaySettings(capacity=capacity, prioritized=seed % 2 == 1, finite_horizon=False, beta_steps=1000)
+        self.settings = ReplaySettings(
+            capacity=capacity, prioritized=seed % 2 == 1, finite_horizon=False, beta_steps=1000
+        )
         group = Group(tuple("abcd"[:agents]), 2, Box(-1, 1, (1,)))
         self.sequence = (
             SequenceShape(*random.integers([1, 0], 5).tolist()) if seed % 3 == 0 else None

@@ -9,7 +9,9 @@ CPU = torch.device("cpu")
 
 
 def prioritized(size, live, **settings):
-    sampler = PrioritizedSampler(size, CPU, ReplaySettings(prioritized=True, **{"beta_steps": 10**6} | settings))
+    sampler = PrioritizedSampler(
+        size, CPU, ReplaySettings(prioritized=True, **{"beta_steps": 10**6} | settings)
+    )
     sampler.set_live(live)
     return sampler
 
@@ -58,7 +60,9 @@ def test_boundary_draws_stay_on_filled_leaves_after_millions_of_updates(fraction
 
 
 def test_an_item_drawn_twice_keeps_its_last_priority():
-    sampler = CompiledPrioritizedSampler(4, torch.device("cpu"), ReplaySettings(beta_steps=1, alpha=1, epsilon=1))
+    sampler = CompiledPrioritizedSampler(
+        4, torch.device("cpu"), ReplaySettings(beta_steps=1, alpha=1, epsilon=1)
+    )
     sampler.report(torch.tensor([2, 0, 2]), torch.tensor([5.0, 6.0, 7.0]))
     assert sampler.tree.leaves[:4].tolist() == [7, 0, 8, 0]
 

@@ -22,7 +22,9 @@ def test_privileged_stays_off_where_it_did_nothing(env, kept):
     on = {"algorithm": {"privileged": True}}
     values = {"env": {"name": env}, **on, "groups": {"red.team": on}}
     after = migrate_config(values, 1)
-    assert [x["algorithm"]["privileged"] for x in (after, after["groups"]["red.team"])] == [kept] * 2
+    assert [x["algorithm"]["privileged"] for x in (after, after["groups"]["red.team"])] == [
+        kept
+    ] * 2
     assert migrate_config(values, FORMAT) == values
 
 

@@ -27,8 +27,13 @@ def test_a_run_that_learns_nothing_says_so(cli, toy):
 
 def test_each_group_is_judged_while_the_others_keep_their_policies(toy, tmp_path):
     frozen = "groups.rivals.algorithm={actor_lr: 1e-12, normalize: false, layer_norm: false}"
-    result = marl.train(toy, [*MATCH, "env.rivals=1", frozen, "eval.episodes=100"], out=tmp_path / "run")
-    assert {name: x.better for name, x in result.verdicts.items()} == {"team": True, "rivals": False}
+    result = marl.train(
+        toy, [*MATCH, "env.rivals=1", frozen, "eval.episodes=100"], out=tmp_path / "run"
+    )
+    assert {name: x.better for name, x in result.verdicts.items()} == {
+        "team": True,
+        "rivals": False,
+    }
 
 
 @pytest.mark.parametrize("name", ["masac", "mahrsac", "vdn"])

@@ -164,7 +164,7 @@ class Algorithm(StoredModule):
     def make_target(self, network: N, *optimizers: Adam) -> N:
         """A copy that follows the network, as `move_targets` is called."""
         target = copy.deepcopy(network).requires_grad_(False)
-        stacks = target.stacks() if isinstance(target, Critic) else [target]
+        stacks: list[nn.Module] = target.stacks() if isinstance(target, Critic) else [target]
         for stack, optimizer in zip(stacks, optimizers, strict=True):
             self._targets.append((flatten_parameters(stack), optimizer.flat))
         return target
@@ -197,5 +197,8 @@ class ActorCritic(Algorithm):
         self.central_optimizer = central[0] if central else None
 
     def stored(self) -> Parts:
-        parts = super().stored() | {"critic": self.critic, "critic_optimizer": self.critic_optimizer}
+        parts = super().stored() | {
+            "critic": self.critic,
+            "critic_optimizer": self.critic_optimizer,
+        }
         return parts | ({"central_optimizer": x} if (x := self.central_optimizer) else {})

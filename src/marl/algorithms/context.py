@@ -31,7 +31,7 @@ def context(
     if settings.critic == "local":
         return parts
     parts += _others(name, moments, actions)
-    if settings.critic == "mixed":
+    if settings.critic != "central":  # mixed
         parts.append(_team(name, moments, actions))
     return parts
 

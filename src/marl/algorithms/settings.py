@@ -42,9 +42,9 @@ class AlgorithmSettings(Settings):
     `pooled` sees an average of them, at a cost that is linear in the team."""
     privileged: bool = False
     """Critics also see the environment's true state, if it offers one. Actors never do."""
-    shared: bool = False
+    shared: bool = AUTO
     """One set of parameters for all the agents in a group."""
-    agent_id: bool = False
+    agent_id: bool = AUTO
     """Networks also see which of the group's agents they serve, so that `shared` ones can differ.
     The policy then fits that number of agents only."""
     hidden: tuple[Width, ...] = Field((96, 96), min_length=1, max_length=16)
@@ -319,6 +319,8 @@ class A3cSettings(AlgorithmSettings):
     """A3C's critic must be `local`."""
     shared: bool = True
     """A3C's agents must share their parameters."""
+    agent_id: bool = False
+    """Networks also see which agent they serve. The policy then fits that number of agents only."""
     actor_lr: float = Field(1e-3, gt=0, le=1)
     """The actor's learning rate."""
     critic_lr: float = Field(2e-3, gt=0, le=1)

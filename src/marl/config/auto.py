@@ -1,6 +1,6 @@
 """The settings that are worked out from the task and the run's length, once, as a run starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from marl.config.experiment import Experiment
@@ -13,8 +13,16 @@ EPISODES = 200  # in an evaluation, where they cost little
 EVALUATIONS = 10
 
 
+class Survey(NamedTuple):
+    """What random play shows."""
+
+    episode_steps: int
+    densely_rewarded: Collection[str]  # the groups whose rewards change at most steps
+
+
 class Task(NamedTuple):
-    episode_steps: Callable[[], int]
+    survey: Callable[[], Survey]
+    teams: Collection[str]  # the groups that learn, and have several agents
     shows_clock: bool
 
 
@@ -48,7 +56,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     def discount() -> float:
         """The end of an episode is worth a twentieth at its start."""
-        return round(min(max(1 - 3 / task.episode_steps(), 0.88), 0.99), 3)
+        return round(min(max(1 - 3 / task.survey().episode_steps, 0.88), 0.99), 3)
 
     def pace() -> int:
         """A run has about so many updates, but a very long one should have more."""
@@ -59,14 +67,25 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         """Evaluating slow worlds should take half as many steps as training, at most."""
         if not slow:
             return len(experiment.env.fixed_episodes()) or EPISODES
-        affordable = evaluation_interval(experiment) // 2 // task.episode_steps()
+        affordable = evaluation_interval(experiment) // 2 // task.survey().episode_steps
         return min(max(affordable, 16), EPISODES)
+
+    def capacity() -> int:
+        """The early, wild steps are forgotten, so that the critic fits the policy's own closely."""
+        return min(max(steps // 4, 100_000, 100 * experiment.env.worlds), 1_000_000)
+
+    def sharing() -> bool:
+        """Sharing pools experience, but agents find rare rewards by each going its own way."""
+        return bool(task.teams) and all(x in task.survey().densely_rewarded for x in task.teams)
 
     return {
         "algorithm.gamma": discount,
+        "algorithm.shared": sharing,
+        "algorithm.agent_id": lambda: experiment.algorithm.shared == AUTO and sharing(),
         "algorithm.lr_half_life": lambda: _share(experiment, 0.3),
         "algorithm.wander_steps": lambda: steps,
         "algorithm.epsilon_steps": lambda: _share(experiment, 0.1),
+        "replay.capacity": capacity,
         "replay.finite_horizon": lambda: task.shows_clock,
         "replay.beta_steps": lambda: steps,
         "train.warmup": lambda: min(steps // 20, 10_000),

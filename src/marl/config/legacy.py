@@ -34,6 +34,7 @@ PLAIN: Layer = {
         "reward_floor": -10,  # the -100 for straying would drown the signal
         "reward_scale": 0.1,
         "critic": "central",
+        "shared": False,
         "layer_norm": False,
         "normalize": False,
         "batch_size": 256,

@@ -52,7 +52,9 @@ class Critic(StoredModule):
             size = self.encoder.core.state_size
             self.adopt_state = Linear(members, size, size)
 
-        def network(inputs: int, hidden: Sequence[int], outputs: int = 1, members: int = members) -> nn.Module:
+        def network(
+            inputs: int, hidden: Sequence[int], outputs: int = 1, members: int = members
+        ) -> nn.Module:
             sizes, own = [inputs, *hidden, outputs], architecture.network
             return OwnLayers(own, members, sizes) if own else mlp(members, sizes, architecture)
 
@@ -109,10 +111,17 @@ class Critic(StoredModule):
     ) -> list[Tensor]:
         """The values if each agent alone took each of these. The first are what they all take."""
         values, teammates = self._values(features, (actions[0], *context), True)
-        return [values, *(self._values(features, (x, *context), True, teammates)[0] for x in actions[1:])]
+        return [
+            values,
+            *(self._values(features, (x, *context), True, teammates)[0] for x in actions[1:]),
+        ]
 
     def _values(
-        self, features: Tensor, context: Sequence[Any], frozen: bool, teammates: Tensor | None = None
+        self,
+        features: Tensor,
+        context: Sequence[Any],
+        frozen: bool,
+        teammates: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         """The values, and what the teammates bring to them, unless that is given."""
         if not (context and isinstance(team := context[-1], Team)):

@@ -166,10 +166,11 @@ class _Dense(torch.autograd.Function):
         for index in reversed(range(len(stages))):
             (weight, bias, _, norm), x = stages[index], inputs[index]
             if norm:
+                moments, raw = ctx.normed[index]
                 if ctx.learning:
-                    of_parameters[:0] = _of_norm(norm[0], *ctx.normed[index], gradient)
+                    of_parameters[:0] = _of_norm(norm[0], moments, raw, gradient)
                 after, gradient = gradient, new_rows(*gradient.shape)
-                normalize_backward(gradient, *ctx.normed[index], norm[0].mT, after)
+                normalize_backward(gradient, moments, raw, norm[0].mT, after)
             if ctx.learning:
                 of_weight, of_bias = weight.new_empty(weight.shape), bias.new_empty(bias.shape)
                 row_products(

@@ -138,7 +138,9 @@ class Replay:
         goes_on = self.layouts[name].gamma * ring.column(f"{name}/continues", numbers)
         discounts = torch.where(held, goes_on, 1).cumprod(-1)
         rewards = ring.column(f"{name}/reward", numbers) * held
-        return rewards[..., 0] + (rewards[..., 1:] * discounts[..., :-1]).sum(-1), discounts[..., -1]
+        return rewards[..., 0] + (rewards[..., 1:] * discounts[..., :-1]).sum(-1), discounts[
+            ..., -1
+        ]
 
     def transitions(self, rows: Tensor, weights: Tensor) -> tuple[dict[str, Transitions], Tensor]:
         """The transitions that start at some rows, and how many steps each one spans."""

@@ -6,7 +6,7 @@ from marl.core.schema import AUTO, Settings
 
 
 class ReplaySettings(Settings):
-    capacity: int = Field(1_000_000, ge=1)
+    capacity: int = Field(AUTO, ge=1)
     """How many transitions are kept. One transition is one step of one world."""
     finite_horizon: bool = AUTO
     """Take an episode's time limit as its true end, with no value beyond it. This is right only

@@ -74,7 +74,7 @@ def _packed_banks(mean: Array, cov: Array, weight: Array, curvature: Array) -> A
 
 # Format 2's defaults, where they have changed since. A new key has the value that acts as it did.
 SECTIONS_2: Layer = {
-    "replay": {"finite_horizon": False, "beta_steps": 1_000_000},
+    "replay": {"capacity": 1_000_000, "finite_horizon": False, "beta_steps": 1_000_000},
     "train": {"warmup": 10_000, "steps_per_update": 128},
     "eval": {"every": 100_000, "episodes": 200},
     "log": {"every": 20_000},
@@ -88,6 +88,8 @@ ANY_2: Layer = {
     "hidden": [64, 64],
     "layer_norm": False,
     "normalize": False,
+    "shared": False,
+    "agent_id": False,
 }
 REPLAYED_2: Layer = {"batch_size": 256, "n_step": 1, "tau": 0.02}
 ACTOR_CRITIC_2: Layer = REPLAYED_2 | {"critic": "central", "actor_every": 1}
@@ -96,9 +98,12 @@ DDPG_2 = ACTOR_CRITIC_2 | {"action_penalty": 1e-3}
 SAC_2 = ACTOR_CRITIC_2 | {"action_penalty": 0.0, "temperature": 0.05, "pessimism": 1.0}
 ALGORITHMS_2: dict[str, Layer] = {
     **dict.fromkeys(["maddpg", "teamreg", "coachreg"], DDPG_2),
+    "a3c": {"shared": True},
     "matd3": DDPG_2 | {"actor_every": 2, "pessimism": 1.0},
     **dict.fromkeys(["masac", "mahrsac"], SAC_2),
-    **dict.fromkeys(["iql", "vdn", "qmix"], REPLAYED_2 | {"critic_lr": 1e-3, "epsilon_steps": 50_000}),
+    **dict.fromkeys(
+        ["iql", "vdn", "qmix"], REPLAYED_2 | {"critic_lr": 1e-3, "epsilon_steps": 50_000}
+    ),
 }
 
 

@@ -75,7 +75,13 @@ class Loop:
             if experiment.log.progress:
                 notice(f"Training in {writer.run} on {trainer.device}, from step {trainer.step:,}.")
                 if found := [f"{key}={show(x)}" for key, x in trainer.worked_out.items()]:
-                    notice(fill(f"Worked out from the task: {' '.join(found)}", 100, subsequent_indent="  "))
+                    notice(
+                        fill(
+                            f"Worked out from the task: {' '.join(found)}",
+                            100,
+                            subsequent_indent="  ",
+                        )
+                    )
             self._start_callbacks(stack)
             progress = Progress(trainer.step, experiment.train.steps, experiment.log.progress)
             stack.enter_context(closing(progress))
@@ -226,4 +232,6 @@ class Loop:
     def _result(self, stopped: bool) -> Result:
         writer, step = self.writer, self.trainer.step
         best = writer.best_step, writer.best_score
-        return Result(writer.run.path, step, self.finished, self.seconds, *best, stopped, self.verdicts)
+        return Result(
+            writer.run.path, step, self.finished, self.seconds, *best, stopped, self.verdicts
+        )

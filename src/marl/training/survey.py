@@ -5,11 +5,12 @@ from functools import cache, partial
 
 import numpy as np
 
-from marl.config.auto import LONG_EPISODE, Task, work_out
+from marl.config.auto import LONG_EPISODE, Survey, Task, work_out
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer
 from marl.core.errors import blaming
 from marl.core.seeds import action_generator, stream_seeds
+from marl.core.spaces import Array
 from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
@@ -21,28 +22,40 @@ SEED = 0  # not the run's, so that all the seeds of a study get the same setting
 
 def settle(experiment: Experiment, env: Environment) -> tuple[Experiment, Layer]:
     """Work out each `auto`. The play is in worlds of its own, and only if a setting needs it."""
-    length = cache(partial(episode_steps, experiment.env))
-    return work_out(experiment, Task(length, env.shows_clock))
+    fixed = [name for name, group in experiment.groups.items() if group.policy]
+    teams = [name for name, group in env.groups.items() if group.size > 1 and name not in fixed]
+    return work_out(
+        experiment, Task(cache(partial(survey, experiment.env)), teams, env.shows_clock)
+    )
 
 
-def episode_steps(settings: EnvSettings) -> int:
-    """The time limit, if random play meets one, or else the length that all episodes have."""
+def survey(settings: EnvSettings) -> Survey:
     with closing(make_environment(settings, min(WORLDS, settings.worlds), "evaluate")) as env:
-        generator = action_generator(SEED)
-        drivers = {name: RandomDriver(env, name, generator) for name in env.groups}
-        ages, lengths = np.zeros(env.worlds, np.int64), list[int]()
+        rewards: dict[str, list[Array]] = {name: [] for name in env.groups}
         with blaming("The environment"):
-            env.reset(stream_seeds(SEED, "select", env.worlds))
-            for _ in range(LONG_EPISODE):
-                env.step({name: driver.act() for name, driver in drivers.items()})
-                ages += 1
-                going = [(x.active & ~x.terminated).any(1) for x in env.views.values()]
-                if (cut := env.done & np.any(going, 0)).any():
-                    return int(ages[cut].max())
-                lengths += ages[env.done].tolist()
-                if len(lengths) >= 2 * WORLDS and ages.max() <= max(lengths):
-                    break
-                ages[env.done] = 0
-                env.restart(env.done)
-        # Episodes that end at various times may last far longer once the agents have learned.
-        return lengths[0] if len(set(lengths)) == 1 else LONG_EPISODE
+            length = _play(env, rewards)
+    changes = {name: np.diff(x, axis=0) != 0 for name, x in rewards.items()}
+    return Survey(length, {name for name, x in changes.items() if x.sum() > x.size / 2})
+
+
+def _play(env: Environment, rewards: dict[str, list[Array]]) -> int:
+    """The time limit, if random play meets one, or else the length that all episodes have."""
+    generator = action_generator(SEED)
+    drivers = {name: RandomDriver(env, name, generator) for name in env.groups}
+    ages, lengths = np.zeros(env.worlds, np.int64), list[int]()
+    env.reset(stream_seeds(SEED, "select", env.worlds))
+    for _ in range(LONG_EPISODE):
+        env.step({name: driver.act() for name, driver in drivers.items()})
+        ages += 1
+        for name, view in env.views.items():
+            rewards[name].append(view.reward.copy())
+        going = [(x.active & ~x.terminated).any(1) for x in env.views.values()]
+        if (cut := env.done & np.any(going, 0)).any():
+            return int(ages[cut].max())
+        lengths += ages[env.done].tolist()
+        if len(lengths) >= 2 * WORLDS and ages.max() <= max(lengths):
+            break
+        ages[env.done] = 0
+        env.restart(env.done)
+    # Episodes that end at various times may last far longer once the agents have learned.
+    return lengths[0] if len(set(lengths)) == 1 else LONG_EPISODE

@@ -36,5 +36,7 @@ def judge(trainer: Trainer, run: Run) -> dict[str, Verdict]:
         random = returns(replace(best, saved={**best.saved, group: "random"}))[group]
         gains = learned - random
         doubt = STANDARD_ERRORS * gains.std() / np.sqrt(max(1, len(gains) - 1))
-        verdicts[group] = Verdict(float(learned.mean()), float(random.mean()), bool(gains.mean() > doubt))
+        verdicts[group] = Verdict(
+            float(learned.mean()), float(random.mean()), bool(gains.mean() > doubt)
+        )
     return verdicts

@@ -111,7 +111,9 @@ def set_output(linear, shares):
 
 
 def test_coachregs_losses_by_hand():
-    coachreg = algorithm_for(*TEAM, "algorithm={name: coachreg, masks: 2, hidden: [2], layer_norm: false}")
+    coachreg = algorithm_for(
+        *TEAM, "algorithm={name: coachreg, masks: 2, hidden: [2], layer_norm: false}"
+    )
     masked, moment = (
         coachreg.policy.masked,
         Moment(torch.randn(2, 1, 2), None, torch.zeros(0), None),

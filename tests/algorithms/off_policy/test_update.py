@@ -82,7 +82,12 @@ def test_with_local_critics_one_agents_data_never_reaches_another(name):
 def test_factored_critics_are_fitted_by_the_mean_over_the_agents_that_are_there(name):
     def outcome(factored):
         overrides = [f"algorithm.name={name}", "env.agents=3", f"algorithm.factored={factored}"]
-        with toy_training(*overrides, "algorithm={critic: local, pessimism: 0}" if name == "masac" else "algorithm.critic=local") as state:
+        with toy_training(
+            *overrides,
+            "algorithm={critic: local, pessimism: 0}"
+            if name == "masac"
+            else "algorithm.critic=local",
+        ) as state:
             part = sample(state, 2)["team"]
             part = part._replace(discount=0 * part.discount)
             active = torch.tensor([[1.0, 1], [1, 0], [1, 1]])  # the second has left by row 1

@@ -21,7 +21,9 @@ LOGITS = np.log([0.2, 0.5, 0.3])
 def constant(value=0.0, **settings):
     """An algorithm that gives `LOGITS` and one value, whatever it sees."""
     group = Group(("a", "b"), 2, Discrete(3), masks_actions=True)
-    algorithm = A3c(A3cSettings(name="a3c", gamma=0.5, lr_half_life=None, **settings), group, 0, 1, CPU)
+    algorithm = A3c(
+        A3cSettings(name="a3c", gamma=0.5, lr_half_life=None, **settings), group, 0, 1, CPU
+    )
     for network, output in ((algorithm.policy, LOGITS), (algorithm.critic, value)):
         *_, weight, bias = network.parameters()
         weight.data.zero_()

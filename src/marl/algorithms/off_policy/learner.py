@@ -66,7 +66,9 @@ class ReplayLearner(Learner[A]):
         compared = {}
         for name, algorithm in self.algorithms.items():
             realised, rest = self.replay.realised_returns(name, rows, self._horizon())
-            compared[name] = Returns(self.predict(name, batch), algorithm.scaled(realised), rest <= UNSEEN)
+            compared[name] = Returns(
+                self.predict(name, batch), algorithm.scaled(realised), rest <= UNSEEN
+            )
         return compared
 
     def _horizon(self) -> int:
@@ -125,7 +127,9 @@ class OffPolicyLearner(ReplayLearner[OffPolicyAlgorithm]):
 
     def predict(self, name: str, batch: Mapping[str, Transitions]) -> Tensor:
         algorithm, part = self.algorithms[name], batch[name]
-        now, taken = ({key: getattr(x, field) for key, x in batch.items()} for field in ("now", "action"))
+        now, taken = (
+            {key: getattr(x, field) for key, x in batch.items()} for field in ("now", "action")
+        )
         seen = context(name, algorithm.settings, now, taken)
         values: Tensor = algorithm.critic(algorithm.critic.features(part.now), part.action, *seen)
         return values.mean(0)

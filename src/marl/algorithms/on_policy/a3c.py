@@ -76,7 +76,9 @@ class A3c(ActorCritic):
         with torch.no_grad():
             latest = self._values([x.decisions[-1] for x in trajectories]).tolist()
         pairs, unit = zip(trajectories, latest, strict=True), float(self.scaled(torch.ones(())))
-        returns = torch.tensor([y for x, value in pairs for y in x.returns(settings.gamma, value, unit)])
+        returns = torch.tensor(
+            [y for x, value in pairs for y in x.returns(settings.gamma, value, unit)]
+        )
         decisions = [decision for x in trajectories for decision in x.take_complete()]
         actions = torch.tensor([x.action for x in decisions])
         valid = torch.from_numpy(np.stack([x.valid_actions for x in decisions]))

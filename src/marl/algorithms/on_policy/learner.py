@@ -43,7 +43,10 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
 
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         for name, policy in self.policies.items() if not self.replay.ring.written else ():
-            seen = (self.tensor(x).transpose(0, 1) for x in (views[name].observation, views[name].active))
+            seen = (
+                self.tensor(x).transpose(0, 1)
+                for x in (views[name].observation, views[name].active)
+            )
             policy.observe(*seen)  # so that not even the first rollout depends on the units
         return super().act(views, step)
 
@@ -91,10 +94,11 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
 
     def compare_returns(self, batch: Mapping[str, Transitions], rows: Tensor) -> dict[str, Returns]:
         """A rollout seldom holds a whole episode, so these are the last one's λ-returns."""
-        return {
-            name: Returns(*(x.expand_as(batch[name].weight) for x in own.last_returns), torch.ones(()))
-            for name, own in self.algorithms.items()
-        }
+        found = {}
+        for name, own in self.algorithms.items():
+            predicted, realised = (x.expand_as(batch[name].weight) for x in own.last_returns)
+            found[name] = Returns(predicted, realised, torch.ones(()))
+        return found
 
     def _padded(self, items: Tensor) -> tuple[Tensor, Tensor]:
         """The items, and a weight of 1 for each.

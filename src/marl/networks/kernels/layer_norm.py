@@ -66,7 +66,9 @@ def _strip(
     return [[x.at(0, first + i * width) for x in operands] for i in range(vectors)]
 
 
-def _means(units: Value, count: int, width: int, terms: Callable[[Value], list[Value]]) -> list[Value]:
+def _means(
+    units: Value, count: int, width: int, terms: Callable[[Value], list[Value]]
+) -> list[Value]:
     """The mean over the units of each of `count` terms."""
     totals = [Variable(constant(0, torch.float32, width)) for _ in range(count)]
     for unit in loop(0, units):

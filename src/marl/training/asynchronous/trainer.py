@@ -42,7 +42,12 @@ class AsynchronousTrainer(Trainer):
             self._load(tree)
         else:
             self._adopt_initial_weights()
-        arguments = (self.algorithm.share_memory(), experiment.env, experiment.seed, experiment.replay.finite_horizon)
+        arguments = (
+            self.algorithm.share_memory(),
+            experiment.env,
+            experiment.seed,
+            experiment.replay.finite_horizon,
+        )
         self.pool = WorkerPool(
             serve, [arguments] * self.algorithm.settings.workers, "An A3C worker"
         )

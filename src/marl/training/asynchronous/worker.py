@@ -41,7 +41,14 @@ class Report:
 class Player:
     """One episode, in which all that is random follows from the run's seed and its number."""
 
-    def __init__(self, algorithm: A3c, env: Environment, seed: int, episode: int, finite_horizon: bool = False) -> None:
+    def __init__(
+        self,
+        algorithm: A3c,
+        env: Environment,
+        seed: int,
+        episode: int,
+        finite_horizon: bool = False,
+    ) -> None:
         self.finite_horizon = finite_horizon
         self.algorithm, self.settings, self.env = algorithm, algorithm.settings, env
         ((self.group, self.view),) = env.views.items()
@@ -142,13 +149,17 @@ class Player:
         """An agent that was cut off earlier shows as terminated, and must still bootstrap."""
         rewards = self.algorithm.take_rewards(self.view.reward.astype(float), self.env.done)
         ends = (self.view.terminated[0] | (self.finite_horizon and self.env.done[0])).tolist()
-        for agent, (trajectory, reward) in enumerate(zip(self.trajectories, rewards[0].tolist(), strict=True)):
+        for agent, (trajectory, reward) in enumerate(
+            zip(self.trajectories, rewards[0].tolist(), strict=True)
+        ):
             trajectory.earn(reward)
             if acted[agent]:
                 trajectory.terminated = ends[agent]
 
 
-def serve(pipe: Connection, algorithm: A3c, settings: EnvSettings, seed: int, finite_horizon: bool) -> None:
+def serve(
+    pipe: Connection, algorithm: A3c, settings: EnvSettings, seed: int, finite_horizon: bool
+) -> None:
     """The algorithm's tensors lie in shared memory, so each update reaches every worker."""
     if scale := algorithm.reward_scale:
         scale.returns = scale.returns.clone()  # but for these, which follow this worker's episodes

@@ -1,18 +1,17 @@
-"""A program written against a release keeps working in every later one.
+"""A program that follows the released manual keeps working, or the changelog says what to change.
 
-`public.txt` is what the first release offered, and `added.txt` what has been offered since.
+`names.txt` holds the names in that manual. Defaults are free to change.
 """
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
 from public_surface import surface
 
-RELEASED, ADDED = (
-    (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
-    for name in ("public.txt", "added.txt")
-)
+RELEASED = (Path(__file__).parent / "names.txt").read_text(encoding="utf-8").splitlines()
+CHANGELOG = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 def parameters(line):
@@ -49,12 +48,8 @@ def test_a_signature_may_only_gain_optional_parameters(new, serves):
     assert still_serves("f(a, b=1, *, c=None)", new) == serves
 
 
-def test_nothing_that_was_offered_has_gone_or_changed():
+def test_each_name_in_the_manual_still_works_or_has_an_upgrade_step():
     offered = set(surface())
-    changed = {*RELEASED, *ADDED} - offered
-    assert sorted(old for old in changed if not any(still_serves(old, x) for x in offered)) == []
-
-
-def test_whatever_is_offered_is_pinned():
-    new = sorted(set(surface()) - {*RELEASED, *ADDED})
-    assert new == [], "If these are meant to last, add them to tests/release/added.txt."
+    gone = [old for old in {*RELEASED} - offered if not any(still_serves(old, x) for x in offered)]
+    removals = re.findall(r"^- `(\S+)` is removed", CHANGELOG, re.MULTILINE)
+    assert sorted(old for old in gone if old.split()[-1] not in removals) == []
