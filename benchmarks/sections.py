@@ -12,6 +12,7 @@ from benchmarks import work
 from benchmarks.contest import Entry, Ratio, Section
 from benchmarks.race import WINNING_RETURN
 from marl.config.load import load_experiment
+from marl.core.schema import AUTO
 
 STEPS = "steps/s"
 ALGORITHMS = ("maddpg", "masac")
@@ -36,6 +37,8 @@ SAC = (
     f"algorithm.actor_lr={work.SAC_RATE}",
     f"algorithm.critic_lr={work.SAC_RATE}",
     f"algorithm.temperature={work.SAC_TEMPERATURE}",
+    "algorithm.action_penalty=0",
+    "algorithm.pessimism=1",
     f"algorithm.hidden={list(work.HIDDEN)}",
     f"algorithm.batch_size={work.BATCH}",
     f"replay.capacity={work.CAPACITY}",
@@ -158,7 +161,8 @@ def algorithms(options: Options) -> Section:
 def config(options: Options) -> Section:
     if not options.config:
         return Section("no config was given", [])
-    warmup = min(load_experiment(options.config).train.warmup, LONGEST_WARMUP)
+    warmup = load_experiment(options.config).train.warmup
+    warmup = LONGEST_WARMUP if warmup == AUTO else min(warmup, LONGEST_WARMUP)
     arguments = options.preset(options.config, f"train.warmup={warmup}")
     entry = Entry("training", STEPS, "ours.training", arguments)
     section = Section(f"the config given, after {warmup:,} steps of warm-up", [entry])

@@ -12,5 +12,7 @@ env:
   script:
     opening_steps: 4
     approach_gain: 3
+algorithm:
+  layer_norm: false  # with it, the policy settles on a circle that is less exact
 train:
   steps: 2_000_000

@@ -49,7 +49,7 @@ def described(name, value):
     elif issubclass(value, Settings | Exception):
         yield name
     elif dataclasses.is_dataclass(value) or issubclass(value, tuple):
-        yield f"{name}{signature(value)}"
+        yield f"{name}{signature(value)}".replace("<factory>", "...")
     else:
         own = [x for x in vars(value) if x == "__init__" or not x.startswith("_")]
         for method in OFFERED.get(value.__name__, own):

@@ -10,6 +10,7 @@ from toys import Toy
 
 from marl.config.load import to_yaml
 from marl.runs.folder import Run
+from marl.runs.migrations import FORMAT
 
 # Overrides of the toy config, for a run that is long enough to be stopped several times.
 HELD = ["env.name=sweeps:Held", "train.steps=4000", "eval.every=2000", "checkpoint.every=80"]
@@ -55,6 +56,6 @@ def saved_steps(folder):
 def pretend_trained(experiment, run, step):
     """Leave as much of a run as a sweep looks at."""
     (run.path / "checkpoints").mkdir(parents=True, exist_ok=True)
-    (run.path / "run.json").write_text('{"format": 1}')
+    (run.path / "run.json").write_text(f'{{"format": {FORMAT}}}')
     run.config_path.write_text(to_yaml(experiment))
     run.write("last", {"step": step})

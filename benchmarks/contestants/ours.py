@@ -24,6 +24,7 @@ from marl.deploy.actor import Actor
 from marl.envs.registry import make_environment
 from marl.evaluation.drivers import RandomDriver
 from marl.networks.saving import restore_policy
+from marl.training.choice import open_trainer
 from marl.training.synchronous import SynchronousTrainer
 
 PEAK_SIZE = 1024  # of the square matrices
@@ -150,17 +151,16 @@ def warmed_up(config: str, overrides: list[str]) -> SynchronousTrainer:
 
 
 def _start(config: str, overrides: list[str]) -> SynchronousTrainer:
-    experiment = load_experiment(config, overrides)
-    device = choose_device(experiment.device)
-    TORCH_SETTINGS.enter_context(seeded_torch(experiment.seed, 1, device))
-    env = make_environment(experiment.env, experiment.env.worlds, "train")
-    return SynchronousTrainer(experiment, env, device)
+    experiment = load_experiment(config, [*overrides, "threads=1"])
+    trainer = TORCH_SETTINGS.enter_context(open_trainer(experiment, None))
+    assert isinstance(trainer, SynchronousTrainer)
+    return trainer
 
 
 def _updater(state: SynchronousTrainer) -> Work:
     """One update, with each kind of update compiled and recorded beforehand."""
     learner: Any = state.learner  # only an off-policy one has `update`
-    for _ in range(RECORDED_CALLS * getattr(learner.common, "actor_every", 1)):
+    for _ in range(RECORDED_CALLS * (getattr(learner.common, "actor_every", 1) or 2)):
         learner.update(state.step)
     return partial(learner.update, state.step)
 

@@ -28,7 +28,7 @@ def score(*overrides, updates=200, device=CPU):
 def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, value):
     """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
     overrides = [f"algorithm.name={name}", "env.length=1", f"env.terminates={terminates}"]
-    overrides += ["env.clock_shown=false", RAW]
+    overrides += ["env.clock_shown=false", "algorithm.n_step=1", RAW]
     if "sac" in name:
         overrides += ["algorithm.temperature=1e-6"]
     if name == "mahrsac":
@@ -50,7 +50,8 @@ def test_every_learner_ends_its_values_at_the_limit_of_a_world_that_shows_its_cl
     name, world, value, toy, tmp_path
 ):
     """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
-    task = f"env={{name: 'toys:{world}', length: 1, clock_shown: false, discrete: true}}"
+    length = 2 if (name, world) == ("a3c", "Toy") else 1  # it bootstraps from its last decision
+    task = f"env={{name: 'toys:{world}', length: {length}, clock_shown: false, discrete: true}}"
     own = {
         "masac": "tau: 0.2",
         "qmix": "tau: 0.2",

@@ -77,10 +77,11 @@ def test_random_play_finds_how_long_an_episode_is(env, length):
         ("env.name=simple_spread", True, True),
         ("env.name=coord_spread", False, False),  # random play seldom reaches a landmark
         ("env.name=simple_speaker_listener", False, False),  # one agent in each group
+        ("env={name: 'small_games:Game', game: pennies}", False, False),  # rivals
         ("algorithm.shared=true", True, False),  # as a policy for any fleet size needs
     ],
 )
-def test_a_team_shares_its_networks_where_rewards_are_dense(given, shared, agent_id):
+def test_a_team_shares_its_networks_where_rewards_are_dense_and_alike(given, shared, agent_id):
     with open_trainer(
         bare("env.name=simple_spread", "replay.capacity=1000", given), None
     ) as trainer:

@@ -30,7 +30,8 @@ def load(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(SWEEPS.glob("*.yaml")), ids=lambda path: path.stem)
-def test_every_shipped_sweep_validates(path):
+def test_every_shipped_sweep_validates(path, monkeypatch):
+    monkeypatch.syspath_prepend(SWEEPS.parents[1] / "examples")
     assert len(load_sweep(path).runs) > 1
 
 

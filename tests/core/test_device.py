@@ -34,7 +34,7 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over_or_refused(first_ope
 
 
 def test_the_work_is_counted_from_the_layers_the_team_and_the_batch():
-    with toy_training("env.agents=2") as state:
+    with toy_training("env.agents=2", "algorithm.critic=central") as state:
         work = update_work(state.env.groups, {"team": state.experiment.algorithm}, worlds=8)
     actor, critic = 2 * 16 + 16 * 16, 2 * (2 + 1) * 16 + 16 * 16
     assert work == 5 * (actor + critic) * 2 * 32

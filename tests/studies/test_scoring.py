@@ -78,7 +78,8 @@ def test_success_leads_and_tails_are_given(report):
 
 
 def test_a_curve_starts_with_the_policy_that_training_started_with(toy, tmp_path):
-    marl.train(toy, ["env.task=match", "train.steps=320", "seed=3"], out=tmp_path / "run")
+    still = "algorithm.normalize=false"  # or the warm-up would move the policy's inputs
+    marl.train(toy, ["env.task=match", "train.steps=320", "seed=3", still], out=tmp_path / "run")
     [variant] = score_study([tmp_path / "run"], "best", 1, True).variants
     steps, _, [returns] = variant.curve("return")
     assert steps.tolist() == [0, 160, 320]

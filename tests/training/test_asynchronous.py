@@ -31,7 +31,13 @@ def play(episode=0, **settings):
     """An episode of 40 steps that all look alike. A right answer earns 1, and a wrong one −1."""
     task = TaughtSettings(name="toy", task="match", discrete=True, length=40, clock_shown=False)
     env = Taught(task, 1, "train")
-    algorithm = A3c(A3cSettings(name="a3c", **settings), env.groups["team"], 0, 1, CPU)
+    algorithm = A3c(
+        A3cSettings(name="a3c", gamma=0.99, lr_half_life=None, **settings),
+        env.groups["team"],
+        0,
+        1,
+        CPU,
+    )
     return Player(algorithm, env, seed=1, episode=episode).play(step=0)
 
 
@@ -58,7 +64,8 @@ def test_an_agent_that_is_cut_off_before_the_others_is_not_taken_as_terminated()
             view.active[0, 0] = self.age[0] < 2
 
     env = Staggered(TaughtSettings(name="toy", discrete=True, agents=2), 1, "train")
-    player = Player(A3c(A3cSettings(name="a3c"), env.groups["team"], 0, 1, CPU), env, 1, 0)
+    settings = A3cSettings(name="a3c", gamma=0.99, lr_half_life=None)
+    player = Player(A3c(settings, env.groups["team"], 0, 1, CPU), env, 1, 0)
     player.play(step=0)
     assert not player.trajectories[0].terminated
 

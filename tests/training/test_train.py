@@ -48,7 +48,7 @@ def test_worlds_end_one_by_one_and_updates_keep_their_ratio():
 def test_the_folder_holds_the_config_the_record_and_the_metrics(toy, tmp_path):
     run = marl.train(toy, ["env.agents=2", "env.ragged=true"], out=tmp_path / "run").path
     record = json.loads((run / "run.json").read_text())
-    assert (record["format"], record["packages"]["torch"]) == (2, torch.__version__)
+    assert (record["format"], record["packages"]["torch"]) == (3, torch.__version__)
     assert Run(run).checkpoints() == ["best", "last", 160, 320, 480]
     assert Run(run).checkpoint_path("last").stat().st_mode == (run / "run.json").stat().st_mode
     assert "experience" not in checkpoint(run, "best")
@@ -73,8 +73,9 @@ def test_the_best_checkpoint_alone_reproduces_the_highest_logged_score(group, to
 
 
 def test_init_starts_from_another_runs_weights_at_step_zero(toy, tmp_path):
-    first = marl.train(toy, ["algorithm.name=matd3"], out=tmp_path / "first").path
-    overrides = ["algorithm.name=matd3", "seed=9", "train.steps=8"]
+    learner = "algorithm={name: matd3, normalize: false}"  # a normaliser would move at once
+    first = marl.train(toy, [learner], out=tmp_path / "first").path
+    overrides = [learner, "seed=9", "train.steps=8"]
     second = marl.train(toy, overrides, out=tmp_path / "second", init=first).path
     old, new = checkpoint(first, "best"), checkpoint(second)
     assert (new["step"], new["policies"]) == (8, old["policies"])
@@ -100,8 +101,8 @@ def test_runs_that_start_together_get_folders_of_their_own(tmp_path):
         ["train.steps=169"],
         ["train.steps_per_update=321"],
         ["train.steps_per_update=320"],
-        ["algorithm.name=mappo", "train.steps=248"],
-        ["algorithm.name=mappo", "train.steps=249"],
+        ["algorithm={name: mappo, rollout: 32}", "train.steps=248"],
+        ["algorithm={name: mappo, rollout: 32}", "train.steps=249"],
     ],
 )
 def test_a_run_says_so_exactly_when_it_will_make_no_update(overrides, toy, tmp_path, capsys):
@@ -119,7 +120,7 @@ def test_a_run_says_so_exactly_when_it_will_make_no_update(overrides, toy, tmp_p
         (["env.discrete=true", "algorithm={name: maddpg, noise: {sigma: 1}}"], "noise"),
         (["algorithm={name: mappo, core_size: 8}"], "core_size"),
         (["algorithm.name=mappo", "replay.prioritized=true"], "prioritized"),
-        (["algorithm.name=mappo", "replay.finite_horizon=true"], "finite_horizon"),
+        (["algorithm.name=mappo", "replay.finite_horizon=true"], None),
         (["algorithm.privileged=true", "replay.prioritized=true"], None),
     ],
 )

@@ -12,10 +12,10 @@ MATCH = ["env.task=match", "train.steps=1200", "train.steps_per_update=4", "algo
 
 
 def test_the_closing_lines_set_the_best_score_beside_random_play(cli, toy):
-    done = cli("train", toy, *MATCH, "eval.episodes=400", "--out", "run")
+    done = cli("train", toy, *MATCH, "eval.episodes=2000", "--out", "run")
     # Five steps, each of 1 − (the action's variance of 4/3 + the cue's 1) / 2.
     random = float(done.out.partition("Random play scores ")[2].split()[0].rstrip("."))
-    assert random == pytest.approx(5 * (1 - 7 / 6), abs=0.4)
+    assert random == pytest.approx(5 * (1 - 7 / 6), abs=0.25)
     assert "no better" not in done.err
 
 

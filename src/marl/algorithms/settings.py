@@ -86,7 +86,7 @@ class AlgorithmSettings(Settings):
 
 
 class ReplayedSettings(AlgorithmSettings):
-    batch_size: int = Field(128, ge=1, le=65_536)
+    batch_size: int = Field(AUTO, ge=1, le=65_536)
     """Transitions in each update."""
     batch_doubles_every: int | None = Field(None, ge=1)
     """Steps after which the batch size doubles, again and again."""
@@ -270,6 +270,8 @@ class MahrsacSettings(EntropySettings, BurnInSettings):
 
     core: Literal["lstm", "gru"] = "lstm"
     """The recurrent cell."""
+    core_size: Width = 32
+    """Its width."""
 
 
 class OnPolicySettings(CoreSettings, WindowSettings):
@@ -277,15 +279,15 @@ class OnPolicySettings(CoreSettings, WindowSettings):
 
     learner = "marl.algorithms.on_policy.learner:OnPolicyLearner"
 
-    rollout: int = Field(32, ge=1, le=100_000)
+    rollout: int = Field(AUTO, ge=1, le=100_000)
     """Steps that each world takes between one round of learning and the next."""
     epochs: int = Field(4, ge=1, le=100)
     """Passes over each rollout."""
-    minibatches: int = Field(4, ge=1, le=1000)
+    minibatches: int = Field(8, ge=1, le=1000)
     """Updates in each pass."""
-    gae_lambda: float = Field(0.95, ge=0, le=1)
+    gae_lambda: float = Field(0.85, ge=0, le=1)
     """From 0, advantages that trust the critic, to 1, advantages that trust the rewards."""
-    entropy_bonus: float = Field(0.003, ge=0)
+    entropy_bonus: float = Field(0.02, ge=0)
     """The weight of the policy's entropy."""
 
     def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:

@@ -17,7 +17,7 @@ class Survey(NamedTuple):
     """What random play shows."""
 
     episode_steps: int
-    densely_rewarded: Collection[str]  # the groups whose rewards change at most steps
+    alike: Collection[str]  # the groups whose agents' rewards move together, and at most steps
 
 
 class Task(NamedTuple):
@@ -70,16 +70,23 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         affordable = evaluation_interval(experiment) // 2 // task.survey().episode_steps
         return min(max(affordable, 16), EPISODES)
 
+    def batch() -> int:
+        """The steps of a sequence are much alike, so it takes more of them to say as much."""
+        learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
+        return 256 if any(getattr(x, "core", "none") != "none" for x in learners) else 128
+
     def capacity() -> int:
         """The early, wild steps are forgotten, so that the critic fits the policy's own closely."""
         return min(max(steps // 4, 100_000, 100 * experiment.env.worlds), 1_000_000)
 
     def sharing() -> bool:
-        """Sharing pools experience, but agents find rare rewards by each going its own way."""
-        return bool(task.teams) and all(x in task.survey().densely_rewarded for x in task.teams)
+        """It pools a team's experience. But it would tie rivals, and seekers of rare rewards."""
+        return bool(task.teams) and all(x in task.survey().alike for x in task.teams)
 
     return {
         "algorithm.gamma": discount,
+        "algorithm.batch_size": batch,
+        "algorithm.rollout": lambda: max(8, 1024 // experiment.env.worlds),
         "algorithm.shared": sharing,
         "algorithm.agent_id": lambda: experiment.algorithm.shared == AUTO and sharing(),
         "algorithm.lr_half_life": lambda: _share(experiment, 0.3),

@@ -7,7 +7,7 @@ from marl.algorithms.registry import ALGORITHMS
 from marl.config.yaml_text import parse_value
 from marl.core.errors import UserError, notice
 from marl.core.registry import Registry
-from marl.core.schema import Settings
+from marl.core.schema import AUTO, Settings
 from marl.envs.registry import ENVIRONMENTS
 
 Layer: TypeAlias = dict[str, Any]
@@ -37,6 +37,7 @@ def merge_section(registry: Registry[Any], base: Layer, layer: Layer) -> tuple[L
     dropped = []
     if "name" in base and "name" in layer:
         old, new = (registry.settings(registry.spell(x["name"])) for x in (base, layer))
+        base = {key: x for key, x in base.items() if x != AUTO}  # the new one may have a number
         dropped = [key for key, x in base.items() if _has(old, key, x) and not _has(new, key, x)]
     return merge({key: base[key] for key in base if key not in dropped}, layer), dropped
 

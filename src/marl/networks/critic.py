@@ -45,7 +45,8 @@ class Critic(StoredModule):
         self.twins, self.sees = twins, sees
         self.splits = sees.kind == "mixed" and group.size > 1
         members = twins * (1 if architecture.shared else group.size)
-        self.encoder = make_encoder(members, group, architecture)
+        # A mixed critic's parts learn fast by having few inputs, so none are made wider.
+        self.encoder = make_encoder(members, group, architecture, dense=sees.kind != "mixed")
         self.adopt_state: nn.Module = nn.Identity()
         if isinstance(self.encoder, RecurrentEncoder):
             # Only actors run while acting, so the critic learns to start from their stored state.

@@ -102,18 +102,19 @@ class RecurrentEncoder(Encoder):
     """A dense layer on the observation and the action before it, then the recurrent core.
 
     The dense layer's output also skips the core, so memory adds to the present and never blurs it.
+    Without that layer, the observation itself does.
     """
 
-    def __init__(self, members: int, group: Group, architecture: Architecture) -> None:
+    def __init__(self, members: int, group: Group, architecture: Architecture, dense: bool) -> None:
         super().__init__(members, group, architecture)
         assert architecture.core is not None
-        sizes = [self.size + group.action_size, architecture.hidden[0]]
+        sizes = [self.size + group.action_size, *architecture.hidden[:dense]]
         self.present = hidden_layers(members, sizes, architecture)
         self.core = Recurrence(
-            members, architecture.core, sizes[1], architecture.core_size, architecture.core_layers
+            members, architecture.core, sizes[-1], architecture.core_size, architecture.core_layers
         )
         self.memory_size = self.core.state_size + group.action_size
-        self.size = sizes[1] + architecture.core_size
+        self.size = (sizes[-1] if dense else self.size) + architecture.core_size
 
     def stored(self) -> Parts:
         return super().stored() | {"present": self.present, "core": self.core}
@@ -146,12 +147,18 @@ class RecurrentEncoder(Encoder):
         self, observations: Tensor, actions: Tensor, state: Tensor
     ) -> tuple[list[Tensor], Tensor]:
         """From [agent, time, sequence, ...]: the two parts of the features, and the last state."""
-        present = self.present(self.perceive(observations), actions)
-        remembered, state = self.core(present, state)
+        present = self.perceive(observations)
+        if len(self.present):
+            read = present = self.present(present, actions)
+        else:
+            read = side_by_side([present, actions])
+        remembered, state = self.core(read, state)
         return [present, remembered], state
 
 
-def make_encoder(members: int, group: Group, architecture: Architecture) -> Encoder:
+def make_encoder(
+    members: int, group: Group, architecture: Architecture, dense: bool = True
+) -> Encoder:
     if architecture.core:
-        return RecurrentEncoder(members, group, architecture)
+        return RecurrentEncoder(members, group, architecture, dense)
     return (HistoryEncoder if architecture.history else Encoder)(members, group, architecture)

@@ -96,11 +96,14 @@ ACTOR_CRITIC_2: Layer = REPLAYED_2 | {"critic": "central", "actor_every": 1}
 ACTOR_CRITIC_2 |= {"wander": 0.0, "wander_steps": 1_000_000}
 DDPG_2 = ACTOR_CRITIC_2 | {"action_penalty": 1e-3}
 SAC_2 = ACTOR_CRITIC_2 | {"action_penalty": 0.0, "temperature": 0.05, "pessimism": 1.0}
+PPO_2: Layer = {"rollout": 32, "minibatches": 4, "gae_lambda": 0.95, "entropy_bonus": 0.003}
 ALGORITHMS_2: dict[str, Layer] = {
     **dict.fromkeys(["maddpg", "teamreg", "coachreg"], DDPG_2),
+    **dict.fromkeys(["mappo", "ippo"], PPO_2),
     "a3c": {"shared": True},
     "matd3": DDPG_2 | {"actor_every": 2, "pessimism": 1.0},
-    **dict.fromkeys(["masac", "mahrsac"], SAC_2),
+    "masac": SAC_2,
+    "mahrsac": SAC_2 | {"core_size": 64},
     **dict.fromkeys(
         ["iql", "vdn", "qmix"], REPLAYED_2 | {"critic_lr": 1e-3, "epsilon_steps": 50_000}
     ),

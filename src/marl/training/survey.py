@@ -34,8 +34,16 @@ def survey(settings: EnvSettings) -> Survey:
         rewards: dict[str, list[Array]] = {name: [] for name in env.groups}
         with blaming("The environment"):
             length = _play(env, rewards)
-    changes = {name: np.diff(x, axis=0) != 0 for name, x in rewards.items()}
-    return Survey(length, {name for name, x in changes.items() if x.sum() > x.size / 2})
+    return Survey(
+        length, {name for name, x in rewards.items() if _move_together(np.array(x, float))}
+    )
+
+
+def _move_together(rewards: Array) -> bool:
+    """Of [time, world, agent]: they change at most steps, and mostly as their mean does."""
+    changes = np.diff(rewards, axis=0)
+    is_dense = np.count_nonzero(changes) > changes.size / 2
+    return bool(is_dense and rewards.mean(-1).var() > 0.75 * rewards.var())
 
 
 def _play(env: Environment, rewards: dict[str, list[Array]]) -> int:

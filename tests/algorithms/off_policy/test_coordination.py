@@ -16,7 +16,7 @@ from marl.networks.layers import Linear
 from marl.networks.masks import MaskedLinear
 from marl.networks.optimizer import Adam
 
-TEAM = ["env.task=match", "env.agents=2"]
+TEAM = ["env.task=match", "env.agents=2", "algorithm.shared=false"]
 
 
 @pytest.fixture

@@ -20,7 +20,9 @@ VALID = torch.tensor([True, False, True]).expand(2, 1, 3)
 
 def constant(name, **settings):
     """An algorithm whose networks give the values above, whatever they see."""
-    settings = ALGORITHMS.settings(name)(name=name, **settings)
+    given = {"gamma": 0.99, "shared": False, "agent_id": False, "lr_half_life": None}
+    given |= {"epsilon_steps": 1000, "reward_scale": 1, "normalize": False}
+    settings = ALGORITHMS.settings(name)(name=name, **given | settings)
     algorithm = ALGORITHMS.implementation(name)(settings, GROUP, 0, 1, CPU)
     for network, values in ((algorithm.policy, VALUES), (algorithm.target_policy, TARGET_VALUES)):
         network.layers[-1].weight.data.zero_()

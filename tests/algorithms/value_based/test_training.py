@@ -82,6 +82,7 @@ def test_a_run_starts_from_anothers_weights(name, toy, tmp_path):
     with toy_training(*overrides) as state:
         advance(state, 480)
         learned = state.learner.state()["groups"]["team"]
-    for key in (key for key in adopted if "optimizer" not in key and "reward_scale" not in key):
+    fresh = "optimizer", "reward_scale", "target_policy.normalizer"  # the last is never read
+    for key in (key for key in adopted if not any(x in key for x in fresh)):
         np.testing.assert_array_equal(adopted[key], learned[key.removeprefix("target_")], key)
     np.testing.assert_equal(*(x["reward_scale.moments"] for x in (adopted, learned)))

@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-from toys import CPU
 
 from marl.config.load import load_experiment
-from marl.core.device import seeded_torch
 from marl.envs.particle.scenarios.simple import Simple
 from marl.envs.registry import ENVIRONMENTS, make_environment
-from marl.training.synchronous import SynchronousTrainer
+from marl.training.choice import open_trainer
 
 
 def test_it_holds_every_bodys_motion_then_the_goals_and_the_messages():
@@ -30,10 +28,12 @@ def test_it_holds_every_bodys_motion_then_the_goals_and_the_messages():
 
 
 def test_it_reaches_replay_and_the_critic_but_not_the_actor():
-    overrides = ["algorithm={privileged: true, critic: local}", "replay.capacity=1000"]
+    overrides = [
+        "algorithm={privileged: true, critic: local, shared: false}",
+        "replay.capacity=1000",
+    ]
     experiment = load_experiment("spread", [*overrides, "env.worlds=2"])
-    with seeded_torch(1, 1, CPU):
-        state = SynchronousTrainer(experiment, make_environment(experiment.env, 2, "train"), CPU)
+    with open_trainer(experiment, None) as state:
         state.advance()
     ((name, algorithm),), replay = state.learner.algorithms.items(), state.learner.replay
     now = replay.batch(*replay.draw(4, 0))[name].now

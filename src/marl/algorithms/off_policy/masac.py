@@ -1,8 +1,10 @@
 """MASAC: soft actor-critic (Haarnoja et al., 2018) with central twin critics.
 
-critic       (Qₖ(o, a) − y)²,  where y = r + γ (minₖ Q'ₖ(o', a') − α log π(a'|o')) and a' ~ π
-actor        α log π(a|o) − minₖ Qₖ(o, a),  where a ~ π
+critic       (Qₖ(o, a) − y)²,  where y = r + γ (B Q'(o', a') − α log π(a'|o')) and a' ~ π
+actor        α log π(a|o) − B Q(o, a) + a small penalty on the Gaussian's mean,  where a ~ π
 temperature  log α × (−log π(a|o) − the target entropy)
+
+B blends the twins' mean with the lesser, which is the paper's choice.
 """
 
 import math

@@ -1,8 +1,9 @@
 """MATD3 (Ackermann et al., 2019): MADDPG with twin critics, smoothed targets and a slower actor.
 
-critic  (Qₖ(o, a) − y)²,  where y = r + γ minₖ Q'ₖ(o', μ'(o') + clipped noise)
+critic  (Qₖ(o, a) − y)²,  where y = r + γ B Q'(o', μ'(o') + clipped noise)
 actor   MADDPG's loss on Q₁, or with `cloning`: that / mean |Q₁| + cloning × (μ(o) − a)²
 
+B blends the twins' mean with the lesser, which is the paper's choice.
 The optional cloning term is that of TD3+BC (Fujimoto and Gu, 2021).
 """
 
