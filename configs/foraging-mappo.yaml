@@ -2,5 +2,7 @@
 extends: foraging
 algorithm:
   name: mappo
+replay:
+  prioritized: false
 train:
   steps: 1_000_000

@@ -6,5 +6,9 @@ env:
   worlds: 64
 algorithm:
   name: qmix
+  shared: true  # food is rare, but the two must learn the same thing
+replay:
+  prioritized: true
 train:
   steps: 800_000
+  steps_per_update: 24

@@ -11,9 +11,9 @@ class ValueBasedSettings(ReplayedSettings, WindowSettings, BurnInSettings):
 
     learner = "marl.algorithms.value_based.learner:ValueBasedLearner"
 
-    actor_lr: float = Field(1e-3, gt=0, le=1)
+    actor_lr: float = Field(3e-3, gt=0, le=1)
     """The learning rate of the agents' Q-networks."""
-    critic_lr: float = Field(1e-3, gt=0, le=1)
+    critic_lr: float = Field(2e-3, gt=0, le=1)
     """The mixer's learning rate."""
     tau: float = Field(0.02, gt=0, le=1)
     """How far target networks move towards the learned ones. 1 copies them."""
