@@ -61,10 +61,10 @@ def test_a_discrete_actor_does_not_stick_on_one_action(name, choices, most):
     assert cue_score(name, choices=choices) > most - 0.9
 
 
-def played(game, name, *overrides):
+def played(game, name, *overrides, steps=4000):
     """The actions in training, [step, world, agent]."""
     return np.array(
-        trained({"name": "small_games:Game", "game": game}, name, 4000, *overrides).env.played
+        trained({"name": "small_games:Game", "game": game}, name, steps, *overrides).env.played
     )
 
 
@@ -80,4 +80,7 @@ def test_rivals_in_one_group_answer_each_other_at_matching_pennies(name):
     first, second = played("loaded", name)[-50:].mean((0, 1))
     assert (first < 0.2, second > 0.8) == (True, True)
     # In the fair game neither can settle, and each plays both sides about as often.
-    assert played("pennies", name)[100:].mean((0, 1)) == pytest.approx([0.5, 0.5], abs=0.2)
+    fair = played("pennies", name, steps=16_000)[100:]
+    assert fair.mean((0, 1)) == pytest.approx([0.5, 0.5], abs=0.15)
+    sides = fair.reshape(38, -1, 2).mean(1) > 0.5
+    assert np.diff(sides, axis=0).sum(0).min() >= 3  # a policy that was sure has changed its mind

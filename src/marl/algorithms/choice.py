@@ -56,7 +56,8 @@ def update_work(
     for name, own in settings.items():
         group = groups[name]
         actor = [group.observation_size, *own.hidden]
-        critic = [group.observation_size + context_size(name, own, learning), *own.hidden]
+        seen = group.observation_size + own.critic_sees_actions * group.action_size
+        critic = [seen + context_size(name, own, learning), *own.hidden]
         weights = sum(a * b for sizes in (actor, critic) for a, b in pairwise(sizes))
         work += PASSES * weights * group.size * own.rows_in_update(worlds)
     return work

@@ -12,6 +12,10 @@ from torch import Tensor
 from marl.algorithms.algorithm import ActorCritic
 from marl.networks.heads import Choice, GumbelHead
 
+# The expectation's gradient vanishes as a policy grows sure, so it could never change its mind.
+# A better action is therefore pulled up as if it had this much more probability.
+REVIVAL = 0.05
+
 
 def discrete_values(
     algorithm: ActorCritic, features: Tensor, choice: Choice, valid: Tensor, context: list[Any]
@@ -26,5 +30,8 @@ def discrete_values(
         gains = torch.zeros_like(values)[..., None] * action  # [twin, agent, row, action]
         for alternative, value in zip(alternatives, instead, strict=True):
             gains = torch.addcmul(gains, alternative, (value - values)[..., None])
-    shares = head.log_shares(choice.output, valid).exp()
-    return values + ((shares - shares.detach()) * gains).sum(-1)
+    log_shares = head.log_shares(choice.output, valid)
+    # The clamp keeps the pull from invalid actions.
+    pull = REVIVAL * log_shares.clamp(min=-100) * gains.clamp(min=0)
+    expectation = (log_shares.exp() * gains + pull).sum(-1)
+    return values + (expectation - expectation.detach())
