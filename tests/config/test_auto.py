@@ -20,7 +20,7 @@ def bare(*overrides):
 
 
 def worked_out(*overrides, length=25):
-    return work_out(bare(*overrides), Task(lambda: Survey(length, ()), (), False))
+    return work_out(bare(*overrides), Task(lambda: Survey(length, (), ()), {}, False))
 
 
 @pytest.mark.parametrize(("length", "gamma"), [(5, 0.88), (100, 0.97), (200, 0.985), (5000, 0.99)])
@@ -146,3 +146,9 @@ def test_the_textbook_gives_each_algorithm_its_papers_form(name, delay):
     assert trainer.learner.period(algorithm) == delay
     assert (algorithm.reward_scale, algorithm.critic.central) == (None, None)
     assert not [x for x in algorithm.modules() if type(x).__name__ in ("LayerNorm", "Normalizer")]
+
+
+@pytest.mark.parametrize(("world", "pessimism"), [("simple_spread", 0.3), ("coord_chase", 0)])
+def test_twins_lean_to_the_lesser_only_where_rewards_are_dense(world, pessimism):
+    with open_trainer(bare(f"env.name={world}", "replay.capacity=1000"), None) as trainer:
+        assert trainer.experiment.algorithm.pessimism == pessimism

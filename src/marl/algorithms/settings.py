@@ -195,7 +195,7 @@ class PenaltySettings(CommonOffPolicySettings):
 
 
 class TwinSettings(PenaltySettings):
-    pessimism: Share = 0.3
+    pessimism: Share = AUTO
     """How twin critics' values are combined: from 0 for their mean to 1 for the lesser."""
 
 

@@ -1,6 +1,6 @@
 """The settings that are worked out from the task and the run's length, once, as a run starts."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from marl.config.experiment import Experiment
@@ -17,12 +17,13 @@ class Survey(NamedTuple):
     """What random play shows."""
 
     episode_steps: int
-    alike: Collection[str]  # the groups whose agents' rewards move together, and at most steps
+    dense: Collection[str]  # the groups whose rewards change at most steps
+    alike: Collection[str]  # those whose agents' rewards move together
 
 
 class Task(NamedTuple):
     survey: Callable[[], Survey]
-    teams: Collection[str]  # the groups that learn, and have several agents
+    learners: Mapping[str, int]  # the groups that learn, and their numbers of agents
     shows_clock: bool
 
 
@@ -81,12 +82,21 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     def sharing() -> bool:
         """It pools a team's experience. But it would tie rivals, and seekers of rare rewards."""
-        return bool(task.teams) and all(x in task.survey().alike for x in task.teams)
+        # An adapter groups agents by their names and spaces, which does not make them alike.
+        teams = [name for name, agents in task.learners.items() if agents > 1 and not slow]
+        return bool(teams) and all(
+            x in task.survey().dense and x in task.survey().alike for x in teams
+        )
+
+    def pessimism() -> float:
+        """Twins' disagreement costs something at every step, which would drown a rare reward."""
+        return 0.3 if all(name in task.survey().dense for name in task.learners) else 0.0
 
     return {
         "algorithm.gamma": discount,
         "algorithm.batch_size": batch,
         "algorithm.rollout": lambda: max(8, 1024 // experiment.env.worlds),
+        "algorithm.pessimism": pessimism,
         "algorithm.shared": sharing,
         "algorithm.agent_id": lambda: experiment.algorithm.shared == AUTO and sharing(),
         "algorithm.lr_half_life": lambda: _share(experiment, 0.3),

@@ -23,10 +23,9 @@ SEED = 0  # not the run's, so that all the seeds of a study get the same setting
 def settle(experiment: Experiment, env: Environment) -> tuple[Experiment, Layer]:
     """Work out each `auto`. The play is in worlds of its own, and only if a setting needs it."""
     fixed = [name for name, group in experiment.groups.items() if group.policy]
-    teams = [name for name, group in env.groups.items() if group.size > 1 and name not in fixed]
-    return work_out(
-        experiment, Task(cache(partial(survey, experiment.env)), teams, env.shows_clock)
-    )
+    learners = {name: group.size for name, group in env.groups.items() if name not in fixed}
+    task = Task(cache(partial(survey, experiment.env)), learners, env.shows_clock)
+    return work_out(experiment, task)
 
 
 def survey(settings: EnvSettings) -> Survey:
@@ -34,16 +33,11 @@ def survey(settings: EnvSettings) -> Survey:
         rewards: dict[str, list[Array]] = {name: [] for name in env.groups}
         with blaming("The environment"):
             length = _play(env, rewards)
-    return Survey(
-        length, {name for name, x in rewards.items() if _move_together(np.array(x, float))}
-    )
-
-
-def _move_together(rewards: Array) -> bool:
-    """Of [time, world, agent]: they change at most steps, and mostly as their mean does."""
-    changes = np.diff(rewards, axis=0)
-    is_dense = np.count_nonzero(changes) > changes.size / 2
-    return bool(is_dense and rewards.mean(-1).var() > 0.75 * rewards.var())
+    series = {name: np.array(x, float) for name, x in rewards.items()}  # [time, world, agent]
+    changes = {name: np.diff(x, axis=0) for name, x in series.items()}
+    dense = [name for name, x in changes.items() if np.count_nonzero(x) > x.size / 2]
+    alike = [name for name, x in series.items() if x.mean(-1).var() > 0.75 * x.var()]
+    return Survey(length, dense, alike)
 
 
 def _play(env: Environment, rewards: dict[str, list[Array]]) -> int:
