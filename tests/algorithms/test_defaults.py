@@ -29,7 +29,7 @@ def trained(env, name, steps, *overrides):
 
 def cue_score(name, **env):
     """Out of 10, where the best constant action earns 5."""
-    steps = 12_000 if name == "mappo" else 4000
+    steps = 12_000 if name == "mappo" or env.get("choices", 0) > 3 else 4000
     trainer = trained({"name": "small_games:Cue", **env}, name, steps)
     played = play_with(Players(trainer.experiment, trainer.policies()), 64, 0)
     return played.metrics["return"].mean() / env.get("pay", 1)
@@ -55,10 +55,11 @@ def test_units_do_not_matter(name):
 
 @pytest.mark.parametrize("name", ["masac", "maddpg"])
 @pytest.mark.parametrize(
-    ("choices", "most"), [(3, 8.33), pytest.param(20, 9.75, marks=pytest.mark.slow)]
+    ("choices", "least"), [(3, 7.5), pytest.param(20, 8, marks=pytest.mark.slow)]
 )
-def test_a_discrete_actor_does_not_stick_on_one_action(name, choices, most):
-    assert cue_score(name, choices=choices) > most - 0.9
+def test_a_discrete_actor_does_not_stick_on_one_action(name, choices, least):
+    """One action earns 5 at best, and two earn 7.5."""
+    assert cue_score(name, choices=choices) > least
 
 
 def played(game, name, *overrides, steps=4000):

@@ -27,7 +27,7 @@ def buoy(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_boats_learn_to_reach_the_buoy(buoy, tmp_path):
-    run = marl.train(buoy, ["env.boats=3"], out=tmp_path / "run").path
+    run = marl.train(buoy, ["env.boats=3", "train.steps_per_update=16"], out=tmp_path / "run").path
     assert marl.evaluate(run, trust=True)["metrics"]["success"]["mean"] > 0.9
     untrained = marl.evaluate(buoy, ["env.boats=3"], policies=["random"])
     assert untrained["metrics"]["success"]["mean"] < 0.1
@@ -36,8 +36,8 @@ def test_the_boats_learn_to_reach_the_buoy(buoy, tmp_path):
 @pytest.mark.slow
 def test_the_buoy_resumes_exactly(buoy, tmp_path):
     small = [*QUIET, "train.warmup=200", "algorithm.batch_size=16", "eval.episodes=2"]
-    marl.train(buoy, [*small, "train.steps=2560"], out=tmp_path / "whole")
     marl.train(buoy, [*small, "train.steps=1280"], out=tmp_path / "halves")
+    marl.train(tmp_path / "halves/config.yaml", ["train.steps=2560"], out=tmp_path / "whole")
     marl.resume(tmp_path / "halves", ["train.steps=2560"], trust=True)
     whole, halves = (Run.open(tmp_path / x).read("last")["learner"] for x in ("whole", "halves"))
     np.testing.assert_equal(halves, whole)

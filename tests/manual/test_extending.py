@@ -43,7 +43,9 @@ def test_the_scenario_shows_the_beacon_to_the_first_scout_alone(config):
 
 @pytest.mark.slow
 def test_the_scenario_learns(config, tmp_path):
-    run = marl.train(config, ["train.steps=1e5"], out=tmp_path / "run").path
+    run = marl.train(
+        config, ["train.steps=1e5", "train.steps_per_update=64"], out=tmp_path / "run"
+    ).path
     with pytest.raises(marl.UserError, match="--trust"):
         marl.evaluate(run)
     trained = marl.evaluate(run, trust=True)["metrics"]["return"]

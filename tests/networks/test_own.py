@@ -35,7 +35,12 @@ def test_a_stack_learns_as_separate_modules_do_under_torchs_adam():
 
 @pytest.mark.parametrize(
     "settings",
-    ["name: matd3", "name: mahrsac, core_size: 8", "name: mappo, rollout: 9", "name: qmix"],
+    [
+        "name: matd3",
+        "name: mahrsac, core_size: 8",
+        "name: mappo, rollout: 9",
+        "name: qmix, epsilon_steps: 200",
+    ],
 )
 @pytest.mark.slow
 def test_a_run_with_them_resumes_exactly(settings, toy, tmp_path):

@@ -74,8 +74,8 @@ def interruptible() -> Iterator[None]:
 def _note(number: int, _frame: object) -> None:
     now, signals, times = time.monotonic(), _request.signals, _request.times
     if number not in signals:
+        times.append(now)  # first, as another signal's handler may run between the two
         signals.append(number)
-        times.append(now)
         ever_noted.add(number)
     elif number == signal.SIGINT and now - times[signals.index(number)] > ECHO_SECONDS:
         raise KeyboardInterrupt

@@ -75,13 +75,8 @@ class Loop:
             if experiment.log.progress:
                 notice(f"Training in {writer.run} on {trainer.device}, from step {trainer.step:,}.")
                 if found := [f"{key}={show(x)}" for key, x in trainer.worked_out.items()]:
-                    notice(
-                        fill(
-                            f"Worked out from the task: {' '.join(found)}",
-                            100,
-                            subsequent_indent="  ",
-                        )
-                    )
+                    line = f"Worked out from the task: {' '.join(found)}"
+                    notice(fill(line, 100, subsequent_indent="  "))
             self._start_callbacks(stack)
             progress = Progress(trainer.step, experiment.train.steps, experiment.log.progress)
             stack.enter_context(closing(progress))

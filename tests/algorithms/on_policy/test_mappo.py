@@ -64,7 +64,7 @@ def test_each_step_is_learned_from_once_an_epoch_and_first_at_a_ratio_of_one(mem
 @pytest.mark.slow
 def test_a_time_limit_bootstraps_and_termination_does_not(terminates, value):
     overrides = [f"env={{length: 1, clock_shown: false, terminates: {terminates}}}"]
-    with toy_training(*MAPPO, *overrides, "algorithm.rollout=2") as state:
+    with toy_training(*MAPPO, *overrides, "algorithm={rollout: 2, reward_scale: 1}") as state:
         advance(state, 1600)
         algorithm = state.learner.algorithms["team"]
         part = random_batch(state.learner.replay, 8)["team"]

@@ -84,8 +84,8 @@ def test_the_first_player_finds_the_winning_moves_of_nim(algorithm, tmp_path):
 def test_a_signal_stops_the_evaluation_of_an_endless_episode(tmp_path):
     (tmp_path / "cliff.yaml").write_text("""
 env: {name: gymnasium, id: CliffWalking-v1, episode_steps: 1000000000, worlds: 2, workers: 1}
-algorithm: {name: mappo, hidden: [4]}
-eval: {every: 2}""")
+algorithm: {name: mappo, hidden: [4], gamma: 0.9}
+eval: {every: 2, episodes: 200}""")
     command = [sys.executable, "-m", "marl", "train", "cliff.yaml", "--out", "run"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as trainer:
         try:
