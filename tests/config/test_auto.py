@@ -32,7 +32,7 @@ def test_the_discount_follows_the_episode(length, gamma):
     ("env", "steps", "pace", "warmup"),
     [
         ("name: simple", 2e4, 1, 1000),
-        ("name: simple", 1e8, 96, 10_000),
+        ("name: simple", 1e8, 48, 10_000),
         ("name: gymnasium, id: Pendulum-v1", 2e5, 2, 10_000),
         ("name: gymnasium, id: Pendulum-v1", 1e8, 16, 10_000),
     ],
@@ -40,6 +40,20 @@ def test_the_discount_follows_the_episode(length, gamma):
 def test_the_pace_follows_the_run_and_the_kind_of_environment(env, steps, pace, warmup):
     train = worked_out(f"env={{{env}}}", f"train.steps={steps}")[0].train
     assert (train.steps_per_update, train.warmup) == (pace, warmup)
+
+
+@pytest.mark.parametrize(
+    ("dense", "length", "expected"),
+    [
+        (["agent"], 25, (10_000, 200_000, 3)),
+        ([], 25, (40_000, 800_000, 1)),
+        ([], 100, (40_000, 800_000, 3)),
+    ],
+)
+def test_rare_rewards_are_sought_for_longer_and_all_kept(dense, length, expected):
+    task = Task(lambda: Survey(length, dense, ()), {"agent": 1}, False)
+    found = work_out(bare("train.steps=8e5"), task)[0]
+    assert (found.train.warmup, found.replay.capacity, found.algorithm.n_step) == expected
 
 
 @pytest.mark.parametrize("name", ["masac", "maddpg", "mappo", "qmix", "a3c"])

@@ -92,7 +92,7 @@ class ReplayedSettings(AlgorithmSettings):
     """Steps after which the batch size doubles, again and again."""
     batch_limit: int = Field(2048, ge=1, le=65_536)
     """Doubling stops at this size."""
-    n_step: int = Field(3, ge=1, le=100)
+    n_step: int = Field(AUTO, ge=1, le=100)
     """Steps of real reward in a target, before the critic takes over."""
     huber: float | None = Field(None, gt=0)
     """The TD error beyond which the critic's loss is linear. Unset, it is squared throughout."""

@@ -55,13 +55,16 @@ def _automatic(values: Layer) -> list[str]:
 def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
     steps, slow = experiment.train.steps, experiment.env.steps_one_at_a_time
 
+    def rare() -> bool:
+        return not all(name in task.survey().dense for name in task.learners)
+
     def discount() -> float:
         """The end of an episode is worth a twentieth at its start."""
         return round(min(max(1 - 3 / task.survey().episode_steps, 0.88), 0.99), 3)
 
     def pace() -> int:
         """A run has about so many updates, but a very long one should have more."""
-        updates, most = (100_000, 16) if slow else (32_000, 96)
+        updates, most = (100_000, 16) if slow else (32_000, 48)
         return min(max(round(steps / updates), 1), most)
 
     def episodes() -> int:
@@ -77,8 +80,17 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         return 256 if any(getattr(x, "core", "none") != "none" for x in learners) else 128
 
     def capacity() -> int:
-        """The early, wild steps are forgotten, so that the critic fits the policy's own closely."""
-        return min(max(steps // 4, 100_000, 100 * experiment.env.worlds), 1_000_000)
+        """Forgetting the wild, early steps sharpens the critic, but rare rewards are all needed."""
+        kept = steps if rare() else steps // 4
+        return min(max(kept, 100_000, 100 * experiment.env.worlds), 1_000_000)
+
+    def warmup() -> int:
+        """Random play should meet every kind of rare reward before a policy settles on one."""
+        return min(steps // 20, 200_000 if rare() else 10_000)
+
+    def lookahead() -> int:
+        """Real steps make a rare reward's targets noisy, which pays only if it has far to go."""
+        return min(max(round(task.survey().episode_steps / 33), 1), 3) if rare() else 3
 
     def sharing() -> bool:
         """It pools a team's experience. But it would tie rivals, and seekers of rare rewards."""
@@ -90,11 +102,12 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     def pessimism() -> float:
         """Twins' disagreement costs something at every step, which would drown a rare reward."""
-        return 0.3 if all(name in task.survey().dense for name in task.learners) else 0.0
+        return 0.0 if rare() else 0.3
 
     return {
         "algorithm.gamma": discount,
         "algorithm.batch_size": batch,
+        "algorithm.n_step": lookahead,
         "algorithm.rollout": lambda: max(8, 1024 // experiment.env.worlds),
         "algorithm.pessimism": pessimism,
         "algorithm.shared": sharing,
@@ -105,7 +118,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         "replay.capacity": capacity,
         "replay.finite_horizon": lambda: task.shows_clock,
         "replay.beta_steps": lambda: steps,
-        "train.warmup": lambda: min(steps // 20, 10_000),
+        "train.warmup": warmup,
         "train.steps_per_update": pace,
         "eval.every": lambda: evaluation_interval(experiment),
         "eval.episodes": episodes,
