@@ -147,7 +147,7 @@ TOY = {
     "env": {"name": "toys:Toy", "worlds": 8},
     # No schedule follows train.steps, so that runs of different lengths begin alike.
     "algorithm": {"name": "masac", "hidden": [16, 16], "batch_size": 32, "gamma": 0.99}
-    | {"lr_half_life": None, "wander_steps": 1000},
+    | {"lr_half_life": None, "wander_steps": 1000, "n_step": 3, "pessimism": 0.3},
     "replay": {"capacity": 400, "beta_steps": 1000},
     "train": {"steps": 480, "warmup": 160, "steps_per_update": 16},
     "eval": {"every": 160, "episodes": 8},

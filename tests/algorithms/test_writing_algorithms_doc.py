@@ -37,7 +37,8 @@ def test_every_example_is_found():
 
 @pytest.mark.parametrize("name", FILES)
 def test_the_command_trains(name, cli):
-    assert cli(*shlex.split(COMMANDS[name]), *SHORT, "--out", "run").status == 0
+    short = [*SHORT, *["algorithm.rollout=16"] * (name == "penalized")]
+    assert cli(*shlex.split(COMMANDS[name]), *short, "--out", "run").status == 0
     assert "_loss" in Path("run/metrics.csv").read_text(encoding="utf-8")
 
 

@@ -66,6 +66,17 @@ def test_no_auto_is_left_and_what_the_user_gives_wins(name):
     assert not {"algorithm.gamma", "algorithm.lr_half_life", "train.warmup"} & set(found)
 
 
+@pytest.mark.parametrize(
+    ("base", "own", "key", "value"),
+    [("masac", "mappo", "rollout", 8), ("mappo", "masac", "batch_size", 128)],
+)
+def test_a_group_may_be_of_another_family_than_the_config(base, own, key, value):
+    family = [f"algorithm.name={base}", *(f"groups.{x}.algorithm.name={own}" for x in "ab")]
+    assert getattr(worked_out(*family)[0].algorithm_of("b"), key) == value
+    with pytest.raises(marl.UserError, match="give every group the same"):
+        worked_out(*family, f"groups.a.algorithm.{key}=64")
+
+
 def test_only_a_setting_that_can_be_worked_out_takes_auto():
     assert bare("algorithm.gamma=Auto").algorithm.gamma == "auto"
     with pytest.raises(marl.UserError, match=r"algorithm\.tau: should be a valid number"):

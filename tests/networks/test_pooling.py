@@ -38,9 +38,8 @@ def test_a_value_depends_on_teammates_but_trains_their_actors_only_if_asked(kind
 def test_a_shared_pooled_critic_is_the_same_size_for_any_team(name):
     def size(agents):
         team = f"env={{agents: {agents}, rivals: {agents}}}"
-        with toy_training(
-            team, f"algorithm={{name: {name}, critic: pooled, shared: true}}"
-        ) as state:
+        pooled = f"algorithm={{name: {name}, critic: pooled, shared: true}}"
+        with toy_training(team, pooled, *["algorithm.rollout=8"] * (name == "mappo")) as state:
             advance(state, 256)
         assert state.learner.updates
         return state.learner.algorithms["team"].critic_optimizer.flat.shape

@@ -134,9 +134,13 @@ class Experiment(Settings):
 
     @model_validator(mode="after")
     def _groups_agree(self) -> Self:
+        given: dict[str, Any] = {}
         for name, group in self.groups.items():
             for key in set(COMMON_KEYS) & set(group.algorithm):
-                raise ValueError(f"groups.{name}.algorithm.{key}: set it once, in `algorithm`")
+                if hasattr(self.algorithm, key):
+                    raise ValueError(f"groups.{name}.algorithm.{key}: set it once, in `algorithm`")
+                if given.setdefault(key, group.algorithm[key]) != group.algorithm[key]:
+                    raise ValueError(f"groups.{name}.algorithm.{key}: give every group the same")
         return self
 
     def algorithm_of(self, group: str) -> AlgorithmSettings:

@@ -117,7 +117,10 @@ def test_factored_twins_are_compared_by_the_teams_mean():
 
 @pytest.mark.parametrize("critic", ["mixed", "central", "pooled", "local"])
 def test_a_discrete_actor_gets_the_gradient_of_its_expected_value(critic):
-    """Against a sum over each agent's own actions, with its teammate's held as sampled."""
+    """Against a sum over each agent's own actions, with its teammate's held as sampled.
+
+    An action that beats the sampled one is also pulled up, as if it had 0.05 more probability.
+    """
     with toy_training("env={agents: 2, discrete: true}", f"algorithm.critic={critic}") as state:
         algorithm, now = state.learner.algorithms["team"], sample(state, 5)["team"].now
     now = now._replace(valid_actions=torch.ones(2, 5, 3, dtype=torch.bool))
@@ -132,7 +135,9 @@ def test_a_discrete_actor_gets_the_gradient_of_its_expected_value(critic):
         changed = taken.clone()
         changed[agent] = torch.eye(3)[action]
         value = algorithm.critic(features, changed, *seen)[:, agent].detach()
-        expected += (choice.output[agent].softmax(-1)[:, action] * value).sum()
+        share = choice.output[agent].softmax(-1)[:, action]
+        gain = (value - values[:, agent].detach()).clamp(min=0)
+        expected += (share * value + 0.05 * share.log() * gain).sum()
     gradients = (torch.autograd.grad(x, choice.output) for x in (values.sum(), expected))
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
@@ -154,7 +159,7 @@ def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds
     ("overrides", "next_value", "actor_loss"),
     [
         (["algorithm={name: matd3, pessimism: 1}"], 2, 0.001 * 9 - 4),
-        (["algorithm={name: matd3, cloning: 0.4}"], 2.7, (0.009 - 4) / 4 + 0.4 * 0.25),
+        (["algorithm={name: matd3, cloning: 0.4, pessimism: 0.3}"], 2.7, (0.009 - 4) / 4 + 0.4 * 0.25),
         (["algorithm={temperature: 0.1, pessimism: 1, action_penalty: 0}"], 2.7, -0.1 * 7 - 2),
         (["algorithm={temperature: 0.1, pessimism: 0.5}"], 2.5 + 0.7, -0.7 + 0.009 - 2.5),
     ],

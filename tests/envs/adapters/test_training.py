@@ -85,6 +85,8 @@ def test_a_signal_stops_the_evaluation_of_an_endless_episode(tmp_path):
     (tmp_path / "cliff.yaml").write_text("""
 env: {name: gymnasium, id: CliffWalking-v1, episode_steps: 1000000000, worlds: 2, workers: 1}
 algorithm: {name: mappo, hidden: [4], gamma: 0.9}
+replay: {capacity: 100}  # with nothing to work out, no worker starts for random play
+train: {warmup: 0}
 eval: {every: 2, episodes: 200}""")
     command = [sys.executable, "-m", "marl", "train", "cliff.yaml", "--out", "run"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as trainer:

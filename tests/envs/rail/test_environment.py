@@ -182,7 +182,7 @@ def test_a_run_resumes_exactly_and_drives_more_trains(cli, tmp_path):
 
 @rail
 def test_mappo_trains_here_too(tmp_path):
-    overrides = [*BRIEF, "algorithm={name: mappo, rollout: 16}", "train.steps=64"]
+    overrides = [*BRIEF, "algorithm={name: mappo, rollout: 16, minibatches: 4}", "train.steps=64"]
     run = marl.train("rail", overrides, out=tmp_path / "run").path
     assert outcome(run)["rows"][-1]["learner/updates"] == 64
 
