@@ -2,7 +2,9 @@
 env:
   name: coord_compromise
 algorithm:
-  name: maddpg
+  name: matd3
+  shared: true
+  critic: local
   factored: true  # both then serve the sum of their rewards
 train:
   steps: 1_500_000

@@ -2,6 +2,6 @@
 env:
   name: coord_spread
 algorithm:
-  name: maddpg
+  name: matd3  # with MADDPG, the third agent often finds no landmark
 train:
   steps: 3_000_000
