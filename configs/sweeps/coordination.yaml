@@ -1,8 +1,6 @@
 # MADDPG, TeamReg and CoachReg on the four coordination tasks, each with the same search budget.
 env:
   worlds: 512
-algorithm:
-  noise: {decay_steps: 1_500_000}
 train:
   steps: 1_500_000
 sweep:

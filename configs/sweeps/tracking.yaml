@@ -1,10 +1,10 @@
-# The presets with moving targets.
+# The calm tracking presets.
 extends: tracking
 sweep:
   variants:
     tracking: {}
+    static: {extends: tracking-static}
     classic: {extends: tracking-classic}
-    classic with memory: {extends: tracking-classic, algorithm.name: mahrsac}
     hard: {extends: tracking-hard}
     fleet: {extends: tracking-fleet}
   grid:

@@ -1,5 +1,0 @@
-# Three seeds of `pendulum`, for docs/particle.md.
-extends: pendulum
-sweep:
-  grid:
-    seed: [1, 2, 3]
