@@ -14,7 +14,8 @@ from marl.reporting.latex import as_latex, escape
 from marl.reporting.marl_eval import as_marl_eval
 from marl.reporting.report import write_report
 from marl.reporting.study import Study, Variant
-from marl.reporting.tables import overview_table
+from marl.reporting.tables import Cell, Table, overview_table
+from marl.reporting.terminal import as_text
 
 NAMES = ["<script>alert(1)</script>", r"$\cost$ & \"co\"", "_first", "海\x01"]
 
@@ -40,6 +41,15 @@ def test_a_curve_covers_the_steps_that_every_seed_has_reached():
     assert steps.tolist() == [10, 20, 30]
     assert seconds.tolist() == [2, 3, 4.5]
     assert values.tolist() == [[0, 2, 4], [1, 5, 7]]
+
+
+def test_a_table_in_the_terminal_has_straight_columns():
+    rows = [("Spread", [Cell("-7.0", "[-7.1, -6.9]"), Cell()]), ("Tag", [Cell("6"), Cell("5")])]
+    assert as_text(Table("", "Task", ["MASAC", "MATD3"], rows)).splitlines() == [
+        "Task    MASAC              MATD3",
+        "Spread  -7.0 [-7.1, -6.9]  –",
+        "Tag     6                  5",
+    ]
 
 
 def test_a_band_is_a_confidence_interval_and_not_the_extremes():

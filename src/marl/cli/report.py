@@ -70,6 +70,8 @@ def command(
     if minimize and not metric:
         raise UserError("--minimize needs --metric, as in --metric error_m/median --minimize.")
     from marl.reporting.aggregate import aggregate
+    from marl.reporting.tables import overview_table
+    from marl.reporting.terminal import as_text
     from marl.studies.scoring import score_study
 
     has_page = bool(out or figures or tables or not as_json)
@@ -89,6 +91,8 @@ def command(
     overall, say = aggregate(study), notice if as_json else print
     if as_json:
         print(json.dumps(study.summary() | {"aggregate": overall and overall.summary()}))
+    else:  # standard output is for the files' names
+        notice(f"Ranked by {study.metric}:\n{as_text(overview_table(study, overall))}")
     if has_page:
         from marl.reporting.report import write_report
 
