@@ -9,6 +9,6 @@ algorithm:
   shared: true  # food is rare, but the two must learn the same thing
 replay:
   prioritized: true
-  capacity: 200_000
 train:
   steps: 800_000
+  steps_per_update: 24

@@ -148,7 +148,7 @@ TOY = {
     # No schedule follows train.steps, so that runs of different lengths begin alike.
     "algorithm": {"name": "masac", "hidden": [16, 16], "batch_size": 32, "gamma": 0.99}
     | {"lr_half_life": None, "wander_steps": 1000, "n_step": 3, "pessimism": 0.3},
-    "replay": {"capacity": 400, "beta_steps": 1000},
+    "replay": {"capacity": 400, "beta_steps": 1000, "prioritized": False},
     "train": {"steps": 480, "warmup": 160, "steps_per_update": 16},
     "eval": {"every": 160, "episodes": 8},
     "checkpoint": {"every": 160},

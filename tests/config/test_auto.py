@@ -56,6 +56,20 @@ def test_rare_rewards_are_sought_for_longer_and_all_kept(dense, length, expected
     assert (found.train.warmup, found.replay.capacity, found.algorithm.n_step) == expected
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "dense", "prioritized"),
+    [
+        ("name: mahrsac", [], True),
+        ("name: mahrsac", ["agent"], False),
+        ("name: masac", [], False),
+        ("name: mappo, core: gru", [], False),
+    ],
+)
+def test_sequences_are_prioritized_where_rewards_are_rare(algorithm, dense, prioritized):
+    task = Task(lambda: Survey(100, dense, ()), {"agent": 1}, False)
+    assert work_out(bare(f"algorithm={{{algorithm}}}"), task)[0].replay.prioritized is prioritized
+
+
 @pytest.mark.parametrize("name", ["masac", "maddpg", "mappo", "qmix", "a3c"])
 def test_no_auto_is_left_and_what_the_user_gives_wins(name):
     given = [f"algorithm={{name: {name}, gamma: 0.5, lr_half_life: null}}", "train.warmup=0"]

@@ -74,7 +74,7 @@ def close(actual, expected):
 def test_n_step_returns_and_history_windows_equal_a_plain_loop(seed):
     n_step, history, times = 1 + seed % 4, 1 + seed % 3, 5 + 7 * seed
     layouts = {"g": BatchLayout(GROUP, GAMMA, history=history)}
-    settings = ReplaySettings(capacity=20 * WORLDS + 1, finite_horizon=seed > 7)
+    settings = ReplaySettings(capacity=20 * WORLDS + 1, finite_horizon=seed > 7, prioritized=False)
     replay = Replay(settings, layouts, WORLDS, CPU, n_step)
     steps = fill(replay, times, seed)
     rows, weights = replay.draw(600, 0)
@@ -155,7 +155,7 @@ def test_a_sequences_priority_is_the_mean_error_of_the_rows_that_count():
 def test_a_capacity_that_cannot_work_is_refused(capacity, problem):
     with pytest.raises(UserError, match=f"replay.capacity.*{problem}"):
         Replay(
-            ReplaySettings(capacity=capacity),
+            ReplaySettings(capacity=capacity, prioritized=False),
             {"g": BatchLayout(GROUP, GAMMA, history=2)},
             WORLDS,
             CPU,

@@ -74,10 +74,11 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         affordable = evaluation_interval(experiment) // 2 // task.survey().episode_steps
         return min(max(affordable, 16), EPISODES)
 
-    def batch() -> int:
-        """The steps of a sequence are much alike, so it takes more of them to say as much."""
+    def sequences() -> bool:
+        """A replayed sequence's steps are much alike, so a batch of them holds few moments."""
         learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
-        return 256 if any(getattr(x, "core", "none") != "none" for x in learners) else 128
+        replayed = [x for x in learners if hasattr(x, "batch_size")]
+        return any(getattr(x, "core", "none") != "none" for x in replayed)
 
     def capacity() -> int:
         """Forgetting the wild, early steps sharpens the critic, but rare rewards are all needed."""
@@ -106,7 +107,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     return {
         "algorithm.gamma": discount,
-        "algorithm.batch_size": batch,
+        "algorithm.batch_size": lambda: 256 if sequences() else 128,
         "algorithm.n_step": lookahead,
         "algorithm.rollout": lambda: max(8, 1024 // experiment.env.worlds),
         "algorithm.pessimism": pessimism,
@@ -117,6 +118,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         "algorithm.epsilon_steps": lambda: _share(experiment, 0.1),
         "replay.capacity": capacity,
         "replay.finite_horizon": lambda: task.shows_clock,
+        "replay.prioritized": lambda: sequences() and rare(),
         "replay.beta_steps": lambda: steps,
         "train.warmup": warmup,
         "train.steps_per_update": pace,

@@ -11,7 +11,7 @@ class ReplaySettings(Settings):
     finite_horizon: bool = AUTO
     """Take an episode's time limit as its true end, with no value beyond it. This is right only
     where agents observe the time, and is the default in an environment that says they do."""
-    prioritized: bool = False
+    prioritized: bool = AUTO
     """Sample in proportion to (|TD error| + epsilon) ^ alpha, not uniformly."""
     alpha: float = Field(0.7, ge=0, le=1)
     """The priority exponent."""

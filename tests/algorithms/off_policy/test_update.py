@@ -159,7 +159,11 @@ def test_matd3_smooths_each_target_row_on_its_own_within_the_clip_and_the_bounds
     ("overrides", "next_value", "actor_loss"),
     [
         (["algorithm={name: matd3, pessimism: 1}"], 2, 0.001 * 9 - 4),
-        (["algorithm={name: matd3, cloning: 0.4, pessimism: 0.3}"], 2.7, (0.009 - 4) / 4 + 0.4 * 0.25),
+        (
+            ["algorithm={name: matd3, cloning: 0.4, pessimism: 0.3}"],
+            2.7,
+            (0.009 - 4) / 4 + 0.4 * 0.25,
+        ),
         (["algorithm={temperature: 0.1, pessimism: 1, action_penalty: 0}"], 2.7, -0.1 * 7 - 2),
         (["algorithm={temperature: 0.1, pessimism: 0.5}"], 2.5 + 0.7, -0.7 + 0.009 - 2.5),
     ],

@@ -35,7 +35,7 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
         # History windows and sequences reach back into the rollout before.
         self.lead = self.sequence.length - 1 if self.sequence else 0
         steps = self.common.rollout + self.lead + max(x.history for x in self.layouts.values())
-        ring = ReplaySettings(capacity=steps * worlds, finite_horizon=replay.finite_horizon)
+        ring = replay.model_copy(update={"capacity": steps * worlds, "prioritized": False})
         self.replay = Replay(ring, self.layouts, worlds, device, sequence=self.sequence, whole=True)
         self._rollout = Rollout(algorithms, self.replay, self.rows)
         self._appraise = self.compiled(self._rollout.appraise)
