@@ -14,6 +14,5 @@ env:
     approach_gain: 3
 algorithm:
   layer_norm: false  # with it, the policy settles on a circle that is less exact
-  lr_half_life: 300_000
 train:
   steps: 2_000_000
