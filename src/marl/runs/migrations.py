@@ -74,8 +74,12 @@ def _packed_banks(mean: Array, cov: Array, weight: Array, curvature: Array) -> A
 
 # Format 2's defaults, where they have changed since. A new key has the value that acts as it did.
 SECTIONS_2: Layer = {
-    "replay": {"capacity": 1_000_000, "finite_horizon": False, "beta_steps": 1_000_000}
-    | {"prioritized": False},
+    "replay": {
+        "capacity": 1_000_000,
+        "finite_horizon": False,
+        "prioritized": False,
+        "beta_steps": 1_000_000,
+    },
     "train": {"warmup": 10_000, "steps_per_update": 128},
     "eval": {"every": 100_000, "episodes": 200},
     "log": {"every": 20_000},
