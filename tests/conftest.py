@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+import marl  # noqa: F401 (it turns off telemetry before a test can import onnxruntime)
+
 
 def pytest_sessionstart():
     """Tests send these signals, which `nohup` or `&` would have left ignored."""

@@ -5,6 +5,7 @@ that `import marl` is instant and a vehicle never imports torch.
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers
@@ -27,6 +28,10 @@ if TYPE_CHECKING:  # for editors and type checkers
     from marl.training.callbacks import Callback as Callback
     from marl.training.launch import resume as resume
     from marl.training.launch import train as train
+
+# On Linux, onnxruntime reports its use to its makers unless this is set before it loads. Torch's
+# exporter may load it as well as a Pilot, so it is set here, before either.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _MODULES = {
     "train": "marl.training.launch",

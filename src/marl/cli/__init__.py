@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import shlex
 import sys
 
@@ -58,6 +59,8 @@ app.command("calibrate")(calibrate.command)
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python spends seconds collecting torch's and Numba's objects
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks stops nothing
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with explaining_exhaustion():
             app(prog_name="marl")
@@ -70,6 +73,10 @@ def main() -> None:
     except (RunError, OSError) as error:
         notice(f"Failed: {error}")
         sys.exit(1)
+    except UnicodeEncodeError as error:
+        name = f"{error.object!a:.100}"
+        notice(f"Error: This locale cannot name the file {name}. Set PYTHONUTF8=1, or rename it.")
+        sys.exit(2)
     except ModuleNotFoundError as error:  # a vehicle's light install leaves the trainer's out
         notice(f"Failed: This command needs {error.name}. In a checkout, run: pip install .")
         sys.exit(1)

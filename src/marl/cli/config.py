@@ -1,3 +1,5 @@
+import typer
+
 from marl.cli.options import Config, Overrides
 
 
@@ -13,6 +15,7 @@ def command(config: Config, overrides: Overrides = None) -> None:
     if typed_path(config).is_dir() and config.lower() not in presets() and not overrides:
         from marl.runs.folder import Run
 
-        print(dump_yaml(Run.open(config).checkpoint_config()), end="")
+        text = dump_yaml(Run.open(config).checkpoint_config())
     else:
-        print(to_yaml(load_experiment(config, overrides or ())), end="")
+        text = to_yaml(load_experiment(config, overrides or ()))
+    typer.echo(text.encode(), nl=False)  # as bytes, since a config is UTF-8 in any locale

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from marl.cli.options import Checkpoint, Overrides, Trust
+from marl.cli.options import Checkpoint, Overrides, Sample, Trust
 from marl.core.errors import UserError
 
 
@@ -22,6 +22,7 @@ def command(
     policy: Annotated[
         str | None, typer.Option(metavar="SCRIPT", help="A tracking script, such as planner.")
     ] = None,
+    sample: Sample = None,
     trust: Trust = False,
 ) -> None:
     """Write a trained policy as ONNX, for marl.Pilot or any ONNX runtime."""
@@ -41,5 +42,5 @@ def command(
     else:
         from marl.deploy.export import export
 
-        export(players.saved, group, players.experiment.env, out)
+        export(players.saved, group, players.experiment.env, out, sample)
     print(out)

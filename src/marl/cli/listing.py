@@ -12,10 +12,14 @@ def command() -> None:
     _print_section("Presets", {name: text.lstrip("# ") for name, text in texts.items()})
     for title, registry in (("Environments", ENVIRONMENTS), ("Algorithms", ALGORITHMS)):
         _print_section(title, {x: registry.settings(x).__doc__ or "" for x in registry.entries})
-    scripted = {"random": "Uniform random actions, in any environment."}
+    _print_section("Scripted policies", {"random": "Uniform random actions, in any environment."})
+    # Two environments may give one name to different scripts.
+    users: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for name in ENVIRONMENTS.entries:
-        scripted |= ENVIRONMENTS.settings(name).scripted_policies
-    _print_section("Scripted policies", scripted)
+        if scripts := ENVIRONMENTS.settings(name).scripted_policies:
+            users.setdefault(tuple(scripts.items()), []).append(name)
+    for listed, names in users.items():
+        _print_section(f"Scripted policies of {', '.join(names)}", dict(listed))
 
 
 def _print_section(title: str, descriptions: Mapping[str, str]) -> None:

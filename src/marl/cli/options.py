@@ -77,7 +77,7 @@ Sample = Annotated[
     bool | None,
     typer.Option(
         "--sample/--no-sample",
-        help="Draw each action from the policy, not its likeliest.  [default: eval.sample]",
+        help="Draw each action from the policy, not its likeliest.  [default: as it scored best]",
     ),
 ]
 Trust = Annotated[

@@ -35,7 +35,7 @@ def command(
     metric: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="What ranks methods.  [default: success, team_return or return]"
+            metavar="NAME", help="What ranks methods.  [default: the learners' own score]"
         ),
     ] = None,
     minimize: Annotated[
@@ -69,7 +69,7 @@ def command(
     marl_eval = marl_eval and new_file(marl_eval, "--marl-eval", ".json")
     if minimize and not metric:
         raise UserError("--minimize needs --metric, as in --metric error_m/median --minimize.")
-    from marl.reporting.aggregate import aggregate
+    from marl.reporting.aggregate import aggregate, omissions
     from marl.reporting.tables import overview_table
     from marl.reporting.terminal import as_text
     from marl.studies.scoring import score_study
@@ -89,6 +89,8 @@ def command(
     for path, reason in study.left_out.items():
         notice(f"Left out {path}: {reason}")
     overall, say = aggregate(study), notice if as_json else print
+    for note in omissions(study):
+        notice(note)
     if as_json:
         print(json.dumps(study.summary() | {"aggregate": overall and overall.summary()}))
     else:  # standard output is for the files' names

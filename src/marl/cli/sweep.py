@@ -54,7 +54,7 @@ def command(
     if counts:
         print(f"{counts['finished']} of {counts.total()} runs are finished: {folder}")
     if counts["finished"]:
-        outside = any(run.names_outside_code() for run in result.outcomes if run.has("last"))
+        outside = any(run.needs_trust() for run in result.outcomes if run.has("last"))
         print(f"\n  marl report {folder}{' --trust' if outside else ''}\n", flush=True)
     for run, outcome in result.outcomes.items():
         if outcome.state == "failed":

@@ -1,5 +1,6 @@
 """The Experiment: every section of a config, validated together."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, PositiveInt, SerializeAsAny, field_validator, model_validator
@@ -56,9 +57,9 @@ class EvalSettings(Settings):
     """Steps between the evaluations that choose `best`. The last step has one too."""
     episodes: int = Field(AUTO, ge=1, le=1_000_000)
     """Episodes in each of those, and the default of `marl eval`."""
-    sample: bool = False
-    """Draw each action from the policy, with a seed, in place of taking its likeliest. This holds
-    for choosing `best` too."""
+    sample: bool | None = None
+    """Draw each action from the policy, in place of taking its likeliest. Unset, each group plays
+    in whichever way scores better, and its checkpoints hold the choice."""
     group: str | None = None
     """Choose `best` by this group's return. Unset, it is the mean over the agents that learn."""
 
@@ -142,6 +143,18 @@ class Experiment(Settings):
                 if given.setdefault(key, group.algorithm[key]) != group.algorithm[key]:
                     raise ValueError(f"groups.{name}.algorithm.{key}: give every group the same")
         return self
+
+    def learning(self, groups: Iterable[str]) -> list[str]:
+        """Those of an environment's groups that follow no fixed policy."""
+        return [x for x in groups if x not in self.groups or not self.groups[x].policy]
+
+    def outside_names(self) -> list[str]:
+        """The code from outside marl that training would import, with every callback."""
+        algorithms = [self.algorithm, *map(self.algorithm_of, self.groups)]
+        names = [name for x in algorithms for name in (x.name, x.network, x.critic_network)]
+        classes = [name for name in (self.env.name, *names) if name and ":" in name]
+        callbacks = [entry["name"] for entry in self.callbacks]
+        return [*classes, *filter(None, [self.env.outside_code()]), *callbacks]
 
     def algorithm_of(self, group: str) -> AlgorithmSettings:
         if group not in self.groups:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 from marl.algorithms.registry import ALGORITHMS
 from marl.algorithms.settings import A3cSettings
@@ -18,6 +19,9 @@ from marl.envs.registry import ENVIRONMENTS
 
 MAX_EXTENDS = 10
 
+# The name and own settings of each config, from the one that extends nothing.
+Chain: TypeAlias = list[tuple[str, Layer]]
+
 
 def presets() -> dict[str, Path]:
     """They ship inside the package; a checkout keeps them in configs/."""
@@ -33,8 +37,19 @@ def load_experiment(source: str | Path, overrides: Iterable[str] = ()) -> Experi
 
 def read_config(source: str | Path) -> Layer:
     """A config with all that it extends, not yet validated."""
-    path = locate(str(source), Path())
-    return {"name": path.stem, **_read_chain(path, ())}
+    return flattened(read_chain(source))
+
+
+def read_chain(source: str | Path) -> Chain:
+    return _read_chain(locate(str(source), Path()), ())
+
+
+def flattened(chain: Chain) -> Layer:
+    """Each config over the one that it extends. A name is not inherited."""
+    values: Layer = {}
+    for name, layer in chain:
+        values = overlay(values | {"name": name}, layer)
+    return values
 
 
 def locate(source: str, folder: Path) -> Path:
@@ -48,23 +63,25 @@ def locate(source: str, folder: Path) -> Path:
     )
 
 
-def _read_chain(path: Path, children: tuple[Path, ...]) -> Layer:
+def _read_chain(path: Path, children: tuple[Path, ...]) -> Chain:
     if path.resolve() in children:
         raise UserError(f"{path} extends itself.")
     if len(children) > MAX_EXTENDS:
         raise UserError(f"{children[0]}: `extends` goes more than {MAX_EXTENDS} deep.")
     text = read_text(path)
     if is_legacy(text):
-        return read_legacy(text, str(path), _read_chain(presets()["tracking-static"], ()))
+        base = read_config(presets()["tracking-static"])
+        del base["name"]
+        return [(path.stem, read_legacy(text, str(path), base))]
     layer = parse_yaml(text, str(path))
     if not isinstance(layer, dict):
         raise UserError(f"{path} should hold settings, such as `extends: tracking`.")
     # A section whose lines are all commented out reads as null, and changes nothing.
     layer = {k: v for k, v in layer.items() if v is not None or k not in Experiment.model_fields}
     if (parent := layer.pop("extends", None)) is None:
-        return layer
-    base = _read_chain(locate(str(parent), path.parent), (*children, path.resolve()))
-    return overlay({key: base[key] for key in base if key != "name"}, layer)
+        return [(path.stem, layer)]
+    parents = _read_chain(locate(str(parent), path.parent), (*children, path.resolve()))
+    return [*parents, (path.stem, layer)]
 
 
 def validate(values: Layer) -> Experiment:
@@ -101,17 +118,6 @@ def _section_with(key: str) -> str | None:
     return next(
         (name for name, model in sections if key in getattr(model, "model_fields", ())), None
     )
-
-
-def outside_classes(values: Layer) -> list[str]:
-    """Each `module:Class` that validating or training this config would import."""
-    groups = values.get("groups")
-    parents = [values, *(groups.values() if isinstance(groups, dict) else ())]
-    sections = [x.get(key) for x in parents if isinstance(x, dict) for key in ("env", "algorithm")]
-    sections += callbacks if isinstance(callbacks := values.get("callbacks"), list) else []
-    keys = ("name", "network", "critic_network")
-    names = [str(x.get(key)) for x in sections if isinstance(x, dict) for key in keys]
-    return [name for name in names if ":" in name]
 
 
 def to_values(experiment: Experiment) -> Layer:

@@ -76,7 +76,7 @@ def _parse_grid(arguments: Iterable[str]) -> Grid:
             raise UserError(f"'{argument}' should look like KEY=A,B,..., such as seed=1,2,3.")
         if key in grid:
             raise UserError(f"{key} is given twice. List its values once, as in {key}=A,B.")
-        values = parse_yaml(f"[{text}]", key)
+        values = parse_yaml(f"[{text}]", key, key)
         grid[key] = values if isinstance(values, list) else [values]
     return grid
 

@@ -24,7 +24,6 @@ class ActionForm:
     shape: tuple[int, ...]
     counts: tuple[int, ...] = ()  # the choices of each whole number; floats have none
     starts: tuple[int, ...] = ()  # the first choice of each
-    masked: bool = False  # the environment gives masks
     scored: bool = False  # the policy gives scores
 
     def saved(self) -> dict[str, Any]:
@@ -32,7 +31,6 @@ class ActionForm:
             "shape": list(self.shape),
             "counts": list(self.counts),
             "starts": list(self.starts),
-            "masked": self.masked,
             "scored": self.scored,
         }
 
@@ -41,7 +39,7 @@ class ActionForm:
         if saved is None:
             return None
         shape, counts, starts = (tuple(saved[key]) for key in ("shape", "counts", "starts"))
-        return cls(shape, counts, starts, saved["masked"], saved["scored"])
+        return cls(shape, counts, starts, saved["scored"])
 
     @property
     def enumerated(self) -> bool:

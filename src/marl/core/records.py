@@ -18,8 +18,13 @@ def record_type(floats: str, **others: Any) -> np.dtype[Any]:
 
 def as_record(*sections: Settings, **more: float) -> Array:
     """The numbers of some settings, as an array of one record, which any kernel can take."""
-    values = {name: value for section in sections for name, value in section} | more
-    numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+    named = [pair for section in sections for pair in section] + list(more.items())
+    numbers: dict[str, float] = {}
+    for name, value in named:
+        if isinstance(value, int | float):
+            if name in numbers:
+                raise ValueError(f"Two settings are named '{name}'. Pass one under another name.")
+            numbers[name] = value
     layout = _layout(tuple((name, type(value).__name__) for name, value in numbers.items()))
     return np.array([tuple(numbers.values())], layout)
 

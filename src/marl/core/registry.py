@@ -1,6 +1,9 @@
 """Names for environments and algorithms, resolved without importing their code."""
 
 import importlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -9,9 +12,23 @@ from marl.core.schema import Settings
 
 S = TypeVar("S", bound=Settings)
 
+_guard: ContextVar[Callable[[str], None] | None] = ContextVar("guard", default=None)
+
+
+@contextmanager
+def guarded_imports(guard: Callable[[str], None]) -> Iterator[None]:
+    """Within it, `guard` is given each name before it is imported, and may raise."""
+    token = _guard.set(guard)
+    try:
+        yield
+    finally:
+        _guard.reset(token)
+
 
 def import_object(path: str) -> Any:
     """The object that `package.module:Name` stands for."""
+    if guard := _guard.get():
+        guard(path)
     module, _, name = path.partition(":")
     try:
         with blaming(f"Importing '{module}'"):

@@ -37,6 +37,7 @@ class Group:
     privileged_size: int = 0
     masks_actions: bool = False
     action_form: ActionForm | None = None  # set by the adapters, if their action needs decoding
+    masks_optional: bool = False  # masks are obeyed, though none has been seen so far
 
     @property
     def size(self) -> int:
@@ -60,9 +61,8 @@ class Group:
     @property
     def mask_size(self) -> int:
         """The length of the environment's own action mask, or 0 if it gives none."""
-        if self.action_form:
-            return self.action_form.mask_size * self.action_form.masked
-        return self.action_size * self.masks_actions
+        size = self.action_form.mask_size if self.action_form else self.action_size
+        return size * self.masks_actions
 
     @property
     def own_size(self) -> int:

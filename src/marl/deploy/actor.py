@@ -1,6 +1,7 @@
 """A trained policy that takes and gives NumPy arrays, and keeps its own memory."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +19,21 @@ from marl.runs.folder import Run
 
 
 class Actor:
-    """Acts without noise, on the CPU, for one group's agents in a fixed number of worlds.
+    """Acts on the CPU, for one group's agents in a fixed number of worlds.
 
     With a `form`, masks and actions are those of the outside environment itself.
     """
 
-    def __init__(self, policy: Policy, worlds: int, form: ActionForm | None = None) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        worlds: int,
+        form: ActionForm | None = None,
+        seed: int | np.random.Generator | None = None,  # for a policy that draws its actions
+    ) -> None:
         self.policy = policy
         self.form = form
+        self.generator = np.random.default_rng(seed)
         self.memory: Array = policy.blank_memory(worlds).numpy()  # [agent, world, size]
 
     def act(self, observation: ArrayLike, valid_actions: ArrayLike | None = None) -> Array:
@@ -35,7 +43,7 @@ class Actor:
         if np.shape(observation) != expected:
             raise UserError(f"Observations should be {expected}, not {np.shape(observation)}.")
         valid = self._masks(valid_actions, (worlds, agents))
-        with torch.no_grad(), torch_threads(1):
+        with torch.no_grad(), torch_threads(1), self._own_draws():
             action, memory = act_in_form(
                 self.policy,
                 self.form,
@@ -49,6 +57,14 @@ class Actor:
     def reset(self, which: Array | None = None) -> None:
         """Forget the past when an episode begins: in every world, or in a boolean mask of them."""
         self.memory[:, slice(None) if which is None else which] = 0
+
+    @contextmanager
+    def _own_draws(self) -> Iterator[None]:
+        """So that the program round it, which may be training, keeps its random numbers."""
+        with torch.random.fork_rng(devices=[], enabled=self.policy.samples):
+            if self.policy.samples:
+                torch.default_generator.manual_seed(int(self.generator.integers(2**63)))
+            yield
 
     def _masks(self, valid_actions: ArrayLike | None, rows: tuple[int, int]) -> Array:
         if valid_actions is None or not np.size(valid_actions):
@@ -76,12 +92,17 @@ def load_policy(
     *,
     checkpoint: str | int | None = None,
     worlds: int = 1,
+    sample: bool | None = None,
+    seed: int | None = None,
 ) -> Actor:
-    """The policy of one of a run's groups. No code that the run names is imported."""
+    """The policy of one of a run's groups. No code that the run names is imported.
+
+    It draws its actions if `sample` or else its checkpoint says so, and `seed` repeats the draws.
+    """
     opened = Run.open(run)
     policies = opened.read(opened.find(checkpoint), ["policies"])["policies"]
-    policy = restore_policy(policies[choose_group("group", group, policies)])
-    return Actor(policy, worlds, policy.group.action_form)
+    policy = restore_policy(policies[choose_group("group", group, policies)], sample=sample)
+    return Actor(policy, worlds, policy.group.action_form, seed)
 
 
 def choose_group(key: str, group: str | None, learned: Collection[str]) -> str:

@@ -55,7 +55,11 @@ class Graph(nn.Module):
 
 
 def export(
-    policies: Mapping[str, Any], group: str | None, settings: EnvSettings, out: Path
+    policies: Mapping[str, Any],
+    group: str | None,
+    settings: EnvSettings,
+    out: Path,
+    sample: bool | None = None,
 ) -> None:
     """Write one group's saved policy, sized for an environment, whose settings go with it."""
     import_extra("onnx", "export")
@@ -63,9 +67,9 @@ def export(
     group = choose_group("--group", group, policies)
     with closing(make_environment(settings, 1, "evaluate")) as env:
         check_groups("--group", [group], env)
-    policy = restore_policy(policies[group], env.groups[group])
-    notes = {"action": json.dumps(describe_action(policy.group))}
-    write_model(to_onnx(policy), settings, notes, out)
+    policy = restore_policy(policies[group], env.groups[group], sample)
+    notes = {"action": describe_action(policy.group), "sample": policy.samples}
+    write_model(to_onnx(policy), settings, {k: json.dumps(x) for k, x in notes.items()}, out)
 
 
 def describe_action(group: Group) -> dict[str, Any]:
@@ -80,6 +84,8 @@ def describe_action(group: Group) -> dict[str, Any]:
 
 
 def to_onnx(policy: Policy) -> "ModelProto":
+    from onnx.numpy_helper import from_array
+
     graph = Graph(policy).eval()
     inputs = graph.examples()
     with _quietly():
@@ -93,6 +99,9 @@ def to_onnx(policy: Policy) -> "ModelProto":
         )
     assert program is not None
     model: ModelProto = program.model_proto
+    if policy.group.masks_optional:  # an input that has an initializer need not be given
+        allowed = inputs["valid_actions"][:1].numpy()
+        model.graph.initializer.append(from_array(allowed, "valid_actions"))
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, which hold this machine's paths
     return model

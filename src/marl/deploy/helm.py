@@ -45,6 +45,8 @@ class Helm:
         env = json.loads(notes.get("env", "{}"))
         if env.get("name") != "tracking":
             raise UserError(f"{path} is not a tracking policy from `marl export`.")
+        # Before this key, the count of ranges followed the window under every estimator.
+        env.setdefault("full_ranges", env.get("filter", {}).get("window"))
         with explained(f"{path}: env."):
             self.settings = TrackingSettings.model_validate(env)
         self.script: str | None = notes.get("script")

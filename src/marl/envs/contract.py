@@ -24,6 +24,7 @@ class Environment(ABC):
     Settings: ClassVar[type[EnvSettings]] = EnvSettings
     # Agents observe the time, so learners take the time limit for an episode's true end.
     shows_clock: bool = False
+    flaw = ""  # why no new run should train in it
 
     def __init__(self, groups: dict[str, Group], worlds: int) -> None:
         if not (isinstance(groups, Mapping) and all(isinstance(x, Group) for x in groups.values())):

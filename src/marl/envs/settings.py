@@ -42,5 +42,5 @@ class EnvSettings(Settings):
         return [self.name.partition(":")[0].partition(".")[0]] if ":" in self.name else []
 
     def outside_code(self) -> str | None:
-        """The module that these settings would import, if it is not part of marl."""
+        """What these settings would import, if it is not part of marl."""
         return None

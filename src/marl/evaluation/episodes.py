@@ -1,10 +1,15 @@
 """Keeping score of episodes as the worlds step."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from marl.core.errors import blaming
 from marl.core.spaces import Array
 from marl.envs.contract import Environment
 from marl.envs.finite import check_views
+
+AGENT = "agent_return/"  # the prefix of one agent's return
 
 
 class Tally:
@@ -13,21 +18,26 @@ class Tally:
     def __init__(self, env: Environment) -> None:
         self.env = env
         self.returns = {name: np.zeros(view.reward.shape) for name, view in env.views.items()}
+        self.played = {name: np.zeros_like(view.active) for name, view in env.views.items()}
         self.lengths = np.zeros(env.worlds)
 
-    def count_step(self) -> dict[str, Array]:
-        """Call it after each step. It gives the metrics of the episodes that ended, in order."""
+    def step(self, actions: Mapping[str, Array]) -> dict[str, Array]:
+        """Step the worlds, and give the metrics of the episodes that ended, in order."""
         env = self.env
+        for name, view in env.views.items():
+            self.played[name] |= view.active
+        with blaming("The environment"):
+            env.step(actions)
         self.lengths += 1
         check_views(env)
         for name, view in env.views.items():
             self.returns[name] += view.reward
         if not env.done.any():
             return {}
-        returns = {name: values[env.done] for name, values in self.returns.items()}
-        metrics = {"return": np.concatenate(list(returns.values()), 1).mean(1)}
+        returns = {name: self._returns_of(name)[env.done] for name in self.returns}
+        metrics = {"return": mean_return(np.concatenate(list(returns.values()), 1))}
         if len(returns) > 1:
-            metrics |= {f"return/{name}": values.mean(1) for name, values in returns.items()}
+            metrics |= {f"return/{name}": mean_return(values) for name, values in returns.items()}
         for name, values in returns.items():
             metrics |= {f"{AGENT}{x}": values[:, i] for i, x in enumerate(env.groups[name].agents)}
         metrics["length"] = self.lengths[env.done]
@@ -37,7 +47,17 @@ class Tally:
         return metrics
 
     def state(self) -> dict[str, Array]:
-        return {"lengths": self.lengths, **{f"returns/{k}": v for k, v in self.returns.items()}}
+        returns = {f"returns/{name}": x for name, x in self.returns.items()}
+        played = {f"played/{name}": x for name, x in self.played.items()}
+        return {"lengths": self.lengths, **returns, **played}
+
+    def _returns_of(self, group: str) -> Array:
+        """NaN for an agent that has neither acted nor been paid: it was not in the episode."""
+        returns = self.returns[group]
+        return np.where(self.played[group] | (returns != 0), returns, np.nan)
 
 
-AGENT = "agent_return/"  # the prefix of one agent's return
+def mean_return(returns: Array) -> Array:
+    """From [episode, agent], over the agents that were in each episode. NaN if none was."""
+    counts = np.isfinite(returns).sum(1)
+    return np.asarray(np.nansum(returns, 1) / np.where(counts, counts, np.nan))

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from marl.config.experiment import Experiment
-from marl.config.layers import Layer, dotted, overlay, parse_overrides
-from marl.config.load import load_experiment, presets, to_values, validate
+from marl.config.layers import Layer, dotted, merge, overlay, parse_overrides
+from marl.config.load import presets, read_config, to_values, validate
 from marl.core.errors import UserError, notice, suggest
 from marl.core.paths import typed_path
 from marl.core.seeds import action_generator
@@ -82,20 +82,22 @@ def open_players(
     if not (is_config or path.is_dir()):
         hint = suggest(source, [*Run(path).neighbours(), *presets()])
         raise UserError(f"'{source}' is not a run, a config file or a preset. {hint}")
+    layer = parse_overrides(overrides)
+    changes = merge(layer, {} if sample is None else {"eval": {"sample": sample}})
+    # With `env`, the overrides of `env` are for that config.
+    moved = {"env": changes.pop("env")} if env is not None and "env" in changes else {}
     if Run(path).exists or not is_config:
         run = Run.open(source)
-        experiment = run.experiment(trust=trust)
+        experiment = run.experiment(changes, trust)
         tree = run.read(run.find(checkpoint), ["step", "policies"])
     else:
-        run, experiment, tree = None, load_experiment(source), {"step": 0, "policies": {}}
+        run, tree = None, {"step": 0, "policies": {}}
+        experiment = validate(overlay(read_config(source), changes))
         if checkpoint is not None:
             raise UserError(f"--from needs a run, and '{source}' is a config.")
-    values = to_values(experiment)
     if env is not None:
-        values["env"] = to_values(load_experiment(env))["env"]
-    layer = parse_overrides(overrides)
-    flags = {} if sample is None else {"eval": {"sample": sample}}
-    experiment = validate(overlay(overlay(values, layer), flags))
+        other_env = to_values(validate(overlay(read_config(env), moved)))["env"]
+        experiment = validate(to_values(experiment) | {"env": other_env})
     chosen, step = (*_typed_policies(layer, experiment), *policies), tree["step"]
     for choice in filter(_drives_all, chosen):
         other = Run.open(choice) if Run(typed_path(choice)).exists else None
@@ -126,7 +128,7 @@ def make_driver(
     group: str,
     source: PolicySource,
     generator: np.random.Generator,
-    sample: bool = False,
+    sample: bool | None = None,
 ) -> Driver:
     if source == "random":
         return RandomDriver(env, group, generator)
@@ -135,12 +137,9 @@ def make_driver(
     # Only a trained policy needs torch.
     from marl.deploy.actor import Actor
     from marl.evaluation.masks import MaskDriver
-    from marl.evaluation.sampling import SamplingDriver
     from marl.networks.saving import restore_policy
 
-    actor = Actor(restore_policy(source, env.groups[group]), env.worlds)
-    if sample:
-        return SamplingDriver(env, group, actor, generator)
+    actor = Actor(restore_policy(source, env.groups[group], sample), env.worlds, seed=generator)
     if "coach" in source:
         return MaskDriver(env, group, actor, source)
     return PolicyDriver(env, group, actor)

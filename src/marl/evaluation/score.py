@@ -18,8 +18,9 @@ from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
 from marl.evaluation.drivers import Driver
-from marl.evaluation.episodes import Tally
+from marl.evaluation.episodes import AGENT, Tally, mean_return
 from marl.evaluation.players import Players, open_players
+from marl.evaluation.ranking import LEARNERS, ranking_return
 from marl.evaluation.recording import Recorder, save_record
 from marl.evaluation.summary import summarize as summarize
 
@@ -49,13 +50,11 @@ def play_episodes(
             recorder.begin()
         while playing.any():
             actions = {group: driver.act() for group, driver in drivers.items()}
-            with blaming("The environment"):
-                env.step(actions)
+            finished = tally.step(actions)
             if recorder:
                 recorder.add_step(actions, drivers)
             steps[first + np.flatnonzero(playing)] += 1
             ended = first + np.flatnonzero(env.done & playing)
-            finished = tally.count_step()
             for group, driver in drivers.items() if finished else ():
                 suffix = f"/{group}" if len(drivers) > 1 else ""
                 finished |= {name + suffix: x[env.done] for name, x in driver.metrics().items()}
@@ -85,7 +84,12 @@ def play_with(
     with closing(make_environment(settings, worlds, "evaluate")) as env:
         drivers = players.drivers(env, seed, noise)
         recorder = Recorder(env, min(most_recorded, episodes)) if record else None
-        return play_episodes(env, drivers, seeds, recorder)
+        played = play_episodes(env, drivers, seeds, recorder)
+    if ranking_return(players.experiment, env.groups) == LEARNERS:
+        learning = [env.groups[name] for name in players.experiment.learning(env.groups)]
+        returns = [played.metrics[AGENT + agent] for group in learning for agent in group.agents]
+        played.metrics[LEARNERS] = mean_return(np.stack(returns, 1))
+    return played
 
 
 def episode_seeds(settings: EnvSettings, seed: int, stream: Stream, episodes: int) -> Array:

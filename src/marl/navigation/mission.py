@@ -9,6 +9,8 @@ from marl.core.schema import Settings
 from marl.navigation.intervals import is_interval, middle
 from marl.navigation.settings import EstimatorName, FilterSettings
 
+FULL_RANGES = 30
+
 
 class ScriptSettings(Settings):
     """How the scripted policies steer."""
@@ -85,6 +87,9 @@ class Mission(Settings):
     observation: Literal["egocentric", "classic", "extended"] = "egocentric"
     """In the vehicle's own frame; RLforUTracking's vector in the world's frame; or the first with
     what `mixture_kalman` learns of the sea, and the same size for any fleet."""
+    full_ranges: int | None = Field(None, ge=1)
+    """The observation counts the ranges taken, up to this many. Unset, it is 30, or the window of
+    least squares."""
     neighbours: int = Field(2, ge=0, le=63)
     """`extended`: how many of the nearest teammates, and of the nearest other targets, it shows."""
     advisor: Literal["none", "assign-orbit", "planner"] = "none"

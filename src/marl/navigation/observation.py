@@ -270,7 +270,7 @@ def see_sea(
 @kernel
 def see_doubt(row: Array, at: int, vehicle: Record, estimate: Record, rules: Record) -> None:
     """The ranges held, and the uncertainty's long axis at twice its angle, as it has no sign."""
-    row[at] = min(estimate.ranges / rules.window, 1.0)
+    row[at] = min(estimate.ranges / rules.ranges_when_full, 1.0)
     variance = estimate.var_x + estimate.var_y + LEAST_VARIANCE
     x, y = turned(vehicle, estimate.var_x - estimate.var_y, 2 * estimate.cov_xy)
     row[at + 1], row[at + 2] = turned(vehicle, x / variance, y / variance)

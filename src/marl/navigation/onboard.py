@@ -13,7 +13,7 @@ from marl.navigation import hazard, logbook, observation, scripts
 from marl.navigation.assignment import assign
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
-from marl.navigation.mission import Mission
+from marl.navigation.mission import FULL_RANGES, Mission
 from marl.navigation.radio import Radio, relayed_slots
 from marl.navigation.vehicle import VEHICLE
 
@@ -26,7 +26,13 @@ class Onboard:
 
     def __init__(self, mission: Mission, seats: Array) -> None:
         self.mission = mission = mission.nominal()
-        self.rules = as_record(mission, mission.filter, mission.script)
+        window = mission.filter.window if mission.estimator == "least_squares" else FULL_RANGES
+        self.rules = as_record(
+            mission,
+            mission.script,
+            assumed_noise=mission.filter.range_noise,
+            ranges_when_full=mission.full_ranges or window,
+        )
         minds, targets = len(seats), mission.targets
         steered = mission.agents if mission.shared_mind else 1
         relayed = 0 if mission.shared_mind else relayed_slots(mission)

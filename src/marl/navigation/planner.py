@@ -111,7 +111,7 @@ def information(offset: complex, estimate: Record, rules: Record) -> Symmetric:
     if x * x + y * y > rules.range_limit**2:
         return 0.0, 0.0, 0.0
     slant_squared = x * x + y * y + estimate.depth**2 + estimate.var_x + estimate.var_y + 1e-9
-    noise = estimate.noise if estimate.noise > 0 else rules.range_noise
+    noise = estimate.noise if estimate.noise > 0 else rules.assumed_noise
     from_depth = DEPTH_SHARE * estimate.var_depth * estimate.depth**2
     scale = 1 / (noise**2 * slant_squared + from_depth)
     return scale * x * x, scale * y * y, scale * x * y

@@ -21,6 +21,7 @@ class Policy(StoredModule):
 
     low: Tensor
     high: Tensor
+    samples = False  # outside training it draws its action, in place of taking the likeliest
 
     def __init__(self, group: Group, architecture: Architecture) -> None:
         super().__init__()
@@ -67,9 +68,9 @@ class Policy(StoredModule):
         return layer
 
     def forward(self, observation: Tensor, memory: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
-        """The noiseless action, as the environment takes it, and the next memory."""
+        """The action outside training, as the environment takes it, and the next memory."""
         output, carried = self.step(observation, memory)
-        action = self.head.best(output, valid)
+        action = (self.head.draw if self.samples else self.head.best)(output, valid)
         return self.to_environment(action), self.remember(carried, action)
 
     def output(self, moment: Moment) -> Tensor:

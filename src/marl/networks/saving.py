@@ -31,7 +31,9 @@ def save_policy(policy: Policy) -> dict[str, Any]:
     }
 
 
-def restore_policy(saved: Mapping[str, Any], group: Group | None = None) -> Policy:
+def restore_policy(
+    saved: Mapping[str, Any], group: Group | None = None, sample: bool | None = None
+) -> Policy:
     """The saved policy, for the group that it was trained on or for another that it fits."""
     hidden = tuple(saved["architecture"]["hidden"])
     architecture = Architecture(**{**saved["architecture"], "hidden": hidden})
@@ -48,6 +50,7 @@ def restore_policy(saved: Mapping[str, Any], group: Group | None = None) -> Poli
     with torch.random.fork_rng(devices=[]):  # building draws weights, which must disturb no run
         policy = Policy(group or trained, architecture)
     load_arrays(policy, saved["weights"])
+    policy.samples = saved.get("sample", False) if sample is None else sample
     return policy.eval()
 
 

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from marl.core.batch import Moment, Past, Transitions
 from marl.core.errors import UserError
 from marl.core.spaces import Array, Group, View
 from marl.replay.compiled_sampler import CompiledPrioritizedSampler
+from marl.replay.late import LateRewards
 from marl.replay.ring import Ring, Rows
 from marl.replay.samplers import PrioritizedSampler, UniformSampler
 from marl.replay.sequences import SequenceShape, SequenceTable
@@ -41,8 +43,9 @@ class Replay:
         device: torch.device,
         n_step: int = 1,
         sequence: SequenceShape | None = None,
-        whole: bool = False,  # it holds a rollout: keep every sequence, however short
+        rollout: int = 0,  # the steps of one, if it holds that: keep every sequence, however short
     ) -> None:
+        whole = bool(rollout)
         key = "algorithm.rollout" if whole else "replay.capacity"  # what sets the size
         self.layouts = layouts
         self.prioritized = settings.prioritized
@@ -56,6 +59,11 @@ class Replay:
         if settings.capacity < (least := (self.behind + self.ahead + 1) * worlds):
             raise UserError(f"replay.capacity: {worlds:,} worlds need at least {least:,}.")
         self.ring = Ring(_fields(layouts), settings.capacity, worlds, device, key)
+        self.late = {
+            name: LateRewards(self.ring, name, layout.group.size, layout.gamma, rollout)
+            for name, layout in layouts.items()
+        }
+        self.rollout = rollout
         size = self.ring.size
         self.sequences = None
         self._memories: Mapping[str, Tensor] = {}  # from before the step that is under way
@@ -99,9 +107,13 @@ class Replay:
             ring.staged[f"{name}/continues"][:] = ~views[name].terminated
             if self.finite_horizon:
                 ring.staged[f"{name}/continues"][done] = False
+            self.late[name].take(views[name], self.ages, done)
         if self.sequences:
             self.sequences.begin(ring.written, self.ages, self._memories)
         ring.append()
+        if self.rollout and ring.written % (self.rollout * ring.worlds) == 0:
+            for late in self.late.values():
+                late.anticipate()
         self.ages = np.where(done, 0, self.ages + 1)
         start = ring.oldest and ring.oldest + self.behind * ring.worlds
         stop = max(start, ring.written - self.ahead * ring.worlds)
@@ -172,7 +184,10 @@ class Replay:
         """Each row's next n steps, and which come before any episode's or agent's end."""
         window, within = self._follow(rows, first["age"], self.n_step)
         for name in self.layouts:
-            within &= (window[f"{name}/active"] == first[f"{name}/active"][..., None]).all(0)
+            active = first[f"{name}/active"][..., None]
+            # An agent that begins again at once is active throughout, yet its return has ended.
+            goes_on = functional.pad(window[f"{name}/continues"][..., :-1], (1, 0), value=1)
+            within &= ((window[f"{name}/active"] == active) & (goes_on >= active)).all(0)
         return window, within.cumprod(1)
 
     def _follow(self, rows: Tensor, ages: Tensor, count: int) -> tuple[Rows, Tensor]:
@@ -221,6 +236,7 @@ class Replay:
     def state(self) -> dict[str, Any]:
         return {
             "ages": self.ages,
+            "late": {name: late.state() for name, late in self.late.items()},
             "ring": self.ring.state(),
             "sampler": self.sampler.state(),
             "sequences": self.sequences and self.sequences.state(),
@@ -228,6 +244,8 @@ class Replay:
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.ages = state["ages"]
+        for name, late in state.get("late", {}).items():
+            self.late[name].load_state(late)
         self.ring.load_state(state["ring"])
         self.sampler.load_state(state["sampler"])
         if self.sequences:

@@ -68,15 +68,25 @@ class Aggregate:
         }
 
 
+def omissions(study: Study) -> list[str]:
+    """A sentence for each method that cannot be compared across the tasks."""
+    scored = {(x.method, x.task) for x in study.variants if x.values(study.metric)}
+    lacking = {x: [task for task in study.tasks if (x, task) not in scored] for x in study.methods}
+    return [
+        f"{method} is left out of the figures across tasks, as it has no score on: {'; '.join(x)}."
+        for method, x in lacking.items()
+        if x and len(study.tasks) > 1
+    ]
+
+
 def aggregate(study: Study) -> Aggregate | None:
     """None unless there are several tasks, and several methods that have a score on them all."""
     values = {(x.method, x.task): x.values(study.metric) for x in study.variants}
-    raw, notes = {}, []
+    raw, notes = {}, omissions(study)
     for method in study.methods:
         columns = [values.get((method, task), []) for task in study.tasks]
         runs = min(map(len, columns))  # so that every task weighs the same
         if not runs:
-            notes.append(f"{method} is left out, as it has no score on some of the tasks.")
             continue
         if runs < max(map(len, columns)):
             notes.append(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from marl.config.yaml_text import show
-from marl.reporting.aggregate import Aggregate
+from marl.reporting.aggregate import Aggregate, omissions
 from marl.reporting.study import Study, Variant
 from marl.reporting.style import Plot, encode
 from marl.reporting.tables import Cell, Table, every_metric_table, overview_table, task_table
@@ -72,8 +72,9 @@ def render_page(
         reasons = (tag("li", f"{path}: {reason}") for path, reason in study.left_out.items())
         parts += [tag("h2", "Runs left out"), tag("ul", *reasons)]
     if len(study.tasks) > 1:
+        why_not = " ".join([NO_AGGREGATE, *omissions(study)])
         parts += [tag("h2", "All tasks"), _scores(overview_table(study, aggregate))]
-        parts += map(_figure, overall) if aggregate else [_figure(*overall), tag("p", NO_AGGREGATE)]
+        parts += map(_figure, overall) if aggregate else [_figure(*overall), tag("p", why_not)]
     for task, variants in study.tasks.items():
         parts += [
             tag("h2", f"Scores in {task}"),

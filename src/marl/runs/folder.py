@@ -3,14 +3,15 @@
 import difflib
 import json
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from marl.config.experiment import Experiment
-from marl.config.layers import Layer, nested, overlay, parse_overrides
-from marl.config.load import outside_classes, validate
+from marl.config.layers import Layer, merge, nested, overlay
+from marl.config.load import validate
+from marl.config.origin import Origin
 from marl.config.yaml_text import parse_yaml, read_text
 from marl.core.errors import (
     DamagedCheckpointError,
@@ -23,6 +24,7 @@ from marl.core.files import quoted, writing
 from marl.core.paths import typed_path
 from marl.runs.checkpoint import Tree, read_checkpoint, write_checkpoint
 from marl.runs.migrations import FORMAT, migrate_checkpoint, migrate_config
+from marl.runs.trust import UntrustedError, validate_untrusted
 
 
 @dataclass(frozen=True)
@@ -51,19 +53,26 @@ class Run:
         """The dotted keys that its config left as `auto`."""
         return list(self._record()["worked_out"])
 
+    @property
+    def origin(self) -> Origin | None:
+        """Its task and method, unless a sweep or an older release made it."""
+        origin: Origin | None = self._record()["origin"]
+        return origin
+
     def _record(self) -> Layer:
         path = self.path / "run.json"
         try:
             record = {**json.loads(path.read_text(encoding="utf-8-sig"))}
             keys = [str(key) for key in record.get("worked_out", ())]
-            return {"format": int(record["format"]), "worked_out": keys}
+            origin = Origin(str(record["task"]), {**record["method"]}) if "task" in record else None
+            return {"format": int(record["format"]), "worked_out": keys, "origin": origin}
         except (ValueError, KeyError, TypeError) as error:
             command = f"echo {shlex.quote(json.dumps({'format': FORMAT}))} > {quoted(path)}"
             raise UserError(f"{path} is damaged: {error}.\nTo replace it: {command}") from error
 
     def command(self, verb: str, *arguments: str) -> str:
         """A command on this run, ready to paste."""
-        trust = ["--trust"] if self.names_outside_code() else []
+        trust = ["--trust"] if self.needs_trust(training=verb == "resume") else []
         return shlex.join(["marl", verb, str(self.path), *arguments, *trust])
 
     def __str__(self) -> str:
@@ -86,7 +95,7 @@ class Run:
     def config_values(self) -> Layer:
         """The stored config as plain values. Reading them imports nothing."""
         try:
-            values = parse_yaml(read_text(self.config_path), str(self.config_path))
+            values = parse_yaml(read_text(self.config_path), str(self.config_path), typed=False)
             if not (isinstance(values, dict) and isinstance(values.get("env"), dict)):
                 raise UserError(f"{self.config_path} is damaged: its settings are missing.")
         except UserError as error:
@@ -100,15 +109,28 @@ class Run:
         length = {"train.steps": max(1, tree["step"])}
         return nested({"name": self.path.resolve().name[:100]} | tree["settings"] | length)
 
-    def names_outside_code(self) -> str | None:
-        """Code from outside marl that training or scoring this run would import."""
-        values = self.config_values()
-        return next(iter(outside_classes(values)), None) or validate(values).env.outside_code()
+    def needs_trust(self, training: bool = False) -> bool:
+        try:
+            self.experiment(training=training)
+        except UserError as error:
+            return isinstance(error, UntrustedError)
+        return False
 
-    def experiment(self, overrides: Iterable[str] = (), trust: bool = False) -> Experiment:
-        if not trust and (name := self.names_outside_code()):
-            raise UserError(f"The run in {self} would import '{name}'. If it is safe, add --trust.")
-        return validate(overlay(self.config_values(), parse_overrides(overrides)))
+    def experiment(
+        self, overrides: Layer | None = None, trust: bool = False, training: bool = False
+    ) -> Experiment:
+        """Only `training` runs callbacks, so they are otherwise left out."""
+        values: Layer = self.config_values() | ({} if training else {"callbacks": []})
+        if trust:
+            return validate(overlay(values, overrides or {}))
+        return validate_untrusted(str(self), values, overrides or {})
+
+    def check_env_changes(self, checkpoint: str | int) -> None:
+        """A callback's changes to `env` are in the checkpoint, and may name other code."""
+        tree = self.read(self.find(checkpoint), ["env_changes"]) if self.checkpoints() else {}
+        if changes := tree.get("env_changes"):
+            changed = merge(self.config_values(), {"env": changes, "callbacks": []})
+            validate_untrusted(str(self), changed, {})
 
     def checkpoint_path(self, which: str | int) -> Path:
         """`which` is "last", "best" or a snapshot's step."""

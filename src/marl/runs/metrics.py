@@ -35,6 +35,11 @@ def read_metrics(folder: Path) -> list[Row]:
         ) from error
 
 
+def evaluated(row: Row) -> Row:
+    """A row's `eval/` figures, by their metrics' own names."""
+    return {name.removeprefix("eval/"): x for name, x in row.items() if name.startswith("eval/")}
+
+
 def recover_metrics(folder: Path) -> list[Row]:
     """Every row that either copy holds, in order."""
     rows = [*read_events(folder / EVENTS), *(_table_rows(folder) or ())]

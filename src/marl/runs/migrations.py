@@ -4,13 +4,17 @@ To change what a stored name or setting means, raise FORMAT and add a step to ea
 State that is merely new needs no step: a loader leaves whatever a checkpoint lacks as it starts.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 
 from marl.config.layers import Layer, merge
-from marl.core.spaces import Array
+from marl.core.errors import UserError
+from marl.core.spaces import Array, Group
 from marl.runs.checkpoint import Tree
 
 FORMAT = 3
@@ -40,8 +44,6 @@ def _config_1(values: Layer) -> Layer:
         for parent in (values, *values.get("groups", {}).values()):
             if "privileged" in parent.get("algorithm", ()):
                 parent["algorithm"]["privileged"] = False
-    if values["env"].get("name") in ("pettingzoo", "gymnasium"):
-        values["env"]["action_masks"] = "at_reset"  # its replay has no room for any found later
     return values
 
 
@@ -81,7 +83,7 @@ SECTIONS_2: Layer = {
         "beta_steps": 1_000_000,
     },
     "train": {"warmup": 10_000, "steps_per_update": 128},
-    "eval": {"every": 100_000, "episodes": 200},
+    "eval": {"every": 100_000, "episodes": 200, "sample": False},
     "log": {"every": 20_000},
 }
 ANY_2: Layer = {
@@ -125,6 +127,11 @@ def _config_2(values: Layer) -> Layer:
     values = merge(SECTIONS_2, deepcopy(values))
     defaults = _defaults_2(values.setdefault("algorithm", {"name": "masac"}))
     main = values["algorithm"] = merge(defaults, values["algorithm"])
+    env = values["env"]
+    if env.get("action_masks") == "at_reset":
+        env["action_masks"] = "auto"
+    if (window := env.get("filter", {}).get("window", 30)) != 30:  # it counted ranges up to this
+        env["full_ranges"] = env.get("full_ranges") or window
     main.pop("value_rescaling", None)  # its critics relearn their values in plain units
     for group in values.get("groups", {}).values():
         own = group.get("algorithm", {})
@@ -139,6 +146,8 @@ def _config_2(values: Layer) -> Layer:
 def _checkpoint_2(tree: Tree) -> None:
     for key in [key for key in tree.get("settings", ()) if key.endswith(".value_rescaling")]:
         del tree["settings"][key]
+    if tree.get("settings", {}).get("env.action_masks") == "at_reset":
+        tree["settings"]["env.action_masks"] = "auto"
     for arrays in tree.get("learner", {}).get("groups", {}).values():
         _raise_variances(arrays, "policy.normalizer.")
     for policy in tree.get("policies", {}).values():
@@ -156,3 +165,47 @@ def _raise_variances(arrays: dict[str, Array], prefix: str) -> None:
 # Each step goes from the format that is its key to the next.
 CONFIG_STEPS: dict[int, Callable[[Layer], Layer]] = {1: _config_1, 2: _config_2}
 CHECKPOINT_STEPS: dict[int, Callable[[Tree], None]] = {1: _checkpoint_1, 2: _checkpoint_2}
+
+
+def with_mask_columns(
+    table: Any, fields: Mapping[str, tuple[slice, Any]], groups: Mapping[str, Group]
+) -> Any:
+    """A stored replay table in today's `fields`. It may come from any format, so it is measured.
+
+    Until format 3, an outside environment's group had columns for masks only if a trial had met
+    one. Which groups did is not stored, but only the right choice finds flags where they belong.
+    """
+    width = max(columns.stop for columns, _ in fields.values())
+    if table.shape[1] == width:
+        return table
+    names = ("valid_actions", "continues", "active")
+    flags = np.concatenate([np.r_[x] for name, (x, _) in fields.items() if name.endswith(names)])
+    unseen = [name for name, group in groups.items() if group.masks_optional]
+    seen = [name for name, x in groups.items() if x.masks_actions and not x.masks_optional]
+    for count in range(len(seen) + 1):  # format 1 looked only at the first reset
+        for late in combinations(seen, count):
+            kept = np.ones(width, np.bool_)
+            for name, moment in product([*unseen, *late], ["", "next_"]):
+                kept[fields[f"{name}/{moment}valid_actions"][0]] = False
+            if kept.sum() == table.shape[1]:
+                wider = _Widened(table, kept)
+                if np.isin(wider[:1000][:, flags], (0, 1)).all():
+                    return wider
+    raise UserError("The environment's spaces have changed since the run was saved.")
+
+
+@dataclass(frozen=True)
+class _Widened:
+    """Rows that are read a slice at a time, with 1 in the columns that they lack."""
+
+    table: Any
+    kept: Array
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, rows: slice) -> Array:
+        stored = self.table[rows]
+        wider = np.ones((len(stored), len(self.kept)), np.float32)
+        wider[:, self.kept] = stored
+        return wider

@@ -1,4 +1,4 @@
-"""run.json: the run's format, which of its settings were worked out, and what it ran on."""
+"""run.json: the run's format, task and method, what was worked out, and what it ran on."""
 
 import hashlib
 import json
@@ -13,20 +13,23 @@ from pathlib import Path
 from typing import Any
 
 from marl.config.experiment import Experiment
-from marl.config.load import outside_classes, to_values
+from marl.config.origin import Origin
 from marl.runs.migrations import FORMAT
 
 PACKAGES = ("marl", "torch", "numpy", "numba", "gymnasium")
 
 
-def new_record(experiment: Experiment, worked_out: Iterable[str], device: str) -> str:
+def new_record(
+    experiment: Experiment, origin: Origin | None, worked_out: Iterable[str], device: str
+) -> str:
     """Call it once the environment and the learner are built, and have imported their code."""
-    classes = outside_classes(to_values(experiment))
+    classes = [name for name in experiment.outside_names() if ":" in name]
     tops = {re.split("[.:]", name)[0] for name in classes} | {*experiment.env.outside_packages()}
     installed = packages_distributions() if tops else {}
     outside = sorted({name for top in tops for name in installed.get(top, ())})
     record: dict[str, Any] = {
         "format": FORMAT,
+        **(origin._asdict() if origin else {}),
         "worked_out": list(worked_out),
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
         "packages": {name: version(name) for name in (*PACKAGES, *outside)},
@@ -38,7 +41,7 @@ def new_record(experiment: Experiment, worked_out: Iterable[str], device: str) -
             "device": device,
         },
     }
-    return json.dumps(record, indent=2) + "\n"
+    return json.dumps(record, indent=2, default=str) + "\n"
 
 
 def _source_digest(name: str) -> str | None:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from marl.config.experiment import Experiment
+from marl.config.layers import parse_overrides
 from marl.config.load import to_values, to_yaml
+from marl.config.origin import Origin
 from marl.core.errors import UserError, notice
 from marl.core.files import write_text
 from marl.core.paths import typed_path
@@ -41,6 +43,7 @@ class RunWriter:
         self.best_step: int | None = None
         self.best_score: float | None = None
         self.callback_states: Tree = {}
+        self.origin: Origin | None = source.origin if source else None
         self._best: Tree | None = None  # from `load` until `begin`
         self._rows: list[Row] = []
         self._held = ExitStack()
@@ -65,7 +68,10 @@ class RunWriter:
     ) -> Self:
         """A stored run. From any checkpoint but `last`, a new sibling of it."""
         source = Run.open(path)
-        experiment = check_adjustable(source, source.experiment(overrides, trust))
+        typed = parse_overrides(overrides)
+        experiment = check_adjustable(source, source.experiment(typed, trust, training=True))
+        if not trust:
+            source.check_env_changes(checkpoint)
         if str(checkpoint).lower() == "last":
             return cls(source, experiment, source)
         which = source.find(checkpoint)
@@ -106,7 +112,9 @@ class RunWriter:
             check_vacant(self.run.path)
         run = self.run
         if not run.exists:
-            write_text(run.path / "run.json", new_record(experiment, worked_out, device))
+            write_text(
+                run.path / "run.json", new_record(experiment, self.origin, worked_out, device)
+            )
         write_text(run.config_path, to_yaml(experiment))
         (run.path / "media").mkdir(exist_ok=True)
         for pattern in (".tmp*", ".*.partial"):  # what a kill in mid-save leaves

@@ -9,11 +9,13 @@ from typing import Any
 
 from marl.config.experiment import Experiment
 from marl.config.layers import dotted
-from marl.config.load import to_values
+from marl.config.load import to_values, validate
+from marl.config.origin import Origin
 from marl.config.yaml_text import show
 from marl.core.errors import UserError, suggest
 from marl.core.schema import AUTO
 from marl.envs.tracking.settings import TrackingSettings
+from marl.evaluation.ranking import LEARNERS, groups_among, ranking_return
 from marl.reporting.study import ScoredRun, Variant
 from marl.runs.resuming import ADJUSTABLE
 
@@ -33,6 +35,7 @@ class Entry:
     finished: bool
     scored: ScoredRun
     worked_out: Collection[str] = ()
+    origin: Origin | None = None
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -49,9 +52,17 @@ class Entry:
         return self.label.split(", ") if self.label else []
 
     @property
+    def ranking(self) -> str:
+        return ranking_return(self.experiment, groups_among(self.scored.scores))
+
+    @property
     def environment(self) -> str:
         env = self.experiment.env
         return str(getattr(env, "id", env.name)).rpartition(":")[2]  # an adapter's name says little
+
+    @property
+    def config_name(self) -> str:
+        return self.origin.task if self.origin else self.experiment.name
 
     def task_settings(self, compare: Collection[str]) -> dict[str, Any]:
         """Those that decide what a score means: the environment's, and who the others are."""
@@ -91,8 +102,8 @@ def as_variants(groups: Sequence[Sequence[Entry]], compare: Collection[str]) -> 
     titles = _task_titles(tasks, own_parts, compare)
 
     variants = {}
-    for indices, task, parts, title in zip(by_task.values(), tasks, own_parts, titles, strict=True):
-        methods = _method_names(task, parts) or [names[index] for index in indices]
+    by_place = method_names(tasks, own_parts)
+    for indices, methods, title in zip(by_task.values(), by_place, titles, strict=True):
         for i, method in zip(indices, methods, strict=True):
             runs = [entry.scored for entry in groups[i]]
             variants[i] = Variant(
@@ -130,26 +141,80 @@ def _task_titles(
             continue
         kin = [first, *(x[0] for x in tasks if x[0].environment == first.environment)]
         keys = _differences([x.task_settings(compare) for x in kin])[0]
-        is_named = sum(x.experiment.name == first.experiment.name for x in kin[1:]) == 1
+        is_named = sum(x.config_name == first.config_name for x in kin[1:]) == 1
         if len(keys) > NAMING_KEYS and is_named:
-            titles.append(first.experiment.name)
+            titles.append(first.config_name)
         else:
             titles.append(_shortened([first.environment, *_as_parts(keys)[:NAMING_KEYS]]))
     return _numbered(titles)
 
 
-def _method_names(task: Sequence[Entry], task_parts: Collection[str]) -> list[str] | None:
-    """By the labels or the algorithms, or else by the settings: the first that tells them apart."""
-    labels = [[part for part in x.parts if part not in task_parts] for x in task]
-    settings = [_as_parts(own) for own in _differences([x.chosen for x in task])]
-    for choice in [labels] + [settings] * (max(map(len, settings)) <= NAMING_KEYS):
-        names = [
-            _marked(x, _shortened(parts or [f"algorithm.name={x.experiment.algorithm.name}"]))
-            for x, parts in zip(task, choice, strict=True)
-        ]
-        if len(set(names)) == len(names):
-            return names
-    return None
+def method_names(
+    tasks: Sequence[Sequence[Entry]], task_parts: Sequence[Collection[str]]
+) -> list[list[str]]:
+    """For each task, its entries' methods. What names one on any task names it on all."""
+    labelled = [
+        [[part for part in x.parts if part not in own] for x in task]
+        for task, own in zip(tasks, task_parts, strict=True)
+    ]
+    # A setting that was laid over a task names the method if, somewhere, nothing else could.
+    telling = {
+        key
+        for task in tasks
+        for keys in _clashes(task, [x.experiment.algorithm.name for x in task]).values()
+        for key in keys
+    }
+    several = len({x.experiment.algorithm.name for task in tasks for x in task}) > 1
+    named = [
+        [_method_parts(x, label, telling, several) for x, label in zip(task, labels, strict=True)]
+        for task, labels in zip(tasks, labelled, strict=True)
+    ]
+    # Where names still clash, as those of separate configs may, their differences are added.
+    clashes: dict[str, dict[str, None]] = {}
+    for task, names in zip(tasks, named, strict=True):
+        for name, keys in _clashes(task, names).items():
+            clashes.setdefault(name, {}).update(dict.fromkeys(keys))
+    return [
+        _numbered(
+            _marked(x, ", ".join(filter(None, [name, _departures(x, clashes[name], task)])))
+            for x, name in zip(task, names, strict=True)
+        )
+        for task, names in zip(tasks, named, strict=True)
+    ]
+
+
+def _clashes(task: Sequence[Entry], names: Sequence[str]) -> dict[str, list[str]]:
+    """For each name, the keys in which the entries that have it differ."""
+    alike: dict[str, list[dict[str, Any]]] = {}
+    for entry, name in zip(task, names, strict=True):
+        alike.setdefault(name, []).append(entry.chosen)
+    return {name: [key for own in _differences(x) for key in own] for name, x in alike.items()}
+
+
+def _method_parts(entry: Entry, label: list[str], telling: Collection[str], several: bool) -> str:
+    laid = entry.origin.method if entry.origin and not entry.label else {}
+    keys = sorted(key for key in laid if key in telling and key != "algorithm.name")
+    parts = label or _as_parts({key: entry.chosen.get(key) for key in keys})
+    algorithm = f"algorithm.name={entry.experiment.algorithm.name}"
+    is_plain = all("=" in part for part in parts)  # a variant's own name says all
+    if algorithm not in parts and is_plain and (several or not label):
+        parts = [algorithm, *parts]
+    return _shortened(parts)
+
+
+def _departures(entry: Entry, keys: Collection[str], task: Sequence[Entry]) -> str:
+    """Its values of these keys, where they are not the default. Of many, its config's name."""
+    if len(keys) > NAMING_KEYS and len({x.experiment.name for x in task}) == len(task):
+        return entry.experiment.name
+    bare = {key: {"name": getattr(entry.experiment, key).name} for key in ("env", "algorithm")}
+    bare["env"] |= {"id": x} if (x := entry.settings.get("env.id")) else {}
+    usual = dotted(to_values(validate({"name": "bare", **bare})))
+    own = {
+        key: entry.chosen[key]
+        for key in keys
+        if entry.chosen.get(key) != usual.get(key) and key in entry.chosen
+    }
+    return _shortened(_as_parts(own))
 
 
 def _config_name(entry: Entry, differences: Mapping[str, Any]) -> str:
@@ -162,7 +227,8 @@ def _config_name(entry: Entry, differences: Mapping[str, Any]) -> str:
 def _headline(entry: Entry) -> list[str]:
     """The first that every variant has is the study's metric."""
     env, scores = entry.experiment.env, entry.scored.scores
-    names = ["success", "team_return", f"return/{entry.experiment.eval.group}", "return"]
+    # The usual three count the scores of scripted rivals too.
+    names = [LEARNERS, *({entry.ranking} - {"return"}), "success", "team_return", "return"]
     names += [name for name in scores if name.startswith("return/") and not name.endswith("/p95")]
     for name in env.headline_metrics:
         names += [f"{name}/median", f"{name}/p95"] if name in env.median_metrics else [name]

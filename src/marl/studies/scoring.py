@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from marl.core.paths import typed_path
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
 from marl.evaluation.players import Players, open_players
+from marl.evaluation.ranking import LEARNERS
 from marl.evaluation.recording import SCENE
 from marl.evaluation.score import Episodes, check_choices, play_with
 from marl.evaluation.summary import summarize
@@ -58,15 +60,26 @@ def score_study(
             left_out[str(run.path)] = str(error)
             continue
         finished = run.finished(experiment.train.steps)
-        entry = Entry(labels[run], experiment, finished, scored, run.worked_out)
+        entry = Entry(labels[run], experiment, finished, scored, run.worked_out, run.origin)
         group = groups.setdefault(json.dumps([entry.settings, entry.finished], sort_keys=True), {})
         if (first := group.setdefault(experiment.seed, entry)) is not entry:
             left_out[str(run.path)] = f"it repeats the settings and seed of {first.scored.path}"
     if not groups:
         path, reason = next(iter(left_out.items()))
         raise UserError(f"No run can be scored. {path}: {reason}")
-    variants = as_variants([[x[seed] for seed in sorted(x)] for x in groups.values()], compare)
+    entries = [[x[seed] for seed in sorted(x)] for x in groups.values()]
+    if len({x[0].ranking for x in entries}) > 1:
+        entries = [list(map(_with_learner_return, x)) for x in entries]
+    variants = as_variants(entries, compare)
     return Study(variants, checkpoint, left_out, _study_metric(metric, variants), minimize)
+
+
+def _with_learner_return(entry: Entry) -> Entry:
+    """One name for the return that ranks it, where the tasks have different ones."""
+    scored, own = entry.scored, f"eval/{entry.ranking}"
+    scores = scored.scores | {LEARNERS: scored.scores[entry.ranking]}
+    rows = [row | {f"eval/{LEARNERS}": row[own]} if own in row else row for row in scored.rows]
+    return replace(entry, scored=replace(scored, scores=scores, rows=rows))
 
 
 def _study_metric(asked: str | None, variants: Sequence[Variant]) -> str:

@@ -20,9 +20,10 @@ from marl.config.sweep_settings import Range
 from marl.config.yaml_text import show
 from marl.core.errors import RunError, UserError, import_extra, suggest
 from marl.core.files import write_text
+from marl.evaluation.ranking import LEARNERS, groups_among, ranking_return, returns_cancel
 from marl.reporting.spreadsheet import as_csv
 from marl.runs.folder import Run
-from marl.runs.metrics import read_metrics
+from marl.runs.metrics import evaluated, read_metrics
 from marl.runs.resuming import fixed_settings
 from marl.studies.pool import Outcome, Pool
 from marl.studies.progress import logged_step
@@ -44,9 +45,7 @@ class Tuner:
         self.folder = sweep_folder / "-".join(filter(None, ["search", search.name]))
         self.config_path = sweep_folder / ("-".join(filter(None, ["best", search.name])) + ".yaml")
         self.first = search.experiment({k: x.at(0.5) for k, x in search.ranges.items()}, 0)
-        group = self.first.eval.group
-        metric = (self.settings.metric or "return").removeprefix("eval/")
-        self.metrics = [f"return/{group}"] * bool(group and not self.settings.metric) + [metric]
+        self.metric = (self.settings.metric or "").removeprefix("eval/")
 
         pruner = optuna.pruners.MedianPruner(UNSTOPPED_TRIALS)
         self.study = optuna.create_study(direction=self.settings.goal, pruner=pruner)
@@ -177,17 +176,23 @@ class Tuner:
         except (RunError, OSError):  # its own process will say so
             return []
         rows = [row for row in rows if row["step"] > 0]  # before training, no setting has told
-        names = {x.removeprefix("eval/") for row in rows for x in row if x.startswith("eval/")}
-        metric = next((name for name in self.metrics if name in names), None)
-        if rows and metric is None and not any(other.curve for other in self.trials):
-            hint = suggest(self.metrics[-1], sorted(names))
-            raise UserError(f"sweep.search.metric: the runs log no '{self.metrics[-1]}'. {hint}")
+        names = {name for row in rows for name in evaluated(row)}
+        metric = self.metric or ranking_return(self.first, groups_among(names))
+        if rows and not any(other.curve for other in self.trials):
+            if metric not in names:
+                hint = suggest(metric, sorted(names))
+                raise UserError(f"sweep.search.metric: the runs log no '{metric}'. {hint}")
+            if not self.metric and returns_cancel(self.first, evaluated(rows[-1])):
+                raise UserError(
+                    "sweep.search: the groups' returns cancel, so no trial can be better than"
+                    " another. Give the opponents a fixed policy, in `groups`."
+                )
         column = f"eval/{metric}"
         return [(int(row["step"]), row[column]) for row in rows if column in row]
 
     def _end(self, trial: Trial, experiment: Experiment, outcome: Outcome, pool: Pool) -> None:
         if outcome.state == "finished" and not trial.curve:
-            outcome = Outcome("failed", f"It never logged '{self.metrics[-1]}'.")
+            outcome = Outcome("failed", f"It never logged '{self.metric or 'return'}'.")
         if trial.state == "unfinished":
             trial.state, trial.cause = outcome
             self._tell(trial)
@@ -228,7 +233,7 @@ class Tuner:
         }
         return {
             "sweep.search.ranges": ranges,
-            "sweep.search.metric": self.metrics[0],
+            "sweep.search.metric": self.metric or _usual_metric(self.first),
             "sweep.search.goal": self.settings.goal,
             **{key: dotted(values)[key] for key in COMPARABLE},
             **fixed_settings(values),
@@ -246,6 +251,13 @@ class Tuner:
         return kinds.FloatDistribution(
             *span.uniform or span.log_uniform or (), log=not span.uniform
         )
+
+
+def _usual_metric(experiment: Experiment) -> str:
+    """What ranks trials, as far as the config alone can tell."""
+    if experiment.eval.group:
+        return f"return/{experiment.eval.group}"
+    return LEARNERS if any(x.policy for x in experiment.groups.values()) else "return"
 
 
 def _value(span: Range, param: Any) -> Any:

@@ -27,6 +27,8 @@ def open_trainer(experiment: Experiment, tree: Tree | None) -> Iterator[Trainer]
         stack.enter_context(seeded_torch(experiment.seed, experiment.threads, device))
         env = make_environment(experiment.env, experiment.env.worlds, "train")
         stack.enter_context(closing(env))
+        if env.flaw and not tree:  # a stored run still goes on
+            raise UserError(env.flaw)
         experiment, worked_out = settle(experiment, env)
         if experiment.device == "auto" and not asynchronous:
             fixed = [name for name, group in experiment.groups.items() if group.policy]

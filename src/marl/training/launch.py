@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from marl.config.experiment import Experiment
-from marl.config.layers import overlay, parse_overrides
-from marl.config.load import read_config, validate
+from marl.config.layers import merge, overlay, parse_overrides
+from marl.config.load import flattened, read_chain, validate
+from marl.config.origin import origin_of
 from marl.core.memory import explaining_exhaustion
 from marl.runs.writer import RunWriter
 from marl.training.callbacks import Callback, make_callbacks
@@ -31,16 +32,17 @@ def train(
 
     With `resume`, continue the run in `out` (or else this config's latest) if there is one.
     """
-    values = overlay(read_config(config), parse_overrides(overrides))
+    chain, typed = read_chain(config), parse_overrides(overrides)
     if init is not None:
-        values = overlay(values, {"train": {"init": str(init)}})
-    return train_experiment(validate(values), out, resume, callbacks)
+        typed = merge(typed, {"train": {"init": str(init)}})
+    writer = RunWriter.create(validate(overlay(flattened(chain), typed)), out, resume)
+    writer.origin = origin_of(chain, typed)
+    return _train(writer, callbacks)
 
 
-def train_experiment(
-    experiment: Experiment, out: str | Path | None, resume: bool, callbacks: Iterable[Callback] = ()
-) -> "Result":
-    return _train(RunWriter.create(experiment, out, resume), callbacks)
+def train_experiment(experiment: Experiment, out: str | Path, resume: bool) -> "Result":
+    """A run of a sweep, whose own index names its task and method."""
+    return _train(RunWriter.create(experiment, out, resume), ())
 
 
 def resume(

@@ -11,14 +11,15 @@ from marl.config.yaml_text import show
 from marl.core.errors import Interrupted, RunError, UserError, blaming, notice
 from marl.core.signals import Abandoned, caught_signals, interruptible
 from marl.evaluation.players import Players
+from marl.evaluation.ranking import returns_cancel
 from marl.evaluation.rendering import render
 from marl.runs.checkpoint import Tree
-from marl.runs.metrics import Row
+from marl.runs.metrics import Row, evaluated
 from marl.runs.writer import RunWriter
 from marl.training.callbacks import Callback, Training
 from marl.training.idle_settings import idle_settings
 from marl.training.progress import Progress
-from marl.training.selection import headline, returns_cancel, score_policies
+from marl.training.selection import headline, score_policies
 from marl.training.trainer import RecoverableError, Trainer
 from marl.training.verdict import Verdict, judge
 
@@ -138,10 +139,13 @@ class Loop:
         last = trainer.step >= experiment.train.steps
         row: Row = {}
         if last or self._due(experiment.eval.every):
-            snapshot = self._snapshot()
+            snapshot = self._snapshot()  # first, as it finds a learner that has diverged
             with interruptible():
                 row, score = score_policies(trainer)
-            if (cancel := returns_cancel(trainer, row)) and self.writer.best_step is None:
+            snapshot["policies"] = trainer.saved_policies()
+            if (
+                cancel := returns_cancel(experiment, evaluated(row))
+            ) and self.writer.best_step is None:
                 notice("The groups' returns cancel, so `best` is the latest. Or set eval.group.")
             self.writer.keep_if_best(snapshot, score, regardless=cancel)
             progress.show_scores(headline(trainer, row))

@@ -1,48 +1,79 @@
-"""The evaluations during training, which choose `best`."""
+"""The evaluations during training, which choose `best`, and how each of its groups plays."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
+from marl.core.spaces import Array
 from marl.evaluation.episodes import AGENT
-from marl.evaluation.players import Players
+from marl.evaluation.players import Players, PolicySource
+from marl.evaluation.ranking import ranking_return
 from marl.evaluation.score import play_with
+from marl.evaluation.summary import mean_interval
 from marl.runs.metrics import Row
 from marl.training.trainer import Trainer
 
 MOST_GROUPS_SHOWN = 2
+FIRST_LOOK = 16  # the fewest episodes on which drawing actions is tried
+
+Metrics = dict[str, Array]
 
 
 def score_policies(trainer: Trainer) -> tuple[Row, float]:
-    """The `eval/` figures on the run's own fixed seeds, and the return that ranks checkpoints."""
+    """The `eval/` figures on the run's own fixed seeds, and the return that ranks checkpoints.
+
+    It also sets `trainer.sampling`, unless `eval.sample` does.
+    """
     experiment = trainer.experiment
-    players = Players(experiment, trainer.policies())
-    metrics = play_with(players, experiment.eval.episodes, experiment.seed, stream="select").metrics
+    sampling = set(trainer.learner.policies if experiment.eval.sample else ())
+    metrics = _play(trainer, trainer.policies(sampling))
+    for group in trainer.learner.policies if experiment.eval.sample is None else ():
+        if drawn := _drawn_if_better(trainer, group, sampling, metrics):
+            sampling, metrics = sampling | {group}, drawn
+    trainer.sampling = sampling
     row = {}
     for name, values in metrics.items():
         if np.isfinite(values).any() and not name.startswith(AGENT):
             row[f"eval/{name}"] = float(np.nanmean(values))
             if name in experiment.env.median_metrics:
                 row[f"eval/{name}/median"] = float(np.nanmedian(values))
-    agents = [
-        agent for name in _ranked_groups(trainer) for agent in trainer.env.groups[name].agents
-    ]
-    # Training may have places for more agents than play here.
-    return row, float(np.mean([metrics[AGENT + x] for x in agents if AGENT + x in metrics]))
+    return row, row.get(f"eval/{ranking_return(experiment, trainer.env.groups)}", -np.inf)
 
 
-def returns_cancel(trainer: Trainer, row: Row) -> bool:
-    """Whether opponents that both learn leave a mean return of nothing, as in a zero-sum game."""
-    largest = max(abs(row.get(f"eval/return/{name}", 0)) for name in trainer.learner.policies)
-    opposed = len(trainer.learner.policies) > 1 and not trainer.experiment.eval.group
-    return opposed and abs(row["eval/return"]) < 1e-6 * largest
+def _drawn_if_better(
+    trainer: Trainer, group: str, sampling: set[str], likeliest: Metrics
+) -> Metrics | None:
+    """The metrics with this group drawing its actions, if that gains it more than chance would."""
+    policy, count = trainer.learner.policies[group], trainer.experiment.eval.episodes
+    if not (policy.group.one_hot or policy.architecture.stochastic):
+        return None
+    policies, own = trainer.policies(sampling | {group}), own_return(likeliest, group)
+    # Most policies lose by drawing, and a quarter of the episodes shows it.
+    for episodes in sorted({min(count, max(FIRST_LOOK, count // 4)), count}):
+        drawn = _play(trainer, policies, episodes)
+        if np.nansum(own_return(drawn, group) - own[:episodes]) <= 0:
+            return None
+    rivals = [likeliest]
+    if not policy.group.one_hot:  # no motor should shake for a gain that any noise would bring
+        rivals.append(_play(trainer, policies | {group: "random"}))
+    gains = [own_return(drawn, group) - own_return(rival, group) for rival in rivals]
+    gains = [x[np.isfinite(x)] for x in gains]
+    return drawn if all(len(x) > 1 and mean_interval(x, False)[0] > 0 for x in gains) else None
+
+
+def _play(trainer: Trainer, policies: Mapping[str, PolicySource], episodes: int = 0) -> Metrics:
+    experiment = trainer.experiment
+    players, count = Players(experiment, policies), episodes or experiment.eval.episodes
+    return play_with(players, count, experiment.seed, stream="select").metrics
+
+
+def own_return(metrics: Metrics, group: str) -> Array:
+    return metrics.get(f"return/{group}", metrics["return"])
 
 
 def headline(trainer: Trainer, row: Row) -> Row:
     """The few of those figures that the progress bar shows."""
-    returns = [f"return/{name}" for name in _ranked_groups(trainer)]
+    chosen = trainer.experiment.eval.group
+    returns = [f"return/{name}" for name in ([chosen] if chosen else trainer.learner.policies)]
     names = ["return", *returns[:MOST_GROUPS_SHOWN], *trainer.experiment.env.headline_figures()]
     return {name: row[f"eval/{name}"] for name in names if f"eval/{name}" in row}
-
-
-def _ranked_groups(trainer: Trainer) -> list[str]:
-    chosen = trainer.experiment.eval.group
-    return [chosen] if chosen else list(trainer.learner.policies)

@@ -22,8 +22,7 @@ SEED = 0  # not the run's, so that all the seeds of a study get the same setting
 
 def settle(experiment: Experiment, env: Environment) -> tuple[Experiment, Layer]:
     """Work out each `auto`. The play is in worlds of its own, and only if a setting needs it."""
-    fixed = [name for name, group in experiment.groups.items() if group.policy]
-    learners = {name: group.size for name, group in env.groups.items() if name not in fixed}
+    learners = {name: env.groups[name].size for name in experiment.learning(env.groups)}
     task = Task(cache(partial(survey, experiment.env)), learners, env.shows_clock)
     return work_out(experiment, task)
 

@@ -22,6 +22,7 @@ from marl.envs.registry import make_environment
 from marl.evaluation.episodes import Tally
 from marl.evaluation.players import find_policy, make_driver
 from marl.runs.checkpoint import Tree
+from marl.runs.migrations import with_mask_columns
 from marl.training.trainer import RecoverableError, Trainer
 
 
@@ -67,8 +68,7 @@ class SynchronousTrainer(Trainer):
         actions = learner.act(env.views, self.step)
         actions |= {name: driver.act() for name, driver in self.drivers.items()}
         with self._moving_worlds():
-            env.step(actions)
-            ended = self.tally.count_step()
+            ended = self.tally.step(actions)
         self.windows.extend(ended)
         learner.observe(env.views, env.done)
         self.step, self.learning = self.step + env.worlds, True
@@ -150,8 +150,12 @@ class SynchronousTrainer(Trainer):
 
     def _load(self, tree: Tree) -> None:
         self.change_env(tree.get("env_changes", {}))
+        if experience := tree.get("experience"):
+            ring, replay = experience["learner"]["replay"]["ring"], self.learner.replay
+            groups = {name: layout.group for name, layout in replay.layouts.items()}
+            ring["table"] = with_mask_columns(ring["table"], replay.ring.fields, groups)
         super()._load(tree)
-        if not (experience := tree.get("experience")):
+        if not experience:
             self._enter(self.env, self.step)
             return
         load_generator_states(experience["torch"], self.device)

@@ -42,6 +42,7 @@ class Trainer(ABC):
         self.fixed: dict[str, PolicySource] = {}  # the policies of the groups that do not learn
         self.windows = Windows(experiment.log.window, experiment.log.windows)
         self.step = 0
+        self.sampling: set[str] = set()  # the groups that draw their actions, outside training
         self.worked_out: Layer = {}  # by dotted key, what took the place of each `auto`
 
     @abstractmethod
@@ -54,17 +55,23 @@ class Trainer(ABC):
     def change_env(self, changes: Layer) -> None:
         raise UserError(f"{self.experiment.algorithm.name} cannot change its environment in a run.")
 
-    def policies(self) -> dict[str, PolicySource]:
-        """Every group's policy as it is now."""
-        learned = {name: own.saved_policy() for name, own in self.learner.algorithms.items()}
+    def policies(self, sampling: set[str] | None = None) -> dict[str, PolicySource]:
+        """Every group's policy as it is now. `sampling` takes the place of the trainer's own."""
+        sampling = self.sampling if sampling is None else sampling
+        learned = {
+            name: own.saved_policy() | {"sample": name in sampling}
+            for name, own in self.learner.algorithms.items()
+        }
         return {**self.fixed, **learned}
+
+    def saved_policies(self) -> Tree:
+        return {name: x for name, x in self.policies().items() if not isinstance(x, str)}
 
     def snapshot(self) -> Tree:
         """The small part of a checkpoint."""
-        saved = {name: x for name, x in self.policies().items() if not isinstance(x, str)}
         learner = self.learner.state()
         _check_finite(learner, self.step)
-        return {"step": self.step, "policies": saved, "learner": learner}
+        return {"step": self.step, "policies": self.saved_policies(), "learner": learner}
 
     def experience(self) -> Tree:
         """The rest, which only `last` holds."""
@@ -75,6 +82,7 @@ class Trainer(ABC):
 
     def _load(self, tree: Tree) -> None:
         self.step = tree["step"]
+        self.sampling = {x for x in self.learner.policies if tree["policies"][x].get("sample")}
         self.learner.load_state(tree["learner"])
         if experience := tree.get("experience"):
             self.learner.load_experience(experience["learner"])

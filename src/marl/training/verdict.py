@@ -9,6 +9,7 @@ from marl.core.spaces import Array
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
 from marl.runs.folder import Run
+from marl.training.selection import own_return
 from marl.training.trainer import Trainer
 
 STANDARD_ERRORS = 2.5  # more than the usual 2, as `best` was chosen on these same episodes
@@ -29,11 +30,15 @@ def judge(trainer: Trainer, run: Run) -> dict[str, Verdict]:
     def returns(players: Players) -> dict[str, Array]:
         episodes, seed = experiment.eval.episodes, experiment.seed
         metrics = play_with(players, episodes, seed, stream="select").metrics
-        return {x: metrics.get(f"return/{x}", metrics["return"]) for x in trainer.learner.policies}
+        return {x: own_return(metrics, x) for x in trainer.learner.policies}
 
     verdicts = {}
     for group, learned in returns(best).items():
         random = returns(replace(best, saved={**best.saved, group: "random"}))[group]
+        played = np.isfinite(learned - random)  # an episode may have none of the group's agents
+        if not played.any():
+            continue
+        learned, random = learned[played], random[played]
         gains = learned - random
         doubt = STANDARD_ERRORS * gains.std() / np.sqrt(max(1, len(gains) - 1))
         verdicts[group] = Verdict(

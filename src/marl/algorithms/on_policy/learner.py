@@ -36,7 +36,9 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
         self.lead = self.sequence.length - 1 if self.sequence else 0
         steps = self.common.rollout + self.lead + max(x.history for x in self.layouts.values())
         ring = replay.model_copy(update={"capacity": steps * worlds, "prioritized": False})
-        self.replay = Replay(ring, self.layouts, worlds, device, sequence=self.sequence, whole=True)
+        self.replay = Replay(
+            ring, self.layouts, worlds, device, sequence=self.sequence, rollout=self.common.rollout
+        )
         self._rollout = Rollout(algorithms, self.replay, self.rows)
         self._appraise = self.compiled(self._rollout.appraise)
         self._update = self.compiled(self._rollout.update)

@@ -15,6 +15,7 @@ class Decision:
     overridden: bool = False  # by exploration
     label: int | None = None  # what an expert would have done
     reward: float = 0.0  # all that was earned until the next decision
+    final: bool = False  # the agent terminated after it, and any later decision is a new life's
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Trajectory:
         """Of the complete decisions, discounted once for each decision."""
         ahead, returns = 0.0 if self.terminated else latest_value, []
         for decision in reversed(self.decisions[: self.complete]):
-            returns.append(ahead := scale * decision.reward + gamma * ahead)
+            returns.append(ahead := scale * decision.reward + gamma * ahead * (not decision.final))
         return returns[::-1]
 
     def take_complete(self) -> list[Decision]:

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from marl.core.errors import blaming
 from marl.core.spaces import Array
 from marl.envs.adapters.episodes import Episodes
+from marl.envs.adapters.foreign import make_game
 from marl.envs.adapters.games import Game, close_games
 from marl.envs.adapters.infos import info_metrics, numbers_in
 from marl.envs.adapters.seat import Seat
@@ -28,6 +29,9 @@ class Plan:
     teams: dict[str, Team]
     state_size: int = 0
     generators: frozenset[str] = frozenset()  # the global ones that it uses
+    remembers: bool = False  # an episode depends on the one before, as well as on its seed
+    in_step: bool = False  # it ignores its seed, so all copies play the same episodes
+    flaw: str = ""
 
 
 class Copies(Environment):
@@ -43,7 +47,8 @@ class Copies(Environment):
     ) -> None:
         groups = {name: team.group(plan.state_size) for name, team in plan.teams.items()}
         super().__init__(groups, len(games))
-        self.plan, self.tell, self.drawn = plan, tell, drawn
+        self.settings, self.plan, self.tell, self.drawn = settings, plan, tell, drawn
+        self.flaw, self.in_step = plan.flaw, plan.in_step
         self.culprit = f"The environment '{settings.id}'"
         self.games = list(games)
         self.shows_clock = games[0].shows_clock()
@@ -64,6 +69,8 @@ class Copies(Environment):
 
     def seed(self, seeds: Array) -> None:
         for world, seed in enumerate(seeds.tolist()):
+            if self.plan.remembers and self.episodes[world].begun:
+                self._renew(world)
             # Older environments hand the seed to generators that take no more bits.
             self.seeds[world] = seed % 2**31
             self.generators[world].seed(seed >> 32)
@@ -108,10 +115,25 @@ class Copies(Environment):
         with PrivateGenerators(self.plan.generators):
             close_games(self.games, self.tell)
 
+    def random_actions(self, generator: np.random.Generator) -> dict[str, Array]:
+        actions = {}
+        for name, group in self.groups.items():
+            draws = generator.random((self.worlds, group.size, group.action_size), np.float32)
+            if isinstance(space := group.action_space, spaces.Box):
+                actions[name] = space.low + draws * (space.high - space.low)
+            else:
+                actions[name] = (draws + self.views[name].valid_actions).argmax(-1)
+        return actions
+
+    def _renew(self, world: int) -> None:
+        with PrivateGenerators(self.plan.generators):
+            close_games([self.games[world]], self.tell)
+            self.games[world] = self.episodes[world].game = make_game(self.settings, self.drawn)
+
     def _make_seats(self, name: str, world: int) -> list[Seat]:
         team, observations = self.plan.teams[name], self.views[name].observation[world]
         rows = zip(team.agents, observations, self.masks[name][world], strict=True)
-        return [Seat(agent, team.layout, observation, mask) for agent, observation, mask in rows]
+        return [Seat(agent, team.layout, seen, mask, self.tell) for agent, seen, mask in rows]
 
     def _seats_of(self, world: int) -> list[Seat]:
         """In the environment's own order, which is that of the actions it is given."""
@@ -122,8 +144,6 @@ class Copies(Environment):
         """Give each seat its action, in the environment's own space."""
         team, masks = self.plan.teams[name], self.masks[name]
         space, form = team.layout.action_space, team.layout.form
-        if not (team.masked or masks.all()):
-            actions = self._obey_unforeseen_masks(name, actions)
         if isinstance(space, spaces.Discrete):
             own = (actions + space.start).tolist()
         else:
@@ -133,19 +153,6 @@ class Copies(Environment):
         for seats, row in zip(self.seats[name], own, strict=True):
             for seat, action in zip(seats, row, strict=True):
                 seat.action = action
-
-    def _obey_unforeseen_masks(self, name: str, actions: Array) -> Array:
-        self.tell(
-            f"'{name}' was given an action mask that its policy has no input for, so a valid action"
-            " replaces any that is masked. To learn with the masks, train with"
-            " env.action_masks=always."
-        )
-        form = self.plan.teams[name].layout.form
-        if not form.enumerated:
-            return actions  # decoding chooses among the valid scores
-        valid = form.policy_mask(self.masks[name])
-        allowed = np.take_along_axis(valid, actions[..., None], -1)[..., 0]
-        return np.where(allowed, actions, valid.argmax(-1))
 
     def _show(self, name: str, actions: Array) -> None:
         view, seats = self.views[name], [seat for world in self.seats[name] for seat in world]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from marl.envs.adapters.games import ByAgent, Game
+from marl.envs.adapters.insides import seed_generators
 from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.teams import agent_name
@@ -25,11 +26,15 @@ class Episodes:
         self.possible_agents = set(game.possible_agents)
         self.limit = settings.episode_steps or _default_limit(getattr(game.env, "spec", None))
         self.playing: list[Seat] = []  # empty once the episode is over
+        self.begun = False
         self.steps = 0
         self.team_return = 0.0
         self.infos: ByAgent = {}
 
     def restart(self, seed: int | None) -> None:
+        if seed is not None:
+            seed_generators(self.game.env, seed)
+        self.begun = True
         observations, infos = self.game.reset(seed)
         listed = self._listed()
         self.steps, self.team_return = 0, 0.0
@@ -46,7 +51,10 @@ class Episodes:
             )
 
     def step(self) -> None:
-        outcome = self.game.step({seat.agent: seat.action for seat in self.playing})
+        # One that has finished and is still listed may have begun again, so it acts too.
+        owed = self.game.lists_agents
+        acting = [seat for seat in self.seats if seat.playing or (owed and seat.lingers)]
+        outcome = self.game.step({seat.agent: seat.action for seat in acting})
         observations, rewards, terminations, truncations, self.infos = outcome
         listed = self._listed()
         self._pay(rewards)
@@ -63,8 +71,13 @@ class Episodes:
                 truncated = seat.read_flag("truncation", truncated)
             self._move(seat, agent in listed, observations.get(agent), terminated, truncated)
         self.playing = [seat for seat in self.seats if seat.playing]
+        if all(seat.lingers for seat in self.playing):
+            self.playing = []  # all ended at once, and the environment merely kept its list
         self.steps += 1
         if self.playing and self.steps >= self.limit:
+            for seat in self.playing:
+                if last := self.game.last_look(seat.agent):
+                    seat.see(*last)
             self.playing = []
             self.tell(
                 f"An episode was cut off after {self.limit:,} steps, as a time limit would."
@@ -78,12 +91,19 @@ class Episodes:
         goes_on, info = listed and not (terminated or truncated), self.infos.get(seat.agent)
         if not seat.playing:
             seat.terminated = True
+            reborn = seat.lingers and goes_on and terminated is False
+            seat.respawns |= reborn and self.game.lists_agents
             seat.lingers &= listed and terminated is not False
             if goes_on and not seat.lingers:
                 self._admit(seat, seen, info)
+            elif seat.lingers and self.game.lists_agents:
+                seat.see_last(seen, seat.info)
         elif goes_on:
-            seat.terminated = False
+            seat.terminated = seat.lingers = False
             seat.see(seen, info)
+        elif terminated and listed and seen is not None and seat.respawns:
+            seat.terminated = seat.lingers = True
+            seat.see_last(seen, info)
         else:
             seat.playing, seat.finished, seat.lingers = False, True, listed
             # One that vanishes without a flag or an observation leaves nothing to bootstrap from.
@@ -108,11 +128,6 @@ class Episodes:
         for seat in self.seats:
             seat.reward = seat.read_reward(rewards.get(seat.agent, 0.0))
             total += seat.reward
-            if seat.finished and seat.reward and not (self.team_reward or self.game.one_reward):
-                self.tell(
-                    "An agent was paid after it had finished. That counts in its return, but it"
-                    " cannot learn from it: end an agent's episode with its last reward."
-                )
         if self.game.one_reward:
             total = self.seats[0].reward
         self.team_return += total

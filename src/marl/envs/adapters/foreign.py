@@ -1,6 +1,9 @@
 """Making someone else's environment from its id."""
 
 import importlib
+import re
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -8,8 +11,14 @@ from gymnasium import spaces
 
 from marl.core.errors import UserError, describe, import_extra
 from marl.core.registry import import_object
-from marl.envs.adapters.games import AgentTuple, Game, OneAgent, TurnBased
+from marl.envs.adapters.games import AgentTuple, Game, OneAgent
+from marl.envs.adapters.old_gym import accepts, as_gymnasium
 from marl.envs.adapters.settings import FORAGING, ForeignSettings, GymnasiumSettings
+from marl.envs.adapters.turns import TurnBased
+from marl.envs.registry import ENVIRONMENTS
+
+PARTS = ("reset", "step", "observation_space", "action_space")
+FIRST_ENGINE = "it is made for OpenAI's first particle engine."
 
 
 def make_game(settings: ForeignSettings, drawn: bool) -> Game:
@@ -24,7 +33,29 @@ def make_game(settings: ForeignSettings, drawn: bool) -> Game:
     except Exception as error:
         reason = error if isinstance(error, UserError) else describe(error)
         given = f" with options {options}" if options else ""
-        raise UserError(f"Cannot make '{settings.id}'{given}: {reason}") from error
+        hint = _particle_hint(f"{settings.id} {options}", str(reason))
+        raise UserError(f"Cannot make '{settings.id}'{given}: {reason}{hint}") from error
+
+
+def _particle_hint(asked: str, reason: str) -> str:
+    """For a scenario of OpenAI's first particle engine, whose package is `multiagent`."""
+    words = re.findall(r"\w+", asked)
+    names = [x for x in words if x.startswith("simple") and x in ENVIRONMENTS.entries]
+    if names:
+        return f"\nThat scenario is built in, and far faster: use env.name={names[0]}."
+    if "multiagent" in f"{asked} {reason}" or FIRST_ENGINE in reason:
+        return (
+            "\nThe particle scenarios are built in, such as env.name=simple_spread, and"
+            " `marl list` has them all. The manual's extending.md shows how to write your own."
+        )
+    return ""
+
+
+def _build(factory: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Older classes are told how to draw only when they are asked to."""
+    if options.get("render_mode") == "rgb_array" and not accepts(factory, "render_mode"):
+        options = {key: value for key, value in options.items() if key != "render_mode"}
+    return factory(**options)
 
 
 def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
@@ -33,8 +64,15 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
         import_extra(module, "foraging")
     factory = module and getattr(importlib.import_module(module), attribute, None)
     registered = any(spec.name == attribute for spec in gymnasium.registry.values() if factory)
+    gym = sys.modules.get("gym")
     if callable(factory) and not registered:
-        env = factory(**options)
+        env = _build(factory, options)
+    elif (
+        gym
+        and attribute in getattr(gym.envs.registry, "env_specs", gym.envs.registry)
+        and attribute not in gymnasium.registry
+    ):
+        env = gym.make(attribute, **options)
     else:
         # Gymnasium's checker objects to a list of rewards. All that is read is checked anyway.
         try:
@@ -43,11 +81,13 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
             unknown = isinstance(error, gymnasium.error.NameNotFound) and not module
             hint = f" If a package registers it, write PACKAGE:{name}." if unknown else ""
             raise UserError(f"{error}{hint}") from error
-    if not isinstance(env, gymnasium.Env):
+    _refuse_first_engine(env)
+    is_alike = all(hasattr(env, x) for x in PARTS) and not callable(env.action_space)
+    if not (is_alike or isinstance(env, gymnasium.Env)):
         raise UserError(f"it gives {type(env).__name__}, not a Gymnasium Env. {_advice(env)}")
-    sees, acts = env.observation_space, env.action_space
+    sees, acts = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
     tuples = isinstance(sees, spaces.Tuple) and isinstance(acts, spaces.Tuple)
-    return AgentTuple(env) if tuples and len(sees) == len(acts) else OneAgent(env)  # type: ignore[arg-type]
+    return AgentTuple(env) if tuples and len(sees) == len(acts) else OneAgent(env)
 
 
 def _make_pettingzoo(name: str, options: dict[str, Any]) -> Game:
@@ -55,14 +95,15 @@ def _make_pettingzoo(name: str, options: dict[str, Any]) -> Game:
     if name.startswith(("mpe/", "mpe2.")):
         import_extra("mpe2", "pettingzoo")  # which also registers its ids
     if ":" in name:
-        env = import_object(name)(**options)
+        env = _build(import_object(name), options)
     elif "/" in name:
         env = _make_registered(pettingzoo, name, options)
     else:
         module = importlib.import_module(name)
         if not (factory := getattr(module, "parallel_env", None) or getattr(module, "env", None)):
             raise UserError(f"it has no `parallel_env` or `env`. Name a class, as {name}:Class.")
-        env = factory(**options)
+        env = _build(factory, options)
+    _refuse_first_engine(env)
     if not isinstance(env, pettingzoo.ParallelEnv | pettingzoo.AECEnv):
         kind = type(env).__name__
         raise UserError(f"it gives {kind}, not a PettingZoo ParallelEnv or AECEnv. {_advice(env)}")
@@ -87,6 +128,13 @@ def _make_registered(pettingzoo: Any, name: str, options: dict[str, Any]) -> Any
         return pettingzoo.make(kind, name, **options)
     except unknown as error:
         raise UserError(error) from error
+
+
+def _refuse_first_engine(env: object) -> None:
+    """Its scenarios are no environments, and its environment takes one-hots for a Discrete."""
+    is_scenario = hasattr(type(env), "make_world") and not hasattr(env, "step")
+    if is_scenario or "discrete_action_input" in getattr(env, "__dict__", ()):
+        raise UserError(FIRST_ENGINE)
 
 
 def _advice(env: object) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,19 +11,27 @@ from gymnasium.wrappers import TimeAwareObservation
 
 from marl.core.errors import describe
 from marl.core.spaces import Array
+from marl.envs.adapters.insides import layers
 from marl.envs.adapters.observations import flatten
+from marl.envs.adapters.old_gym import accepts, as_gymnasium, resetter, with_infos, with_truncations
 from marl.envs.failures import BadOutputError
 
 ByAgent: TypeAlias = Mapping[Any, Any]
 MASK = "action_mask"
 RESET = ("observations", "infos")
 STEP = ("observations", "rewards", "terminations", "truncations", "infos")
+# These packages report their time limits as terminations. By package, whether an end is one.
+CUT_SHORT: dict[str, Callable[[Any], bool]] = {
+    "lbforaging": lambda env: bool(env.field.any()),  # food is left
+    "rware": lambda _: True,  # it has no other end
+}
 
 
 class Game:
     """A PettingZoo parallel environment. Subclasses translate the other APIs."""
 
     takes_turns = False  # only the agent to move is given an observation
+    lists_agents = True  # each agent in its `agents` is owed an action
     one_reward = False  # the last step gave one reward for the whole team
     frame_shape: tuple[int, ...] | None = None  # that of its first picture
 
@@ -30,12 +39,17 @@ class Game:
         self.env = env
         self.possible_agents: Sequence[Hashable] = list(env.possible_agents)
 
+    @cached_property
+    def _reset(self) -> Callable[[int | None], Any]:
+        return resetter(self.env)
+
     def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
         if not (callable(self.env.observation_space) and callable(self.env.action_space)):
             raise BadOutputError(
                 "In PettingZoo, observation_space and action_space are methods that take an agent."
             )
-        return self.env.observation_space(agent), self.env.action_space(agent)
+        sees, acts = self.env.observation_space(agent), self.env.action_space(agent)
+        return as_gymnasium(sees), as_gymnasium(acts)
 
     def shows_clock(self) -> bool:
         env = self.env
@@ -49,10 +63,14 @@ class Game:
         return getattr(self.env, "agents", self.possible_agents)
 
     def reset(self, seed: int | None) -> Sequence[ByAgent]:
-        return _dictionaries("reset", self.env.reset(seed=seed), RESET)
+        return _dictionaries("reset", self._reset(seed), RESET)
 
     def step(self, actions: ByAgent) -> Sequence[ByAgent]:
         return _dictionaries("step", self.env.step(actions), STEP)
+
+    def last_look(self, agent: Hashable) -> tuple[Any, Any] | None:
+        """Its observation and info at a time limit, if the last step did not give them."""
+        return None
 
     def state(self) -> Any:
         return self.env.state()
@@ -66,9 +84,10 @@ class Game:
     def frame(self) -> Array | None:
         """Its picture, if it draws any."""
         modes, picture = getattr(self.env, "metadata", {}).get("render_modes"), None
-        if not modes or "rgb_array" in modes:
+        if hasattr(self.env, "render") and (not modes or "rgb_array" in modes):
+            by_mode = accepts(self.env.render, "mode", by_name_only=True)  # as in `gym`
             with suppress(NotImplementedError):
-                picture = self.env.render()
+                picture = self.env.render(mode="rgb_array") if by_mode else self.env.render()
         if picture is None and self.frame_shape is None:
             return None
         frame = np.asarray(picture)
@@ -81,58 +100,26 @@ class Game:
         return frame
 
 
-class TurnBased(Game):
-    """A PettingZoo AEC environment. A step is one move, and the others' actions are not used."""
-
-    takes_turns = True
-
-    def reset(self, seed: int | None) -> Sequence[ByAgent]:
-        self.env.reset(seed=seed)
-        return self._next_turn(), self.env.infos
-
-    def step(self, actions: ByAgent) -> Sequence[ByAgent]:
-        env = self.env
-        env.step(actions[env.agent_selection])
-        # These are copied, as an agent that has finished is about to be taken out of them.
-        outcome = [dict(x) for x in (env.rewards, env.terminations, env.truncations, env.infos)]
-        return self._next_turn(), *outcome
-
-    def _next_turn(self) -> ByAgent:
-        """Step past the agents that have finished, to the observation of the one that moves."""
-        env = self.env
-        for _ in range(len(env.agents) + 1):
-            live = [x for x in env.agents if not (env.terminations[x] or env.truncations[x])]
-            if not live:
-                return {}
-            if env.agent_selection in live:
-                if (observation := env.observe(env.agent_selection)) is None:
-                    raise BadOutputError(f"observe({env.agent_selection!r}) gave None in its turn.")
-                return {env.agent_selection: observation}
-            env.step(None)
-        raise BadOutputError(
-            f"'{env.agent_selection}' has finished, but step(None) does not pass its turn on."
-            " The environment's step should call self._was_dead_step(action)."
-        )
-
-
 class OneAgent(Game):
-    """A Gymnasium environment."""
+    """A Gymnasium environment, or a class with `reset`, `step` and the two spaces."""
+
+    lists_agents = False
 
     def __init__(self, env: Any) -> None:
         self.env = env
         self.possible_agents = ["agent_0"]
         # This method is how sb3-contrib asks for masks.
-        masks = env.has_wrapper_attr("action_masks") and env.get_wrapper_attr("action_masks")
+        masks = self._attribute("action_masks")
         self.masks = masks if callable(masks) else None
 
     def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
-        return self.env.observation_space, self.env.action_space
+        return as_gymnasium(self.env.observation_space), as_gymnasium(self.env.action_space)
 
     def agents(self) -> Sequence[Hashable]:
         return self.possible_agents
 
     def reset(self, seed: int | None) -> Sequence[ByAgent]:
-        observation, info = _parts("reset", self.env.reset(seed=seed), RESET)
+        observation, info = _parts("reset", self._reset(seed), RESET)
         return {"agent_0": observation}, {"agent_0": self._with_mask(info)}
 
     def step(self, actions: ByAgent) -> Sequence[ByAgent]:
@@ -142,7 +129,11 @@ class OneAgent(Game):
         return [{"agent_0": part} for part in (*parts, info)]
 
     def state(self) -> Any:
-        return self.env.get_wrapper_attr("state")()
+        return self._attribute("state")()
+
+    def _attribute(self, name: str) -> Any:
+        """From the outermost layer that has it, or None."""
+        return next((getattr(x, name) for x in layers(self.env) if hasattr(x, name)), None)
 
     def _with_mask(self, info: Any) -> Any:
         return {MASK: self.masks(), **(info or {})} if self.masks else info
@@ -153,15 +144,19 @@ class AgentTuple(OneAgent):
 
     def __init__(self, env: Any) -> None:
         self.env = env
+        self.sees, self.acts = super().spaces(None)
         self.possible_agents = [f"agent_{index}" for index in range(len(env.action_space))]
+        self.inner = layers(env)[-1]
+        packages = [kind.__module__.partition(".")[0] for kind in type(self.inner).__mro__]
+        self.is_cut_short = next((CUT_SHORT[x] for x in packages if x in CUT_SHORT), None)
         self.actions: dict[Hashable, Any] = {}
 
     def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
         index = self.possible_agents.index(agent)
-        return self.env.observation_space[index], self.env.action_space[index]
+        return self.sees[index], self.acts[index]  # type: ignore[index]
 
     def reset(self, seed: int | None) -> Sequence[ByAgent]:
-        observations, info = _parts("reset", self.env.reset(seed=seed), RESET)
+        observations, info = _parts("reset", self._reset(seed), RESET)
         self.actions = dict.fromkeys(self.possible_agents)
         return self._each("observations", observations), self._infos(info)
 
@@ -169,6 +164,8 @@ class AgentTuple(OneAgent):
         self.actions.update(actions)  # the tuple is always whole: a finished agent repeats its last
         outcome = self.env.step(tuple(self.actions.values()))
         observations, rewards, terminated, truncated, info = _parts("step", outcome, STEP)
+        if self.is_cut_short and np.all(terminated) and self.is_cut_short(self.inner):
+            terminated, truncated = False, True
         self.one_reward = _is_single(rewards)
         return (
             self._each("observations", observations),
@@ -205,7 +202,7 @@ def close_games(games: list[Game], tell: Callable[[str], None]) -> None:
     """Close them all, even if one fails to: each may hold a simulator."""
     while games:
         try:
-            games.pop().env.close()
+            getattr(games.pop().env, "close", lambda: None)()
         except Exception as error:
             tell(f"The environment's close() raised {describe(error)}")
 
@@ -215,6 +212,10 @@ def _is_single(value: Any) -> bool:
 
 
 def _parts(method: str, outcome: Any, names: tuple[str, ...]) -> Sequence[Any]:
+    if method == "reset":
+        outcome = with_infos(outcome)
+    elif type(outcome) is not tuple or len(outcome) != len(names):
+        outcome = with_truncations(outcome)
     if not (isinstance(outcome, (list, tuple)) and len(outcome) == len(names)):
         raise BadOutputError(
             f"The environment's {method}() should return ({', '.join(names)}), not {outcome!r:.80}."

@@ -16,11 +16,16 @@ from marl.envs.generators import PrivateGenerators
 
 def adapt(settings: ForeignSettings, worlds: int, purpose: Purpose) -> Environment:
     tell = partial(notice_once, settings)
-    env: Environment
+    env: Copies | Workers
     if settings.workers and purpose != "draw":
         env = Workers(partial(make_copies, settings), settings.workers, worlds, tell)
     else:
         env = make_copies(settings, worlds, tell, drawn=purpose == "draw")
+    if purpose != "train" and env.in_step and worlds > 1:
+        env.close()
+        return adapt(settings, 1, purpose)
+    if purpose != "train" and env.flaw:
+        tell(env.flaw)
     env.privileged_is_read = purpose == "train"
     return env
 

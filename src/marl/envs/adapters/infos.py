@@ -10,7 +10,8 @@ import numpy as np
 from marl.envs.adapters.games import MASK
 
 # The names of marl's own metrics and columns, and the two that `numpy.savez` takes for itself.
-RESERVED = {"return", "team_return", "agent_return", "length", "episode", "file", "allow_pickle"}
+RESERVED = {"return", "team_return", "agent_return", "learner_return", "length", "episode"}
+RESERVED |= {"file", "allow_pickle"}
 
 
 def info_metrics(by_group: Mapping[str, Sequence[Any]]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """One agent in one copy of an outside environment, and the reading of what it is given."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -16,8 +16,15 @@ from marl.envs.failures import BadOutputError
 
 
 class Seat:
-    def __init__(self, agent: Hashable, layout: Layout, observation: Array, mask: Array) -> None:
-        self.agent, self.layout = agent, layout
+    def __init__(
+        self,
+        agent: Hashable,
+        layout: Layout,
+        observation: Array,
+        mask: Array,
+        tell: Callable[[str], None],
+    ) -> None:
+        self.agent, self.layout, self.tell = agent, layout, tell
         self.observation, self.mask = observation, mask  # its rows of the group's arrays
         # An array of this shape is copied as it is, which is the usual case and the fastest.
         self.flat = observation.shape if isinstance(layout.observation_space, spaces.Box) else None
@@ -28,6 +35,7 @@ class Seat:
         self.playing = False
         self.finished = False  # it has played in this episode, and is out of it
         self.lingers = False  # it has finished, but the environment has not stopped listing it
+        self.respawns = False  # in some episode it has begun again without leaving the list
         self.waiting = False  # it was given no new observation
         self.info: Any = None  # its latest
 
@@ -81,12 +89,21 @@ class Seat:
         shown = " ".join(f"{value!r:.80}".split())
         return BadOutputError(f"The {what} of '{agent_name(self.agent)}' is {shown}: {reason}.")
 
+    def _beyond(self) -> None:
+        self.tell(
+            f"'{agent_name(self.agent)}' observed a whole number above its space's largest. The"
+            " policy sees that as a last flag of 2, 3 and so on. Widen the space, so that"
+            " gymnasium.spaces.flatten gives the same when you use the policy."
+        )
+
     def _flatten(self, observation: Any) -> Array:
         space = self.layout.observation_space
         # PettingZoo's tutorial wraps an observation with its mask, and declares the inner space.
         wrapped = isinstance(observation, Mapping) and not isinstance(space, spaces.Dict)
         try:
-            return flatten(space, observation["observation"] if wrapped else observation)
+            return flatten(
+                space, observation["observation"] if wrapped else observation, self._beyond
+            )
         except (TypeError, ValueError, KeyError) as error:
             reason = error if isinstance(error, ValueError) else f"it does not fit {space}"
             raise self.error("observation", observation, reason) from error

@@ -34,10 +34,9 @@ class ForeignSettings(EnvSettings):
     1,000 in Gymnasium's own environments, and never less than their `max_episode_steps`."""
     action_limit: float | None = Field(None, gt=0, le=1e30)
     """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
-    action_masks: Literal["auto", "always", "at_reset"] = "auto"
-    """Which policies take action masks: those given one in 100 trial steps, all that choose among
-    whole numbers, or those given one at the first reset. The environment's masks are obeyed
-    either way."""
+    action_masks: Literal["auto", "always"] = "auto"
+    """Masks are always obeyed. An exported file requires one if the environment gave one in 100
+    trial steps, or `always`, which skips those steps. Otherwise that input is optional."""
     team_reward: bool = False
     """Pay every agent the sum of all agents' rewards."""
     groups: dict[GroupName, Members] = Field(default_factory=dict)
@@ -70,7 +69,7 @@ class PettingZooSettings(ForeignSettings):
     `package.module:Class`."""
 
     def outside_code(self) -> str | None:
-        return None if re.fullmatch(SHIPPED, self.id) else self.id.partition(":")[0]
+        return None if re.fullmatch(SHIPPED, self.id) else self.id
 
     def outside_packages(self) -> list[str]:
         if "/" in self.id and ":" not in self.id:
@@ -88,7 +87,7 @@ class GymnasiumSettings(ForeignSettings):
     def outside_code(self) -> str | None:
         module, _, name = self.id.rpartition(":")
         is_shipped = module in FORAGING and re.fullmatch(r"[\w-]+-v\d+", name)
-        return None if is_shipped or not module else self.id.partition(":")[0]
+        return None if is_shipped or not module else self.id
 
     def outside_packages(self) -> list[str]:
         return sorted({"gymnasium", _top_module(self.id)}) if ":" in self.id else ["gymnasium"]

@@ -1,7 +1,7 @@
 """A trial of one copy of an outside environment, for what its spaces do not declare.
 
-It finds action masks, the size of the state and the global generators in use. And whatever cannot
-be read is refused before a run begins.
+It finds action masks, the size of the state, the global generators in use and what one episode
+leaves to the next. And whatever cannot be read is refused before a run begins.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from marl.core.errors import UserError, blaming
+from marl.envs.adapters.carryover import find_carryover
 from marl.envs.adapters.copies import Copies, Plan
 from marl.envs.adapters.foreign import make_game
 from marl.envs.adapters.games import Game, close_games
@@ -26,43 +27,43 @@ WIDE_BOUND = 1e6
 
 def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
     generators = PrivateGenerators(loaded_kinds(), UNLIKELY_SEED)
-    with generators:
-        game = make_game(settings, drawn=False)
-        try:
-            with blaming(f"The environment '{settings.id}'"):
-                plan = _try_out(settings, game)
-        except BadOutputError as error:
-            raise UserError(f"Cannot use '{settings.id}'. {error}") from error
-        finally:
-            close_games([game], tell)
+    games: list[Game] = []
+    try:
+        with generators, blaming(f"The environment '{settings.id}'"):
+            games.append(game := make_game(settings, drawn=False))
+            plan = _try_out(settings, game)
+        plan = replace(plan, generators=frozenset(generators.used_since(UNLIKELY_SEED)))
+        with generators, blaming(f"The environment '{settings.id}'"):
+            plan = find_carryover(settings, plan, game, tell)
+    except BadOutputError as error:
+        raise UserError(f"Cannot use '{settings.id}'. {error}") from error
+    finally:
+        with generators:
+            close_games(games, tell)
     for doubt in _doubts(settings, game, plan):
         tell(doubt)
-    return replace(plan, generators=frozenset(generators.used_since(UNLIKELY_SEED)))
+    return plan
 
 
 def _try_out(settings: ForeignSettings, game: Game) -> Plan:
     _, infos = game.reset(0)
     layouts = {x: Layout.of(game, x, infos.get(x), settings) for x in game.possible_agents}
     state_size = _state_size(game)
-    # For the trial, every group that could be given masks has room for them.
     teams = {
-        name: Team(tuple(agents), layouts[agents[0]], masked=bool(layouts[agents[0]].form.counts))
+        name: Team(tuple(agents), layouts[agents[0]])
         for name, agents in find_groups(layouts, settings.groups, game.takes_turns).items()
     }
     trial = Copies(settings, Plan(teams), [game], tell=lambda _: None)
-    known = {
+    unknown = [
         name
         for name, team in teams.items()
-        if game.takes_turns
-        or settings.action_masks == "always"
-        or any(layouts[agent].mask_in for agent in team.agents)
-    }
-    unknown = [name for name, team in teams.items() if team.masked and name not in known]
-    searching = unknown and settings.action_masks == "auto"
-    _play(trial, TRIAL_STEPS if searching else 1)
+        if team.layout.form.counts and settings.action_masks == "auto" and not game.takes_turns
+        if not any(layouts[agent].mask_in for agent in team.agents)
+    ]
+    _play(trial, TRIAL_STEPS if unknown else 1)
     for name in unknown:
-        found = searching and any(seat.was_masked for seat in trial.seats[name][0])
-        teams[name] = replace(teams[name], masked=bool(found))
+        found = any(seat.was_masked for seat in trial.seats[name][0])
+        teams[name] = replace(teams[name], shows_masks=found)
     return Plan(teams, state_size)
 
 
@@ -70,14 +71,7 @@ def _play(trial: Copies, steps: int) -> None:
     generator = np.random.default_rng(0)
     trial.reset(np.zeros(1, np.uint64))
     for step in range(1, steps + 1):
-        actions = {}
-        for name, group in trial.groups.items():
-            draws = generator.random((1, group.size, group.action_size), np.float32)
-            if isinstance(space := group.action_space, spaces.Box):
-                actions[name] = space.low + draws * (space.high - space.low)
-            else:
-                actions[name] = (draws + trial.views[name].valid_actions).argmax(-1)
-        trial.step(actions)
+        trial.step(trial.random_actions(generator))
         if trial.done[0]:  # seeded, so that every trial of a run finds the same
             trial.reset(np.array([step], np.uint64))
 

@@ -51,10 +51,10 @@ class Team:
 
     agents: tuple[Hashable, ...]
     layout: Layout
-    masked: bool
+    shows_masks: bool = True  # it is known to be given some
 
     def group(self, state_size: int) -> Group:
-        layout, form = self.layout, replace(self.layout.form, masked=self.masked)
+        layout, form = self.layout, self.layout.form
         is_plain = (
             len(form.shape) == 1 if not form.counts else (form.shape, form.starts) == ((), (0,))
         )
@@ -63,8 +63,9 @@ class Team:
             layout.observation_size,
             policy_space(layout.action_space, form),
             privileged_size=state_size,
-            masks_actions=self.masked,
+            masks_actions=bool(form.counts),
             action_form=None if is_plain else form,
+            masks_optional=bool(form.counts) and not self.shows_masks,
         )
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from marl.core.errors import UserError
 from marl.core.processes import WorkerPool
 from marl.core.spaces import Array
+from marl.envs.adapters.copies import Copies
 from marl.envs.contract import Environment
 
 Tell: TypeAlias = Callable[[str], None]
-Make: TypeAlias = Callable[[int, Tell], Environment]  # from a number of worlds
+Make: TypeAlias = Callable[[int, Tell], Copies]  # from a number of worlds
 
 ADVICE = "With env.workers=0 the environment runs in the trainer's own process."
 
@@ -26,8 +27,8 @@ class Workers(Environment):
         self.shares = [slice(*x) for x in pairwise(worlds * i // count for i in range(count + 1))]
         arguments = [(make, share.stop - share.start) for share in self.shares]
         self.pool = WorkerPool(serve, arguments, "An environment's worker process", ADVICE)
-        (groups, self.shows_clock), *others = self.pool.greetings
-        if any(other != groups for other, _ in others):
+        (groups, self.shows_clock, self.flaw, self.in_step), *others = self.pool.greetings
+        if any(other != groups for other, *_ in others):
             self.close()
             raise UserError(
                 "The environment's copies differ in their agents, spaces or action masks."
@@ -68,7 +69,7 @@ def serve(pipe: Connection, make: Make, worlds: int) -> None:
     """Hold some copies, and answer each call with their arrays and notices."""
     notices: set[str] = set()
     with closing(make(worlds, notices.add)) as env:
-        pipe.send((env.groups, env.shows_clock))
+        pipe.send((env.groups, env.shows_clock, env.flaw, env.in_step))
         while True:
             method, argument, env.privileged_is_read = pipe.recv()
             getattr(env, method)(argument)

@@ -32,7 +32,7 @@ class Scorer:
         shaping = settings.shaping if training else ShapingSettings()
         if settings.advisor == "none" or settings.observation != "extended":
             shaping = shaping.model_copy(update={"advice_cost": 0.0})  # there is no advice
-        self.settings = as_record(settings, settings.reward, shaping, error_steps=scored_steps)
+        self.settings = as_record(settings, settings.reward, shaping, scored_steps=scored_steps)
         self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
         self.tallies = np.zeros((worlds, settings.targets), TALLY)
         self.earnings = np.zeros(self.anchors.shape)  # each vehicle's part of the team's reward
@@ -145,7 +145,7 @@ def score_targets(
                 )
             earnings[world, owner] += reward
 
-            if seas[world].step > rules.episode_steps - rules.error_steps:
+            if seas[world].step > rules.episode_steps - rules.scored_steps:
                 tally = tallies[world, index]
                 tally.error += error
                 tally.squared_error += error**2
@@ -258,15 +258,15 @@ def finish(
             for index in range(rules.targets):
                 tally = tallies[world, index]
                 error += tally.error
-                if tally.error <= rules.lost_error * rules.error_steps:
+                if tally.error <= rules.lost_error * rules.scored_steps:
                     held += 1
                     squared_error += tally.squared_error
                     bound += tally.bound
                     covered += tally.covered
-            outcome.error_m = error / (rules.targets * rules.error_steps)
+            outcome.error_m = error / (rules.targets * rules.scored_steps)
             outcome.lost = 1 - held / rules.targets
             outcome.success = held == rules.targets
-            samples = held * rules.error_steps  # with every target lost, these three are NaN
+            samples = held * rules.scored_steps  # with every target lost, these three are NaN
             outcome.rms_error_m = math.sqrt(squared_error / samples)
             outcome.bound_m = math.sqrt(bound / samples)
             outcome.coverage = covered / samples

@@ -72,13 +72,13 @@ class Player:
         while True:
             actions = self._demonstrate(self.expert) if self.expert else self._act()
             acted = self.view.active[0].tolist()
-            with blaming("The environment"):
-                env.step({self.group: actions[None]})
+            metrics = tally.step({self.group: actions[None]})
             report.steps += 1
-            metrics = tally.count_step()
             self._take_rewards(acted)
             due = env.done[0] or report.steps % self.settings.rollout == 0
-            if due and (losses := learn(self.trajectories, step)):
+            # An agent that has left may yet be paid, so its last decisions wait for the end.
+            ready = [x for x in self.trajectories if env.done[0] or not x.terminated]
+            if due and (losses := learn(ready, step)):
                 report.losses.append(losses)
             if env.done[0]:
                 report.metrics = {} if self.expert else metrics | report.valid_rates()
@@ -155,6 +155,8 @@ class Player:
             trajectory.earn(reward)
             if acted[agent]:
                 trajectory.terminated = ends[agent]
+                if ends[agent] and trajectory.decisions:
+                    trajectory.decisions[-1].final = True
 
 
 def serve(
