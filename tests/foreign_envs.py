@@ -317,15 +317,45 @@ class Simulated(Counter):
         apart = subprocess.Popen(sleep, start_new_session=fault != "exit")
         for pid in (subprocess.Popen(sleep).pid, apart.pid, forked.pid):
             (Path(folder) / str(pid)).touch()
-        self.steps = 0
+        self.steps, self.on_trial = 0, len(list(Path(folder).iterdir())) == 3
 
     def step(self, action):
-        if self.fault and not self.steps:  # the first step is the trial's, or else harmless
-            self.steps += 1
+        self.steps += 1
+        if self.fault and (self.on_trial or self.steps == 1):
             return self.count, 0.0, False, False, {}
         if self.fault == "hang":
             time.sleep(60)
         return super().step(action)
+
+
+class Levels(gymnasium.Env):
+    """Whatever the seed, each episode is the next level, which pays its number."""
+
+    observation_space, action_space, level = NUMBER, spaces.Discrete(2), 0
+
+    def reset(self, *, seed=None, options=None):
+        self.level += 1
+        return np.zeros(1), {}
+
+    def step(self, action):
+        return np.zeros(1), self.level, True, False, {}
+
+
+class LateMask(Levels):
+    """From step 120 of 130, action 0 may be forbidden."""
+
+    def __init__(self, late=True):
+        self.late = late
+
+    def reset(self, *, seed=None, options=None):
+        self.time, self.info = 0, {}
+        return np.zeros(1), {}
+
+    def step(self, action):
+        assert action or not self.info, "a masked action"
+        self.time += 1
+        self.info = {"action_mask": [0, 1]} if self.late and self.time >= 120 else {}
+        return np.zeros(1), 0, False, self.time == 130, self.info
 
 
 def timed_pendulum():

@@ -57,6 +57,16 @@ def held_and_stored(run):
         closing(kind(experiment, env, cpu, opened.read("last"))) as trainer,
     ):
         held = leaves(trainer.snapshot() | {"experience": trainer.experience()})
+    replay = stored["experience"]["learner"].get("replay")
+    table, width = (
+        "/experience/learner/replay/ring/table",
+        replay["ring"]["table"].shape[1] if replay else 0,
+    )
+    if width and len(held[table][0]) > width:  # it has gained columns for masks, which allow all
+        fields = trainer.learner.replay.ring.fields
+        masks = np.concatenate([np.r_[x] for name, (x, _) in fields.items() if "valid" in name])
+        assert (np.array(held[table])[:, masks] == 1).all()
+        held[table] = np.delete(held[table], masks, 1).tolist()
     stored = leaves({key: stored[key] for key in ("step", "policies", "learner", "experience")})
     if stored.get("/experience/worlds", True) is None:  # they cannot be saved, and so restart
         del stored["/experience/learner/replay/ages"]

@@ -1,4 +1,4 @@
-"""One-step games between two agents of one group, and a cue to match in any units."""
+"""Tiny games between two agents of one group, and a cue to match in any units."""
 
 from typing import Literal
 
@@ -75,3 +75,52 @@ class Cue(marl.Environment):
     def _show(self):
         self.cue = self.generator.uniform(-1, 1, (self.worlds, 1))
         self.view.observation[..., 0] = self.settings.centre + self.settings.spread * self.cue
+
+
+class Sacrifice(marl.Environment):
+    """Agent 0 may take 1, or leave. If it leaves it is paid 10, `delay` steps later."""
+
+    class Settings(marl.EnvSettings):
+        delay: int = 2
+
+    def __init__(self, settings, worlds, purpose):
+        super().__init__({"a": marl.Group(("a_0", "a_1"), 1, Discrete(2))}, worlds)
+        self.delay, self.times, self.view = settings.delay, np.zeros(worlds, int), self.views["a"]
+
+    def seed(self, seeds):
+        pass
+
+    def restart(self, which):
+        self.times[which] = self.view.observation[which] = 0
+        self.view.active[which] = True
+
+    def step(self, actions):
+        view, first = self.view, self.times == 0
+        view.active[first, 0] = actions["a"][first, 0] == 0
+        self.done[:] = self.times == self.delay
+        view.reward[:, 0] = np.where(view.active[:, 0], first, 10 * self.done)
+        view.terminated[:] = ~view.active | self.done[:, None]
+        self.times += 1
+        view.observation[:] = 1
+
+
+class Doorway(marl.Environment):
+    """Two agents that cannot be told apart earn 1 by choosing differently, or else by action 1."""
+
+    class Settings(marl.EnvSettings):
+        differ: bool = True
+
+    def __init__(self, settings, worlds, purpose):
+        super().__init__({"a": marl.Group(("a_0", "a_1"), 1, Discrete(2))}, worlds)
+        self.differ = settings.differ
+
+    def seed(self, seeds):
+        pass
+
+    def restart(self, which):
+        pass
+
+    def step(self, actions):
+        chosen = actions["a"]
+        self.views["a"].reward[:] = (chosen != chosen[:, ::-1]) if self.differ else chosen
+        self.views["a"].terminated[:] = self.done[:] = True

@@ -1,6 +1,9 @@
 import json
+import os
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,8 @@ import torch
 import yaml
 from PIL import Image
 from run_contents import files
+
+from marl.envs.registry import ENVIRONMENTS
 
 
 @pytest.fixture
@@ -154,3 +159,33 @@ def test_a_flag_takes_a_whole_number_as_a_setting_does(typed, status, cli, toy):
     done = cli("eval", toy, "--policy", "random", "--episodes", typed, "--seed", "1e2")
     assert done.status == status
     assert done.out.startswith("10 episodes") or "not a whole number" in done.err
+
+
+@pytest.mark.parametrize("command", [["eval", "a.yaml"], ["eval", "spread", "--env", "a.yaml"]])
+def test_overrides_can_mend_a_config_before_it_is_checked(cli, command):
+    Path("a.yaml").write_text("env: {name: simple_spread, agents: 0}")
+    assert cli(*command, "--policy", "random", "--episodes", 2).status == 2
+    assert cli(*command, "env.agents=2", "--policy", "random", "--episodes", 2).status == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere files' names are always Unicode")
+def test_a_name_outside_ascii_in_an_ascii_locale(tmp_path):
+    (tmp_path / "a.yaml").write_bytes("extends: spread\nname: Zoë".encode())
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    shown, trained = (
+        subprocess.run(
+            [sys.executable, "-m", "marl", verb, "a.yaml", "train.steps=1"],
+            cwd=tmp_path,
+            env=locale,
+            capture_output=True,
+        )
+        for verb in ("config", "train")
+    )
+    assert shown.stdout.startswith("name: Zoë\n".encode())
+    assert (trained.returncode, b"PYTHONUTF8=1" in trained.stderr) == (2, True)
+
+
+def test_each_environments_script_has_its_own_description(cli):
+    listed = cli("list").out
+    for name in ENVIRONMENTS.entries:
+        assert all(x in listed for x in ENVIRONMENTS.settings(name).scripted_policies.values())

@@ -194,3 +194,30 @@ def test_a_class_that_cannot_be_imported_says_why(code, message, tmp_path, monke
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(UserError, match=message):
         load_experiment("spread", [f"algorithm.name=own{len(code)}:Minmix"])
+
+
+OUTSIDE = "env: {name: gymnasium, id: a, options: {%s}}"
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [
+        ("None", None),
+        ("'None'", "None"),
+        ("[1, None]", [1, None]),
+        ("none", "none"),
+        ("'inf'", "inf"),
+    ],
+)
+def test_pythons_none_is_null_in_a_file_and_in_an_override(typed, value, tmp_path):
+    (path := tmp_path / "a.yaml").write_text(OUTSIDE % f"x: {typed}")
+    experiment = load_experiment(path, [f"env.options.y={typed}", "eval.group=None"])
+    assert (experiment.env.options, experiment.eval.group) == ({"x": value, "y": value}, None)
+    path.write_text(to_yaml(experiment))
+    assert load_experiment(path) == experiment
+
+
+@pytest.mark.parametrize("typed", ["(3, 4)", "(3,)", "inf", "-inf"])
+def test_an_option_that_only_python_would_read_as_a_value_is_refused(typed):
+    with pytest.raises(UserError, match=r"env\.options\.size: YAML reads .* as text"):
+        load_experiment("pendulum", [f"env.options.size={typed}"])

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -80,11 +81,11 @@ def test_a_large_constant_feature_does_not_change_the_actions():
 @pytest.mark.parametrize(
     ("space", "form", "low", "high"),
     [
-        (Discrete(3), ActionForm((), (3,), (5,), masked=True), 5, 7),
-        (Discrete(6), ActionForm((2,), (3, 2), (-1, 10), masked=True), [-1, 10], [1, 11]),
+        (Discrete(3), ActionForm((), (3,), (5,)), 5, 7),
+        (Discrete(6), ActionForm((2,), (3, 2), (-1, 10)), [-1, 10], [1, 11]),
         (
             Box(-1, 1, (21,)),
-            ActionForm((3,), (9, 4, 8), (0, 0, 0), masked=True, scored=True),
+            ActionForm((3,), (9, 4, 8), (0, 0, 0), scored=True),
             [0, 0, 0],
             [8, 3, 7],
         ),
@@ -93,16 +94,27 @@ def test_a_large_constant_feature_does_not_change_the_actions():
     ids=["start", "combinations", "scores", "shaped"],
 )
 def test_the_action_is_as_the_environment_takes_it(space, form, low, high):
-    group = Group(("a",), 4, space, masks_actions=isinstance(space, Discrete), action_form=form)
+    group = Group(("a",), 4, space, masks_actions=bool(form.counts), action_form=form)
     policy, generator = Policy(group, Architecture((8,))).eval(), np.random.default_rng(0)
     inputs = {"observation": np.float32(generator.normal(size=(9, 1, 4)))}
-    if form.masked:  # allow only the last choice of each number
+    if form.counts:  # allow only the last choice of each number
         last = np.isin(np.arange(form.mask_size), np.cumsum(form.counts) - 1)
         inputs["valid_actions"] = np.tile(last, (9, 1, 1))
     actions = run_file(policy, **inputs)
     assert describe_action(group) == {"shape": list(form.shape), "low": low, "high": high}
     assert actions.shape == (9, 1, *form.shape)
-    assert ((actions == high) if form.masked else (actions > low) & (actions < high)).all()
+    assert ((actions == high) if form.counts else (actions > low) & (actions < high)).all()
+
+
+@pytest.mark.parametrize("name", ["mappo", "a3c"])
+@pytest.mark.parametrize("late", [False, True])
+def test_the_file_takes_masks_if_training_met_one_however_late(cli, name, late):
+    Path("a.yaml").write_text("env: {name: gymnasium, id: 'foreign_envs:LateMask', worlds: 1}")
+    brief = [f"env.options.late={late}", "train.steps=130", "eval={every: 130, episodes: 1}"]
+    marl.train("a.yaml", [*brief, f"algorithm.name={name}"], out="run")
+    assert cli("export", "run", "--trust").status == 0
+    inputs = [x.name for x in onnxruntime.InferenceSession("policy.onnx").get_inputs()]
+    assert inputs == ["observation", "valid_actions"][: 1 + late]
 
 
 def test_the_file_states_its_action_and_has_the_documented_opset(cli):

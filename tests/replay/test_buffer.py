@@ -20,7 +20,7 @@ WORLDS, GAMMA = 3, 0.5
 
 
 def fill(replay, times, seed):
-    """Play random episodes in which agent b may leave early. Returns steps[row number]."""
+    """Play random episodes in which agent b may leave or begin again. Gives steps[row number]."""
     random, view = np.random.default_rng(seed), View(GROUP, WORLDS)
     steps, ages = [], np.zeros(WORLDS, int)
     view.observation[:] = random.normal(size=view.observation.shape)
@@ -34,7 +34,8 @@ def fill(replay, times, seed):
         done = random.random(WORLDS) < 0.12
         view.terminated[:] = (done & (random.random(WORLDS) < 0.5))[:, None]
         view.terminated[:, 1] |= random.random(WORLDS) < 0.05
-        view.active &= ~view.terminated
+        view.terminated |= ~active
+        view.active &= ~view.terminated | (active & (random.random((WORLDS, 1)) < 0.3))
         replay.record_outcome({"g": view}, {"g": view.reward}, done)
         steps += [
             SimpleNamespace(
@@ -52,6 +53,11 @@ def fill(replay, times, seed):
         ]
         ages = np.where(done, 0, ages + 1)
         view.observation[done], view.active[done] = random.normal(), True
+    for row, step in enumerate(steps):  # what b is paid while it is out belongs to its last step
+        back = next(k for k in range(step.age + 1) if steps[row - k * WORLDS].active[1])
+        if back:
+            steps[row - back * WORLDS].reward[1] += GAMMA**back * step.reward[1]
+            step.reward[1] = 0
     return steps
 
 
@@ -60,7 +66,8 @@ def last_row(steps, row, n_step):
         following = row + WORLDS
         if steps[row].done or following >= len(steps):
             break
-        if (steps[following].active != steps[row].active).any():
+        ended = steps[row].terminated & steps[row].active
+        if ended.any() or (steps[following].active != steps[row].active).any():
             break
         row = following
     return row

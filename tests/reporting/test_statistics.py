@@ -67,6 +67,6 @@ def test_only_methods_with_every_task_are_aggregated_and_tasks_weigh_the_same():
     scores = {"a": [[0, 1], [1, 1]], "b": [[0, 0], [1, None]], "c": [[1, None]]}
     overall = aggregate(study_of(scores))
     assert {name: x.shape for name, x in overall.scores.items()} == {"a": (2, 2), "b": (1, 2)}
-    assert "c is left out" in overall.notes[2]
+    assert "c is left out" in overall.notes[1]
     assert overall.improvements["a", "b"] == {"value": (0.75 + 1) / 2, "ci95": [None, None]}
     assert aggregate(study_of({"a": scores["a"], "c": scores["c"]})) is None

@@ -1,14 +1,28 @@
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 from run_contents import checkpoint
+from toys import CPU
 
 import marl
+from marl.config.load import validate
+from marl.core.spaces import Group
+from marl.envs.registry import make_environment
+from marl.replay.buffer import BatchLayout, Replay
+from marl.replay.settings import ReplaySettings
 from marl.runs.checkpoint import read_checkpoint, write_checkpoint
 from marl.runs.folder import Run
-from marl.runs.migrations import CHECKPOINT_STEPS, CONFIG_STEPS, FORMAT, migrate_config
+from marl.runs.migrations import (
+    CHECKPOINT_STEPS,
+    CONFIG_STEPS,
+    FORMAT,
+    migrate_config,
+    with_mask_columns,
+)
 
 STORED = Path(__file__).parents[1] / "release/runs/maddpg-pettingzoo"
 
@@ -80,3 +94,46 @@ def test_state_may_grow_and_a_changed_shape_is_named(toy, tmp_path):
     write_checkpoint(run.checkpoint_path("last"), tree)
     with pytest.raises(marl.UserError, match=r"env/cue was \(3,\), and is \(8,\)"):
         marl.resume(run.path, ["train.steps=176"], trust=True)
+
+
+@pytest.mark.parametrize("had", [[], ["red"], ["blue"]])
+def test_replay_gains_mask_columns_for_just_the_groups_that_lacked_them(had):
+    """Both groups show masks today, and the widths alone cannot tell which one did before."""
+
+    def table(masked):
+        groups = {
+            x: Group((x,), 2, Discrete(3), masks_actions=x in masked) for x in ("red", "blue")
+        }
+        layouts = {name: BatchLayout(group, 0.9) for name, group in groups.items()}
+        ring = Replay(ReplaySettings(capacity=4, prioritized=False), layouts, 4, CPU).ring
+        for name, staged in ring.staged.items():
+            staged[:] = 1 if name.endswith(("valid_actions", "continues", "active")) else 0.5
+            if name.endswith("valid_actions") and name.partition("/")[0] in had:
+                staged[..., 0] = 0
+        ring.append()
+        return ring.table.numpy(), ring.fields, groups
+
+    today, fields, groups = table(["red", "blue"])
+    np.testing.assert_array_equal(with_mask_columns(table(had)[0], fields, groups)[:4], today)
+
+
+def test_the_window_changes_other_estimators_observations_only_in_an_old_run():
+    def seen(values):
+        with closing(make_environment(validate({"name": "x", **values}).env, 4, "train")) as env:
+            env.reset(np.arange(4, dtype=np.uint64))
+            for _ in range(3):
+                env.step({name: np.ones((4, 1, 1), np.float32) for name in env.groups})
+            return next(iter(env.views.values())).observation
+
+    short = {"env": {"name": "tracking", "filter": {"window": 6}}}
+    usual, old = seen({"env": {"name": "tracking"}}), seen(migrate_config(short, 2))
+    np.testing.assert_array_equal(seen(short), usual)
+    np.testing.assert_allclose(old[old != usual], usual[old != usual] * 30 / 6, rtol=1e-6)
+    assert (old != usual).any()
+
+
+def test_the_text_none_in_a_stored_config_stays_text(tmp_path):
+    run = Run(shutil.copytree(STORED, tmp_path / "run"))
+    text = run.config_path.read_text().replace("options: {}", "options: {word: None}")
+    run.config_path.write_text(text)
+    assert run.experiment().env.options["word"] == "None"

@@ -71,3 +71,9 @@ def test_presets_far_apart_are_named_after_their_configs():
     presets = ["tracking-static", "tracking-fleet"]
     experiments = [load_experiment(x, ["algorithm.name=matd3"]) for x in presets]
     assert names(("", x) for x in experiments) == [f"{x} | MATD3" for x in presets]
+
+
+def test_runs_that_stored_no_method_are_named_alike_on_every_task(swept):
+    grid = "env.options.N=2,3", "algorithm.name=masac,matd3", "algorithm.gamma=auto,0.5"
+    methods = ["MASAC", "MASAC, gamma=0.5", "MATD3", "MATD3, gamma=0.5"]
+    assert [x.split(" | ")[1] for x in swept(MPE, *grid, labels=False)] == methods * 2

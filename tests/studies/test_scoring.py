@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 import marl
 from marl.evaluation.score import Episodes
+from marl.runs.metrics import read_metrics
 from marl.studies.index import add_labels
 from marl.studies.scoring import errors_against_time, score_study
 
@@ -149,3 +151,46 @@ def test_an_episode_that_has_ended_leaves_the_error_curve():
     }
     errors = errors_against_time(Episodes({}, scenes, steps=np.array([1, 2, 2])))
     np.testing.assert_allclose(errors, [[0, 30, 60], [3, 4, 6]])
+
+
+BRIEF = ["train.steps=16", "env.worlds=4", "eval.episodes=4", "log.progress=false"]
+
+
+def test_scripted_rivals_returns_rank_no_method(cli):
+    for name in ("masac", "matd3"):
+        marl.train("tag", [*BRIEF, f"algorithm.name={name}"], out=f"tag/{name}")
+        marl.train("spread", [*BRIEF, f"algorithm.name={name}"], out=f"spread/{name}")
+    assert "Ranked by return/adversary" in cli("report", "tag").err
+    study = json.loads(cli("report", "tag", "spread", "--json").out)
+    assert study["aggregate"]["metric"] == "learner_return"
+    for variant in study["variants"]:
+        own = "return/adversary" if "tag" in variant["task"] else "return"
+        assert variant["metrics"]["learner_return"] == variant["metrics"][own]
+
+
+def test_several_learning_groups_beside_a_script_are_ranked_together(tmp_path):
+    env = ["env.name=simple_world_comm", "groups.agent.policy=random", "eval.every=16"]
+    (path := tmp_path / "a.yaml").write_text("name: a")
+    result = marl.train(path, [*BRIEF, *env], out=tmp_path / "run")
+    row = read_metrics(result.path)[-1]
+    own = (row["eval/return/leadadversary"] + 3 * row["eval/return/adversary"]) / 4
+    assert result.best_score == row["eval/learner_return"] == pytest.approx(own)
+
+
+def test_a_method_has_one_name_on_every_task_and_an_omission_is_told(cli):
+    """Each task's config has tuning of its own, which names no method."""
+    Path("a.yaml").write_text("env: {name: simple_spread}\nalgorithm: {gamma: 0.8, tau: 0.5}")
+    Path("b.yaml").write_text("env: {name: simple}\nalgorithm: {gamma: 0.7, n_step: 2}")
+    many = ["algorithm={gamma: 0.5, tau: 0.1, n_step: 4, batch_size: 8}"]
+    methods = [[], ["algorithm.name=matd3"], ["algorithm.gamma=0.9"], many]
+    for task, index in itertools.product("ab", range(len(methods))):
+        marl.train(f"{task}.yaml", [*BRIEF, *methods[index]], out=f"runs/{task}{index}")
+    marl.train("a.yaml", [*BRIEF, "algorithm.name=maddpg"], out="runs/alone")
+    done = cli("report", "runs", "--json")
+    assert list(json.loads(done.out)["aggregate"]["methods"]) == [
+        "MASAC",
+        "MATD3",
+        "MASAC, gamma=0.9",
+        "MASAC, batch_size=8, gamma=0.5, n_step=4, tau=0.1",
+    ]
+    assert "MADDPG is left out of the figures across tasks" in done.err

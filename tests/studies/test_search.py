@@ -174,3 +174,32 @@ def test_the_winners_config_trains_the_winners_run(search):
     finish(start("train", "out/best.yaml", "--out", "again"))
     [winner] = Path("out").glob("trial=*")
     assert outcome(winner) == outcome(Path("again"))
+
+
+@pytest.mark.parametrize(
+    ("groups", "outcome"),
+    [("groups: {rival: {policy: random}}", "ranked"), ("", "returns cancel")],
+)
+def test_a_rivals_return_never_ranks_the_trials(groups, outcome, cli, toy, monkeypatch):
+    """The rival wins more than the learner loses, or just as much."""
+
+    def train(experiment, run, stop):
+        own = 10 - abs(math.log10(experiment.algorithm.actor_lr) + 2)
+        rival = -own * (3 if groups else 1)
+        pretend_trained(experiment, run, 480)
+        (run.path / "metrics.csv").write_text(
+            "step,eval/return,eval/return/team,eval/return/rival\n"
+            f"480,{(own + rival) / 2},{own},{rival}\n"
+        )
+        return 0
+
+    monkeypatch.setattr(launch, "train_here", train)
+    Path("s.yaml").write_text(SEARCH.format(trials=6, more="") + groups)
+    done = cli("sweep", "s.yaml", "--out", "out", "--jobs", 1)
+    if outcome != "ranked":
+        assert (done.status, outcome in done.err) == (2, True)
+        return
+    rows = csv.DictReader(Path("out/search/trials.csv").read_text().splitlines())
+    rates = [float(row["algorithm.actor_lr"]) for row in rows]
+    best = min(rates, key=lambda rate: abs(math.log10(rate) + 2))
+    assert load_experiment("out/best.yaml").algorithm.actor_lr == best

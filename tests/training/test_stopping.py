@@ -66,10 +66,11 @@ def fail():
 @pytest.mark.parametrize(("call", "step"), [(7, 320), (12, 480)], ids=["midway", "the last"])
 @pytest.mark.parametrize(("event", "error"), [(hang, Interrupted), (fail, marl.RunError)])
 def test_an_evaluation_that_is_cut_short_is_made_up(event, error, call, step, once, toy, tmp_path):
-    whole, run = marl.train(toy, MATCH, out=tmp_path / "whole").path, tmp_path / "run"
+    overrides = [*MATCH, "eval.sample=false"]  # so that every evaluation makes as many calls
+    whole, run = marl.train(toy, overrides, out=tmp_path / "whole").path, tmp_path / "run"
     once("step", "evaluate", call, event)
     with pytest.raises(error, match=f"saved at step {step}. To go on: marl resume"):
-        marl.train(toy, MATCH, out=run)
+        marl.train(toy, overrides, out=run)
     assert checkpoint(run)["step"] == step
     assert not Run(run).finished(step)
     assert marl.resume(run, trust=True).finished

@@ -37,7 +37,7 @@ class Group:
     privileged_size: int = 0
     masks_actions: bool = False
     action_form: ActionForm | None = None  # set by the adapters, if their action needs decoding
-    masks_optional: bool = False  # masks are obeyed, though none has been seen so far
+    masks_unseen: bool = False  # masks are obeyed, though none has been seen so far
 
     @property
     def size(self) -> int:

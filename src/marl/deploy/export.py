@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -39,7 +40,7 @@ class Graph(nn.Module):
         inputs = {"observation": torch.zeros(*rows, group.observation_size)}
         if memory_size:
             inputs["memory"] = torch.zeros(*rows, memory_size)
-        if group.mask_size:
+        if group.mask_size and not group.masks_unseen:
             inputs["valid_actions"] = torch.ones(*rows, group.mask_size, dtype=torch.bool)
         return inputs
 
@@ -67,7 +68,9 @@ def export(
     group = choose_group("--group", group, policies)
     with closing(make_environment(settings, 1, "evaluate")) as env:
         check_groups("--group", [group], env)
-    policy = restore_policy(policies[group], env.groups[group], sample)
+    saved, own = policies[group], env.groups[group]
+    own = replace(own, masks_unseen=own.masks_unseen and not saved.get("masked"))
+    policy = restore_policy(saved, own, sample)
     notes = {"action": describe_action(policy.group), "sample": policy.samples}
     write_model(to_onnx(policy), settings, {k: json.dumps(x) for k, x in notes.items()}, out)
 
@@ -84,8 +87,6 @@ def describe_action(group: Group) -> dict[str, Any]:
 
 
 def to_onnx(policy: Policy) -> "ModelProto":
-    from onnx.numpy_helper import from_array
-
     graph = Graph(policy).eval()
     inputs = graph.examples()
     with _quietly():
@@ -99,9 +100,6 @@ def to_onnx(policy: Policy) -> "ModelProto":
         )
     assert program is not None
     model: ModelProto = program.model_proto
-    if policy.group.masks_optional:  # an input that has an initializer need not be given
-        allowed = inputs["valid_actions"][:1].numpy()
-        model.graph.initializer.append(from_array(allowed, "valid_actions"))
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, which hold this machine's paths
     return model

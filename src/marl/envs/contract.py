@@ -96,6 +96,12 @@ class Environment(ABC):
         """Release processes and the like. Closing twice does no harm."""
 
 
+def newly_masked(env: Environment) -> set[str]:
+    """The groups that have a mask now, though they were not known to get any."""
+    unseen = [name for name, group in env.groups.items() if group.masks_unseen]
+    return {name for name in unseen if not env.views[name].valid_actions.all()}
+
+
 def check_groups(key: str, names: Iterable[str], env: Environment) -> None:
     for name in names:
         if name not in env.groups:

@@ -180,8 +180,8 @@ def with_mask_columns(
         return table
     names = ("valid_actions", "continues", "active")
     flags = np.concatenate([np.r_[x] for name, (x, _) in fields.items() if name.endswith(names)])
-    unseen = [name for name, group in groups.items() if group.masks_optional]
-    seen = [name for name, x in groups.items() if x.masks_actions and not x.masks_optional]
+    unseen = [name for name, group in groups.items() if group.masks_unseen]
+    seen = [name for name, x in groups.items() if x.masks_actions and not x.masks_unseen]
     for count in range(len(seen) + 1):  # format 1 looked only at the first reset
         for late in combinations(seen, count):
             kept = np.ones(width, np.bool_)

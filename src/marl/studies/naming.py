@@ -164,7 +164,7 @@ def method_names(
         for keys in _clashes(task, [x.experiment.algorithm.name for x in task]).values()
         for key in keys
     }
-    several = len({x.experiment.algorithm.name for task in tasks for x in task}) > 1
+    several = any(len({x.experiment.algorithm.name for x in task}) > 1 for task in tasks)
     named = [
         [_method_parts(x, label, telling, several) for x, label in zip(task, labels, strict=True)]
         for task, labels in zip(tasks, labelled, strict=True)

@@ -16,7 +16,7 @@ from marl.core.errors import RunError, UserError, blaming, notice
 from marl.core.seeds import action_generator, stream_seeds
 from marl.core.signals import interruptible
 from marl.core.spaces import Array
-from marl.envs.contract import Environment
+from marl.envs.contract import Environment, newly_masked
 from marl.envs.finite import check_views
 from marl.envs.registry import make_environment
 from marl.evaluation.episodes import Tally
@@ -65,6 +65,7 @@ class SynchronousTrainer(Trainer):
     def advance(self) -> None:
         """Step every world once, then make the updates that have fallen due."""
         env, learner = self.env, self.learner
+        self.masked |= newly_masked(env)
         actions = learner.act(env.views, self.step)
         actions |= {name: driver.act() for name, driver in self.drivers.items()}
         with self._moving_worlds():

@@ -43,6 +43,7 @@ class Trainer(ABC):
         self.windows = Windows(experiment.log.window, experiment.log.windows)
         self.step = 0
         self.sampling: set[str] = set()  # the groups that draw their actions, outside training
+        self.masked: set[str] = set()  # those that have met a mask which their trial had not
         self.worked_out: Layer = {}  # by dotted key, what took the place of each `auto`
 
     @abstractmethod
@@ -59,7 +60,7 @@ class Trainer(ABC):
         """Every group's policy as it is now. `sampling` takes the place of the trainer's own."""
         sampling = self.sampling if sampling is None else sampling
         learned = {
-            name: own.saved_policy() | {"sample": name in sampling}
+            name: own.saved_policy() | {"sample": name in sampling, "masked": name in self.masked}
             for name, own in self.learner.algorithms.items()
         }
         return {**self.fixed, **learned}
@@ -83,6 +84,7 @@ class Trainer(ABC):
     def _load(self, tree: Tree) -> None:
         self.step = tree["step"]
         self.sampling = {x for x in self.learner.policies if tree["policies"][x].get("sample")}
+        self.masked = {x for x in self.learner.policies if tree["policies"][x].get("masked")}
         self.learner.load_state(tree["learner"])
         if experience := tree.get("experience"):
             self.learner.load_experience(experience["learner"])

@@ -290,19 +290,19 @@ def test_what_cannot_be_used_is_explained(names, options, message):
 
 
 @pytest.mark.parametrize(
-    ("names", "module"),
+    ("names", "outside"),
     [
-        (("gymnasium", "Pendulum-v1"), None),
-        (COUNTER, "foreign_envs"),
-        (("pettingzoo", "mpe2.simple_spread_v4"), None),
-        (("pettingzoo", "mpe/simple_spread_v4"), None),
-        (("pettingzoo", "mpe2.simple_spread_v4:raw_env"), "mpe2.simple_spread_v4"),
-        (("pettingzoo", "mpe2_extras.simple_v3"), "mpe2_extras.simple_v3"),
-        (RELAY, "foreign_envs"),
-        (("pettingzoo", "classic/tictactoe_v3"), None),
-        (("gymnasium", "lbforaging:Foraging-8x8-2p-2f-coop-v3"), None),
-        (("gymnasium", "lbforaging:foraging"), "lbforaging"),
+        (("gymnasium", "Pendulum-v1"), False),
+        (COUNTER, True),
+        (("pettingzoo", "mpe2.simple_spread_v4"), False),
+        (("pettingzoo", "mpe/simple_spread_v4"), False),
+        (("pettingzoo", "mpe2.simple_spread_v4:raw_env"), True),
+        (("pettingzoo", "mpe2_extras.simple_v3"), True),
+        (RELAY, True),
+        (("pettingzoo", "classic/tictactoe_v3"), False),
+        (("gymnasium", "lbforaging:Foraging-8x8-2p-2f-coop-v3"), False),
+        (("gymnasium", "lbforaging:foraging"), True),
     ],
 )
-def test_outside_code_is_named(names, module):
-    assert settings(*names).outside_code() == module
+def test_outside_code_is_named(names, outside):
+    assert settings(*names).outside_code() == (names[1] if outside else None)

@@ -7,6 +7,7 @@ from gymnasium import spaces
 from outside import start, zeros
 
 from marl.core.errors import RunError, UserError
+from marl.envs.adapters import survey
 from marl.envs.adapters.observations import flatten
 
 ODD = ("pettingzoo", "foreign_envs:Odd")
@@ -60,10 +61,10 @@ def stepped(env, times=1):
         ({"infos": {"action_mask": [0, -np.inf, 0]}}, "1 for a valid choice"),
         ({"infos": {"action_mask": {0, 1, 2}}}, "array of numbers"),
         ({"agents": ["a_0", "a_7"]}, "agents include 'a_7', which is not among"),
-        ({"attributes": {"step": lambda self, _: ({}, {}, {}, {})}}, r"step\(\) should return"),
+        ({"attributes": {"step": lambda self, _: ({}, {}, {})}}, r"step\(\) should return"),
         ({"attributes": {"step": lambda self, _: ({}, 1.0, {}, {}, {})}}, "rewards.*dictionary"),
         ({"attributes": {"step": lambda self, _: ({}, {0: 1}, {}, {}, {})}}, "rewards include 0"),
-        ({"attributes": {"reset": lambda self, seed: self.each(0)}}, r"reset\(\) should return"),
+        ({"attributes": {"reset": lambda self, seed: None}}, r"reset\(\) should return"),
         ({"attributes": {"reset": lambda self, seed: ({}, {})}}, "no agent is both"),
         ({"attributes": {"action_space": spaces.Discrete(3)}}, "methods that take an agent"),
         ({"attributes": {"possible_agents": (1, "1")}}, "Two of the.* agents are named '1'"),
@@ -75,8 +76,8 @@ def test_what_cannot_be_read_is_refused_at_the_start(odd, changes, message):
 
 
 def test_what_cannot_be_read_later_stops_the_run_with_the_same_message(odd):
-    with odd(at=3, rewards=[1, 2], keys={"action_masks": "at_reset"}) as env:
-        stepped(env, 2)
+    with odd(at=4, rewards=[1, 2], keys={"action_masks": "always"}) as env:
+        stepped(env, 3)
         with pytest.raises(RunError, match=r"reward of 'a_1' is \[1, 2\]"):
             stepped(env)
 
@@ -139,18 +140,20 @@ def test_a_mask_that_allows_nothing_allows_the_first_action(odd):
         assert stepped(env).valid_actions[0, 1].tolist() == [True, False, False]
 
 
-def test_a_mask_that_the_trial_missed_is_still_obeyed(odd, capsys):
-    with odd(infos={"action_mask": [0, 0, 1]}, keys={"action_masks": "at_reset"}) as env:
-        assert not env.groups["a"].masks_actions
-        stepped(env, 2)
-        assert env.games[0].env.given == {"a_0": 0, "a_1": 2}
-    assert "env.action_masks=always" in capsys.readouterr().err
+def test_a_mask_that_the_trial_missed_is_shown_to_the_policy(odd, monkeypatch):
+    monkeypatch.setattr(survey, "TRIAL_STEPS", 1)
+    with odd(at=4, infos={"action_mask": [0, 0, 1]}) as env:
+        assert env.groups["a"].masks_unseen
+        assert stepped(env, 4).valid_actions[0, 1].tolist() == [False, False, True]
 
 
-@pytest.mark.parametrize(("choice", "masks"), [("auto", False), ("always", True)])
-def test_a_policy_takes_masks_if_some_are_found_or_promised(odd, choice, masks):
-    with odd(keys={"action_masks": choice}) as env:
-        assert env.groups["a"].masks_actions == masks
+@pytest.mark.parametrize(
+    ("choice", "infos", "unseen"),
+    [("auto", {}, True), ("always", {}, False), ("auto", {"action_mask": [1, 0, 1]}, False)],
+)
+def test_masks_are_expected_if_some_are_found_or_promised(odd, choice, infos, unseen):
+    with odd(at=2, infos=infos, keys={"action_masks": choice}) as env:
+        assert (env.groups["a"].masks_actions, env.groups["a"].masks_unseen) == (True, unseen)
 
 
 @pytest.mark.parametrize(
@@ -201,16 +204,14 @@ def test_an_agent_comes_back_only_if_the_environment_says_so(odd):
         assert [stepped(env).active[0, 1] for _ in range(3)] == [False] * 3
 
 
-def test_a_reward_after_an_agents_end_counts_with_a_notice(odd, capsys):
+def test_a_reward_after_an_agents_end_counts(odd):
     def step(self, actions):
         self.agents = ["a_0"]
         return self.show(), self.each(1), {"a_1": True}, {}, {}
 
     with odd(attributes={"step": step}) as env:
         assert stepped(env).reward[0, 1] == 1
-        assert not capsys.readouterr().err
         assert stepped(env).reward[0, 1] == 1
-    assert "paid after it had finished" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("terminated", [True, False])

@@ -68,7 +68,7 @@ def test_simulators_heed_signals_and_end_with_the_environment(tmp_path):
 
 
 def test_a_crash_is_explained_and_leaves_no_simulator(tmp_path):
-    keys = {"folder": str(tmp_path), "fault": "exit", "action_masks": "at_reset"}
+    keys = {"folder": str(tmp_path), "fault": "exit"}
     with start(*SIMULATED, workers=1, worlds=1, **keys) as env:
         env.step(zeros(env))
         with pytest.raises(RunError, match="died, with exit code 7"):
@@ -85,7 +85,7 @@ from outside import start, zeros
 def end(*_):
     {ending}
 signal.signal(signal.SIGALRM, end)
-keys = dict(folder={str(tmp_path)!r}, fault="hang", action_masks="at_reset")
+keys = dict(folder={str(tmp_path)!r}, fault="hang")
 with start(*{SIMULATED}, workers=1, worlds=1, **keys) as env:
     env.step(zeros(env))
     signal.setitimer(signal.ITIMER_REAL, 0.2)

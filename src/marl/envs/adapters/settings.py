@@ -35,8 +35,8 @@ class ForeignSettings(EnvSettings):
     action_limit: float | None = Field(None, gt=0, le=1e30)
     """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
     action_masks: Literal["auto", "always"] = "auto"
-    """Masks are always obeyed. An exported file requires one if the environment gave one in 100
-    trial steps, or `always`, which skips those steps. Otherwise that input is optional."""
+    """Masks are always obeyed. An exported file has an input for them if one was met, in training
+    or in 100 trial steps, or else `always`, which skips those steps."""
     team_reward: bool = False
     """Pay every agent the sum of all agents' rewards."""
     groups: dict[GroupName, Members] = Field(default_factory=dict)

@@ -65,7 +65,7 @@ class Team:
             privileged_size=state_size,
             masks_actions=bool(form.counts),
             action_form=None if is_plain else form,
-            masks_optional=bool(form.counts) and not self.shows_masks,
+            masks_unseen=bool(form.counts) and not self.shows_masks,
         )
 
 

@@ -66,6 +66,7 @@ class AsynchronousTrainer(Trainer):
             raise RecoverableError(str(error)) from error
         for report in reports:
             self.step += report.steps
+            self.masked |= report.masked
             self.windows.extend(report.metrics)
             self.learner.updates += len(report.losses)
             for losses in report.losses:

@@ -15,7 +15,7 @@ from marl.core.device import seeded_torch
 from marl.core.errors import blaming
 from marl.core.seeds import episode_seed
 from marl.core.spaces import Array
-from marl.envs.contract import Environment
+from marl.envs.contract import Environment, newly_masked
 from marl.envs.finite import check_views
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
@@ -27,6 +27,7 @@ class Report:
     steps: int = 0
     metrics: dict[str, Array] = field(default_factory=dict)  # a demonstration has none
     losses: list[dict[str, float]] = field(default_factory=list)  # for each update
+    masked: set[str] = field(default_factory=set)  # as `Trainer.masked`
     # By kind: the policy's decisions, and those in which its likeliest action was valid.
     decisions: Counter[str] = field(default_factory=Counter)
     valid: Counter[str] = field(default_factory=Counter)
@@ -71,6 +72,7 @@ class Player:
         learn = self.algorithm.imitate if self.expert else self.algorithm.update
         while True:
             actions = self._demonstrate(self.expert) if self.expert else self._act()
+            report.masked |= newly_masked(env)
             acted = self.view.active[0].tolist()
             metrics = tally.step({self.group: actions[None]})
             report.steps += 1

@@ -1,0 +1,81 @@
+name: masac-cartpole
+seed: 1
+device: auto
+threads: 1
+env:
+  name: gymnasium
+  worlds: 2
+  id: CartPole-v1
+  options: {}
+  workers: 0
+  episode_steps: null
+  action_limit: null
+  action_masks: at_reset
+  team_reward: false
+  groups: {}
+algorithm:
+  name: masac
+  gamma: 0.99
+  actor_lr: 0.001
+  critic_lr: 0.002
+  lr_half_life: null
+  weight_decay: 0.0
+  gradient_clip: null
+  reward_floor: null
+  reward_scale: 1.0
+  critic: central
+  privileged: false
+  shared: false
+  agent_id: false
+  hidden: [8]
+  activation: relu
+  layer_norm: false
+  normalize: false
+  attention: 0
+  network: null
+  critic_network: null
+  eager: false
+  cuda_graph: false
+  history: 0
+  batch_size: 8
+  batch_doubles_every: null
+  batch_limit: 2048
+  n_step: 1
+  huber: null
+  tau: 0.02
+  actor_every: 1
+  factored: false
+  temperature: 0.05
+  learn_temperature: true
+  target_entropy: null
+groups: {}
+replay:
+  capacity: 60
+  finite_horizon: false
+  prioritized: false
+  alpha: 0.7
+  epsilon: 0.01
+  beta: 0.4
+  beta_steps: 1000000
+train:
+  steps: 80
+  warmup: 20
+  steps_per_update: 4.0
+  minutes: null
+  init: null
+  resume: false
+eval:
+  every: 100000
+  episodes: 2
+  sample: false
+  group: null
+checkpoint:
+  every: 500000
+  keep: 0
+  gif: false
+log:
+  every: 20
+  window: 4
+  windows: {}
+  progress: false
+callbacks: []
