@@ -124,3 +124,22 @@ class Doorway(marl.Environment):
         chosen = actions["a"]
         self.views["a"].reward[:] = (chosen != chosen[:, ::-1]) if self.differ else chosen
         self.views["a"].terminated[:] = self.done[:] = True
+
+
+class Contest(marl.Environment):
+    """One step, in which the adversary wins a tenth of what the seed takes from the other."""
+
+    def __init__(self, settings, worlds, purpose):
+        groups = {x: marl.Group((x,), 1, Discrete(2)) for x in ("adversary", "agent")}
+        super().__init__(groups, worlds)
+
+    def seed(self, seeds):
+        self.stakes = (seeds % 100)[:, None].astype(float)
+
+    def restart(self, which):
+        pass
+
+    def step(self, actions):
+        self.views["adversary"].reward[:] = self.stakes / 10
+        self.views["agent"].reward[:] = -self.stakes
+        self.done[:] = True

@@ -41,6 +41,22 @@ def test_an_edit_to_a_callee_in_another_file_is_not_hidden_by_the_cache(tmp_path
     assert twice(tmp_path, 5, tmp_path / "cache") == 10
 
 
+@pytest.mark.parametrize(
+    "line", ["from mine.sizes import", "from .sizes import", "from mine import"]
+)
+def test_nor_is_an_edit_to_another_of_a_users_own_files(line, tmp_path):
+    (package := tmp_path / "mine").mkdir()
+    (package / "__init__.py").write_text("from .sizes import SIZE")
+    (package / "task.py").write_text(
+        f"from marl.core.kernel import kernel\n{line} SIZE\n@kernel\ndef size(): return SIZE"
+    )
+    command = [sys.executable, "-Bc", "from mine.task import size; print(size())"]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for size in (1, 2):
+        (package / "sizes.py").write_text(f"SIZE = {size}")
+        assert int(subprocess.check_output(command, cwd=tmp_path, env=variables)) == size
+
+
 def test_nothing_is_cached_if_the_cache_cannot_be_written(tmp_path):
     assert twice(tmp_path, 1, Path(os.devnull) / "cache") == 2
     assert not list(tmp_path.rglob("*.nbi"))

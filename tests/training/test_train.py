@@ -182,3 +182,12 @@ def test_the_replay_is_freed_as_soon_as_a_run_ends(toy, tmp_path):
         assert sum(type(x) is Ring for x in gc.get_objects()) == before
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(("chosen", "latest"), [("null", True), ("adversary", False)])
+def test_between_opponents_that_both_learn_the_latest_is_best(chosen, latest, tmp_path):
+    """One side is paid a tenth of what the other loses, so their mean favours the worst play."""
+    (path := tmp_path / "a.yaml").write_text("env: {name: 'small_games:Contest', worlds: 8}")
+    brief = ["train.steps=80", "eval={every: 8, episodes: 32}", f"eval.group={chosen}"]
+    result = marl.train(path, brief, out=tmp_path / "run")
+    assert result.best_step == (80 if latest else 8)

@@ -1,9 +1,11 @@
 """Compiling functions with Numba, behind a disk cache that cannot go stale or stop a run."""
 
+import ast
 import hashlib
 import os
 import re
 import shutil
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +15,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+
+from marl.core.errors import LIBRARIES
 
 F = TypeVar("F", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parents[1]
@@ -78,8 +82,8 @@ def cache_folder(source: Path) -> Path | None:
 
 @cache
 def _imported_by(file: Path) -> list[Path]:
-    """The files of this package that a file's top level imports from."""
-    files = []
+    """The files that a file imports from: this package's, and a user's own."""
+    files = [] if file.is_relative_to(PACKAGE) else _own_modules(file)
     for module, names in re.findall(
         rb"^from marl(\S*) import (\([^)]*|.*)", file.read_bytes(), re.M
     ):
@@ -87,6 +91,24 @@ def _imported_by(file: Path) -> list[Path]:
         inside = [path / f"{name.decode()}.py" for name in re.findall(rb"\w+", names)]
         files += [path.with_suffix(".py"), path / "__init__.py", *inside]
     return [file for file in files if file.is_file()]
+
+
+def _own_modules(file: Path) -> list[Path]:
+    """Those that a user's file imports, which by now are loaded. Installed libraries are not."""
+    files = []
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        names = (
+            [x.name for x in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+        )
+        if isinstance(node, ast.ImportFrom):
+            names = [".".join(filter(None, [node.module, name])) for name in ("", *names)]
+            if node.level:
+                paths = [file.parents[node.level - 1].joinpath(*x.split(".")) for x in names]
+                files += [x for path in paths for x in (Path(f"{path}.py"), path / "__init__.py")]
+                continue
+        loaded = [getattr(sys.modules.get(name), "__file__", None) or "" for name in names]
+        files += [Path(x) for x in loaded if x.endswith(".py") and not x.startswith(LIBRARIES)]
+    return files
 
 
 @cache

@@ -59,11 +59,15 @@ class Scoreboard:
         self.episode += 1
         self.step = 0
         self.returns = dict.fromkeys(self.env.groups, 0.0)
+        self.totals = dict.fromkeys(self.env.groups, 0.0)
+        self.played = {group: view.active.copy() for group, view in self.env.views.items()}
 
     def count_step(self) -> None:
         self.step += 1
         for group, view in self.env.views.items():
-            self.returns[group] += float(view.reward.mean())
+            self.totals[group] += float(view.reward.sum())
+            self.played[group] |= view.active | (view.reward != 0)
+            self.returns[group] = self.totals[group] / max(1, self.played[group].sum())
         if self.env.done[0]:
             self.last_returns = self.returns
             figures = {"length": self.step} | {m: self.env.metrics[m][0] for m in self.metrics}

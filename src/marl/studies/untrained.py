@@ -16,7 +16,7 @@ def untrained_rows(experiment: Experiment) -> list[Row]:
     changes = {"device": "cpu", "replay": {"capacity": min(experiment.replay.capacity, 10_000)}}
     try:
         with open_trainer(validate(merge(to_values(experiment), changes)), None) as trainer:
-            row, _ = score_policies(trainer)
+            row = score_policies(trainer).row
     except (UserError, RunError) as error:  # such as a `train.init` whose run has gone
         notice(f"A curve has no point at step 0: {error}")
         return []

@@ -11,10 +11,9 @@ from marl.config.yaml_text import show
 from marl.core.errors import Interrupted, RunError, UserError, blaming, notice
 from marl.core.signals import Abandoned, caught_signals, interruptible
 from marl.evaluation.players import Players
-from marl.evaluation.ranking import returns_cancel
 from marl.evaluation.rendering import render
 from marl.runs.checkpoint import Tree
-from marl.runs.metrics import Row, evaluated
+from marl.runs.metrics import Row
 from marl.runs.writer import RunWriter
 from marl.training.callbacks import Callback, Training
 from marl.training.idle_settings import idle_settings
@@ -141,13 +140,12 @@ class Loop:
         if last or self._due(experiment.eval.every):
             snapshot = self._snapshot()  # first, as it finds a learner that has diverged
             with interruptible():
-                row, score = score_policies(trainer)
+                row, score, opposed = score_policies(trainer)
             snapshot["policies"] = trainer.saved_policies()
-            if (
-                cancel := returns_cancel(experiment, evaluated(row))
-            ) and self.writer.best_step is None:
-                notice("The groups' returns cancel, so `best` is the latest. Or set eval.group.")
-            self.writer.keep_if_best(snapshot, score, regardless=cancel)
+            if opposed and not trainer.opposed:
+                notice("Opponents' returns cancel, so `best` is the latest. Or set eval.group.")
+            snapshot["opposed"] = trainer.opposed = opposed or trainer.opposed
+            self.writer.keep_if_best(snapshot, score, regardless=trainer.opposed)
             progress.show_scores(headline(trainer, row))
         if row or self._due(experiment.log.every):
             self._log(self._training_figures() | row)

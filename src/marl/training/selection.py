@@ -1,29 +1,35 @@
 """The evaluations during training, which choose `best`, and how each of its groups plays."""
 
 from collections.abc import Mapping
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from marl.core.spaces import Array
 from marl.evaluation.episodes import AGENT
 from marl.evaluation.players import Players, PolicySource
-from marl.evaluation.ranking import ranking_return
+from marl.evaluation.ranking import ranking_return, returns_cancel
 from marl.evaluation.score import play_with
 from marl.evaluation.summary import mean_interval
-from marl.runs.metrics import Row
+from marl.runs.metrics import Row, evaluated
 from marl.training.trainer import Trainer
 
 MOST_GROUPS_SHOWN = 2
 FIRST_LOOK = 16  # the fewest episodes on which drawing actions is tried
+FEWEST_PAIRS = 30  # of returns, for their correlation to be no chance
 
 Metrics = dict[str, Array]
 
 
-def score_policies(trainer: Trainer) -> tuple[Row, float]:
-    """The `eval/` figures on the run's own fixed seeds, and the return that ranks checkpoints.
+class Scores(NamedTuple):
+    row: Row  # the `eval/` figures
+    score: float  # the return that ranks checkpoints
+    opposed: bool  # it is a mean over opponents that both learn, and so ranks nothing
 
-    It also sets `trainer.sampling`, unless `eval.sample` does.
-    """
+
+def score_policies(trainer: Trainer) -> Scores:
+    """On the run's own fixed seeds. It also chooses the groups of `trainer.sampling`."""
     experiment = trainer.experiment
     sampling = set(trainer.learner.policies if experiment.eval.sample else ())
     metrics = _play(trainer, trainer.policies(sampling))
@@ -37,7 +43,20 @@ def score_policies(trainer: Trainer) -> tuple[Row, float]:
             row[f"eval/{name}"] = float(np.nanmean(values))
             if name in experiment.env.median_metrics:
                 row[f"eval/{name}/median"] = float(np.nanmedian(values))
-    return row, row.get(f"eval/{ranking_return(experiment, trainer.env.groups)}", -np.inf)
+    score = row.get(f"eval/{ranking_return(experiment, trainer.env.groups)}", -np.inf)
+    returns = [
+        own_return(metrics, x) for x in trainer.learner.policies if not experiment.eval.group
+    ]
+    opposed = any(_are_opposed(*pair) for pair in combinations(returns, 2))
+    return Scores(row, score, opposed or returns_cancel(experiment, evaluated(row)))
+
+
+def _are_opposed(first: Array, second: Array) -> bool:
+    """Whether, from episode to episode, one's gain is mostly the other's loss."""
+    both = np.isfinite(first + second)
+    if both.sum() < FEWEST_PAIRS or not (first[both].std() and second[both].std()):
+        return False
+    return bool(np.corrcoef(first[both], second[both])[0, 1] < -0.5)
 
 
 def _drawn_if_better(

@@ -44,6 +44,7 @@ class Trainer(ABC):
         self.step = 0
         self.sampling: set[str] = set()  # the groups that draw their actions, outside training
         self.masked: set[str] = set()  # those that have met a mask which their trial had not
+        self.opposed = False  # groups that learn have been seen to gain at each other's cost
         self.worked_out: Layer = {}  # by dotted key, what took the place of each `auto`
 
     @abstractmethod
@@ -72,7 +73,13 @@ class Trainer(ABC):
         """The small part of a checkpoint."""
         learner = self.learner.state()
         _check_finite(learner, self.step)
-        return {"step": self.step, "policies": self.saved_policies(), "learner": learner}
+        policies = self.saved_policies()
+        return {
+            "step": self.step,
+            "policies": policies,
+            "learner": learner,
+            "opposed": self.opposed,
+        }
 
     def experience(self) -> Tree:
         """The rest, which only `last` holds."""
@@ -82,7 +89,7 @@ class Trainer(ABC):
         """End any processes."""
 
     def _load(self, tree: Tree) -> None:
-        self.step = tree["step"]
+        self.step, self.opposed = tree["step"], tree.get("opposed", False)
         self.sampling = {x for x in self.learner.policies if tree["policies"][x].get("sample")}
         self.masked = {x for x in self.learner.policies if tree["policies"][x].get("masked")}
         self.learner.load_state(tree["learner"])
