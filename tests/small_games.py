@@ -129,12 +129,15 @@ class Doorway(marl.Environment):
 class Contest(marl.Environment):
     """One step, in which the adversary wins a tenth of what the seed takes from the other."""
 
+    made = 0  # the stakes rise with each evaluation
+
     def __init__(self, settings, worlds, purpose):
+        Contest.made += 1
         groups = {x: marl.Group((x,), 1, Discrete(2)) for x in ("adversary", "agent")}
         super().__init__(groups, worlds)
 
     def seed(self, seeds):
-        self.stakes = (seeds % 100)[:, None].astype(float)
+        self.stakes = (seeds % 100)[:, None] * float(self.made)
 
     def restart(self, which):
         pass

@@ -110,6 +110,7 @@ def test_running_out_of_minutes_saves_and_returns(toy, tmp_path):
 
 def test_resuming_from_a_snapshot_starts_a_sibling_and_leaves_the_original(toy, tmp_path):
     run = marl.train(toy, ["algorithm.normalize=false"], out=tmp_path / "run").path
+    Run(run).write("best", Run(run).read(160) | {"score": 1e9})  # from before the branch
     before = files(run)
     sibling = marl.resume(run, ["train.steps=328"], checkpoint="3.2e2", trust=True).path
     assert sibling == tmp_path / "run-from-320"

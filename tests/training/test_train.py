@@ -184,10 +184,21 @@ def test_the_replay_is_freed_as_soon_as_a_run_ends(toy, tmp_path):
         gc.enable()
 
 
-@pytest.mark.parametrize(("chosen", "latest"), [("null", True), ("adversary", False)])
+@pytest.mark.parametrize(("chosen", "latest"), [("null", True), ("agent", False)])
 def test_between_opponents_that_both_learn_the_latest_is_best(chosen, latest, tmp_path):
     """One side is paid a tenth of what the other loses, so their mean favours the worst play."""
     (path := tmp_path / "a.yaml").write_text("env: {name: 'small_games:Contest', worlds: 8}")
-    brief = ["train.steps=80", "eval={every: 8, episodes: 32}", f"eval.group={chosen}"]
+    brief = [
+        "train.steps=80",
+        "eval={every: 8, episodes: 32, sample: false}",
+        f"eval.group={chosen}",
+    ]
     result = marl.train(path, brief, out=tmp_path / "run")
     assert result.best_step == (80 if latest else 8)
+
+
+def test_where_returns_cancel_within_one_group_the_latest_is_best(tmp_path, capsys):
+    (path := tmp_path / "a.yaml").write_text("env: {name: 'small_games:Game', game: pennies}")
+    result = marl.train(path, ["train.steps=512", "eval.every=128"], out=tmp_path / "run")
+    assert result.best_step == 512
+    assert capsys.readouterr().err.count("returns cancel") == 1

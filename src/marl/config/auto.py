@@ -39,13 +39,15 @@ def evaluation_episodes(experiment: Experiment) -> int:
 
 def work_out(experiment: Experiment, task: Task) -> tuple[Experiment, Layer]:
     """The experiment with no `auto` left in it, and by dotted key what took the place of each."""
-    rules = _rules(experiment, task)
+    rules, env = _rules(experiment, task), experiment.env
     found = {key: rules[key]() for key in _automatic(to_values(experiment)) if key in rules}
     experiment = validate(merge(to_values(experiment), nested(found)))
     for name in experiment.groups:  # another algorithm may have settings of its own
         own = _automatic({"algorithm": experiment.algorithm_of(name).model_dump()})
         found |= {f"groups.{name}.{key}": rules[key]() for key in own if key in rules}
-    return validate(merge(to_values(experiment), nested(found))), found
+    settled = validate(merge(to_values(experiment), nested(found)))
+    # The very same `env`, by which a run knows the notices that it has given.
+    return settled.model_copy(update={"env": env}), found
 
 
 def _automatic(values: Layer) -> list[str]:

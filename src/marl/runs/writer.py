@@ -136,7 +136,8 @@ class RunWriter:
         self._log.append(row)
 
     def keep_if_best(self, snapshot: Tree, score: float, regardless: bool = False) -> None:
-        if regardless or score > (-math.inf if self.best_score is None else self.best_score):
+        """Of equal scores the later is kept, as it has learned for longer."""
+        if regardless or score >= (-math.inf if self.best_score is None else self.best_score):
             self.save("best", snapshot | {"score": score})
             self.best_step, self.best_score = snapshot["step"], score
 

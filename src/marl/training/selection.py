@@ -9,10 +9,10 @@ import numpy as np
 from marl.core.spaces import Array
 from marl.evaluation.episodes import AGENT
 from marl.evaluation.players import Players, PolicySource
-from marl.evaluation.ranking import ranking_return, returns_cancel
+from marl.evaluation.ranking import ranking_return
 from marl.evaluation.score import play_with
 from marl.evaluation.summary import mean_interval
-from marl.runs.metrics import Row, evaluated
+from marl.runs.metrics import Row
 from marl.training.trainer import Trainer
 
 MOST_GROUPS_SHOWN = 2
@@ -48,7 +48,16 @@ def score_policies(trainer: Trainer) -> Scores:
         own_return(metrics, x) for x in trainer.learner.policies if not experiment.eval.group
     ]
     opposed = any(_are_opposed(*pair) for pair in combinations(returns, 2))
-    return Scores(row, score, opposed or returns_cancel(experiment, evaluated(row)))
+    return Scores(row, score, opposed or _is_zero_sum(trainer, metrics))
+
+
+def _is_zero_sum(trainer: Trainer, metrics: Metrics) -> bool:
+    """Whether the learners' returns cancel in every episode, as they may within one group."""
+    groups = [trainer.env.groups[name] for name in trainer.learner.policies]
+    agents = [AGENT + agent for group in groups for agent in group.agents]
+    returns = np.nan_to_num([metrics[name] for name in agents if name in metrics])
+    cancel = np.abs(returns.sum(0)).max() < 1e-6 * np.abs(returns).max()
+    return bool(cancel) and not trainer.experiment.eval.group
 
 
 def _are_opposed(first: Array, second: Array) -> bool:

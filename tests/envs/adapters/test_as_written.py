@@ -184,6 +184,13 @@ def test_an_old_class_is_seeded_stepped_and_drawn(named, gym, action):
         assert (env.scene()["frame"] == 3).all()
 
 
+def test_an_id_registered_with_gym_keeps_its_time_limit(monkeypatch):
+    spec = SimpleNamespace(entry_point=Old, kwargs={}, max_episode_steps=2)
+    registry = SimpleNamespace(registry={"Old-v0": spec})
+    monkeypatch.setitem(sys.modules, "gym.envs.registration", registry)
+    assert played(("gymnasium", "foreign_envs:Old-v0"), 3).steps.tolist() == [2] * 3
+
+
 def test_old_lists_of_spaces_are_agents(named):
     class Pair(Old):
         observation_space, action_space = [LINE] * 2, [spaces.Discrete(2)] * 2

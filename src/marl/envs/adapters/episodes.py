@@ -24,7 +24,8 @@ class Episodes:
         self.game, self.seats, self.tell = game, seats, tell
         self.team_reward = settings.team_reward
         self.possible_agents = set(game.possible_agents)
-        self.limit = settings.episode_steps or _default_limit(getattr(game.env, "spec", None))
+        usual = game.time_limit or _default_limit(getattr(game.env, "spec", None))
+        self.limit = settings.episode_steps or usual
         self.playing: list[Seat] = []  # empty once the episode is over
         self.begun = False
         self.steps = 0

@@ -2,7 +2,6 @@
 
 import importlib
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,7 @@ from gymnasium import spaces
 from marl.core.errors import UserError, describe, import_extra
 from marl.core.registry import import_object
 from marl.envs.adapters.games import AgentTuple, Game, OneAgent
-from marl.envs.adapters.old_gym import accepts, as_gymnasium
+from marl.envs.adapters.old_gym import accepts, as_gymnasium, old_spec
 from marl.envs.adapters.settings import FORAGING, ForeignSettings, GymnasiumSettings
 from marl.envs.adapters.turns import TurnBased
 from marl.envs.registry import ENVIRONMENTS
@@ -64,15 +63,14 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
         import_extra(module, "foraging")
     factory = module and getattr(importlib.import_module(module), attribute, None)
     registered = any(spec.name == attribute for spec in gymnasium.registry.values() if factory)
-    gym = sys.modules.get("gym")
+    limit = None
     if callable(factory) and not registered:
         env = _build(factory, options)
-    elif (
-        gym
-        and attribute in getattr(gym.envs.registry, "env_specs", gym.envs.registry)
-        and attribute not in gymnasium.registry
-    ):
-        env = gym.make(attribute, **options)
+    elif spec := old_spec(attribute):
+        # Not by `gym.make`, whose wrappers suit only the API of their own release.
+        made = spec.entry_point if callable(spec.entry_point) else import_object(spec.entry_point)
+        env = _build(made, getattr(spec, "kwargs", {}) | options)
+        limit = spec.max_episode_steps
     else:
         # Gymnasium's checker objects to a list of rewards. All that is read is checked anyway.
         try:
@@ -87,7 +85,9 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
         raise UserError(f"it gives {type(env).__name__}, not a Gymnasium Env. {_advice(env)}")
     sees, acts = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
     tuples = isinstance(sees, spaces.Tuple) and isinstance(acts, spaces.Tuple)
-    return AgentTuple(env) if tuples and len(sees) == len(acts) else OneAgent(env)
+    game = AgentTuple(env) if tuples and len(sees) == len(acts) else OneAgent(env)
+    game.time_limit = limit
+    return game
 
 
 def _make_pettingzoo(name: str, options: dict[str, Any]) -> Game:

@@ -32,6 +32,7 @@ class Game:
 
     takes_turns = False  # only the agent to move is given an observation
     lists_agents = True  # each agent in its `agents` is owed an action
+    time_limit: int | None = None  # one that it was registered with, and does not keep itself
     one_reward = False  # the last step gave one reward for the whole team
     frame_shape: tuple[int, ...] | None = None  # that of its first picture
 

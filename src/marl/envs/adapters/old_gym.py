@@ -1,9 +1,11 @@
 """The older `gym`'s ways: a bare `reset()`, four values from `step`, and its own spaces."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium
 from gymnasium import spaces
 
 TRUNCATED = "TimeLimit.truncated"
@@ -13,6 +15,13 @@ def accepts(function: Callable[..., Any], name: str, by_name_only: bool = False)
     parameters = inspect.signature(function).parameters
     takes_any = any(x.kind == x.VAR_KEYWORD for x in parameters.values())
     return name in parameters or (takes_any and not by_name_only)
+
+
+def old_spec(name: str) -> Any:
+    """What a module has registered under this id with `gym` alone, or None."""
+    registry = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
+    specs = getattr(registry, "env_specs", registry)
+    return specs[name] if name in specs and name not in gymnasium.registry else None
 
 
 def resetter(env: Any) -> Callable[[int | None], Any]:
