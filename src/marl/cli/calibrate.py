@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from marl.cli.estimate import (
-    ESTIMATOR,
     Columns,
     Depth,
     Fixed,
@@ -13,6 +12,7 @@ from marl.cli.estimate import (
     read_settings,
 )
 from marl.core.errors import notice
+from marl.navigation.settings import USUAL_ESTIMATOR
 
 PRESET = "sea"
 
@@ -41,7 +41,7 @@ def command(
 
     out = out and new_file(out, "--out", ".yaml", ".yml")
     overrides = [word for word in logs[1:] if "=" in word and not Path(word).exists()]
-    settings = read_settings(ESTIMATOR, overrides).filter
+    settings = read_settings(USUAL_ESTIMATOR, overrides).filter
 
     from marl.navigation.logs.calibration import calibrate
     from marl.navigation.logs.estimating import estimate_targets

@@ -6,8 +6,8 @@ import typer
 
 from marl.core.errors import UserError, notice
 from marl.envs.tracking.settings import TrackingSettings
+from marl.navigation.settings import USUAL_ESTIMATOR
 
-ESTIMATOR = "mixture_kalman"
 # Real ranges are noisier than the simulator's, and an estimator that is told too little noise loses
 # the target. A log can also afford more hypotheses than training can.
 ASSUMED = {"range_noise": 3.0, "hypotheses": 1024}
@@ -43,7 +43,7 @@ def command(
     ] = None,
     estimator: Annotated[
         str, typer.Option(metavar="NAME", help="Or kalman_bank, particle_filter or least_squares.")
-    ] = ESTIMATOR,
+    ] = USUAL_ESTIMATOR,
     smooth: Annotated[bool, typer.Option("--smooth", help="Every row uses the whole log.")] = False,
     fixed: Fixed = False,
     depth: Depth = None,
@@ -64,7 +64,7 @@ def command(
     out = out and new_file(out, "--out", ".csv", ".geojson")
     plot = plot and new_file(plot, "--plot", ".png", ".pdf", ".svg")
     settings = read_settings(estimator, overrides or [])
-    if (smooth or fixed) and settings.estimator != ESTIMATOR:
+    if (smooth or fixed) and settings.estimator != USUAL_ESTIMATOR:
         notice(f"A fit to the whole log does not use --estimator {settings.estimator}.")
 
     from marl.navigation.logs.estimating import LEARNING, Method, estimate_targets
@@ -101,6 +101,8 @@ def read_settings(estimator: str, overrides: list[str]) -> TrackingSettings:
         settings = TrackingSettings.model_validate(
             {"estimator": estimator, "filter": {**ASSUMED, **keys}}
         )
-    if settings.estimator == ESTIMATOR and (idle := [key for key in keys if key not in KEYS_READ]):
+    if settings.estimator == USUAL_ESTIMATOR and (
+        idle := [key for key in keys if key not in KEYS_READ]
+    ):
         notice(f"These only affect another --estimator, such as kalman_bank: {', '.join(idle)}.")
     return settings

@@ -21,6 +21,7 @@ from marl.deploy.search import Search, Status
 from marl.navigation.computer import Computer
 from marl.navigation.estimators.estimator import covariances
 from marl.navigation.fence import Fence, Handling
+from marl.navigation.settings import ESTIMATORS
 
 PerTarget: TypeAlias = float | Sequence[float | None] | Array | None
 
@@ -134,7 +135,7 @@ class Pilot:
         if (depths > inputs.DEEPEST).any():
             raise UserError(f"depth should be a finite number of metres, not {np.nanmax(depths)}.")
         depths = np.where(np.isnan(depths), self._depths, depths)
-        if estimator != "mixture_kalman" and np.isnan(depths).any():
+        if not ESTIMATORS[estimator].learns and np.isnan(depths).any():
             raise UserError(f"depth should be a finite number: this policy's {estimator} needs it.")
         if (taken[ranges >= 0] > time + inputs.CLOCK_SLIP).any():
             raise UserError(f"range_time ({np.nanmax(taken)}) should not be after time ({time}).")

@@ -140,7 +140,7 @@ class LinePilot(Pilot):
 
     def _targets(self, frame: Metres, command: Command) -> list[dict[str, float] | None]:
         found = self._computer.estimates
-        depths = found["depth"] if self._mission.estimator == "mixture_kalman" else self._depths
+        depths = found["depth"] if self._mission.abilities.learns else self._depths
         sigmas = np.sqrt(found["var_x"] + found["var_y"])
         return [
             None

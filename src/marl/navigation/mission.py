@@ -7,7 +7,7 @@ from pydantic import Field
 
 from marl.core.schema import Settings
 from marl.navigation.intervals import is_interval, middle
-from marl.navigation.settings import EstimatorName, FilterSettings
+from marl.navigation.settings import ESTIMATORS, Abilities, EstimatorName, FilterSettings
 
 FULL_RANGES = 30
 
@@ -98,6 +98,11 @@ class Mission(Settings):
     """The circle that `orbit` and `assign-orbit` fly."""
     script: ScriptSettings = Field(default_factory=ScriptSettings)
     """How the scripted policies steer."""
+
+    @property
+    def abilities(self) -> Abilities:
+        """What its estimator can do."""
+        return ESTIMATORS[self.estimator]
 
     def nominal(self) -> "Mission":
         """Without what a subclass adds, and with the middle of each interval: never the draw."""

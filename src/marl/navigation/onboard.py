@@ -75,7 +75,7 @@ class Onboard:
         if self.radio:
             self.radio.listen(which, clocks, vehicles, pings)
             self.radio.reckon(which, clocks, self.logbooks, vehicles, self.ages, self.assigned)
-        on_time = self.mission.estimator == "mixture_kalman" or not pings["age"].any()
+        on_time = self.mission.abilities.takes_late_ranges or not pings["age"].any()
         self.estimator.update(
             which, pings if on_time else as_if_now(pings, self.estimates), seconds
         )

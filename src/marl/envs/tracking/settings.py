@@ -237,7 +237,7 @@ class TrackingSettings(Mission, EnvSettings):
             high = min(ends(getattr(self, f"max_{quantity}")))
             if low > high:
                 raise ValueError(f"min_{quantity} ({low:g}) is over max_{quantity} ({high:g})")
-        if max(ends(self.depth_unknown)) > 0 and self.estimator != "mixture_kalman":
+        if max(ends(self.depth_unknown)) > 0 and not self.abilities.learns:
             raise ValueError(
                 f"{self.estimator} needs a depth: set depth_unknown=0 or estimator=mixture_kalman"
             )

@@ -12,10 +12,11 @@ from marl.navigation.logs.fit import Fit, fresh_ranges
 from marl.navigation.logs.reading import Log
 from marl.navigation.logs.smoothing import smooth_fit
 from marl.navigation.logs.survey import survey_fit
-from marl.navigation.settings import EstimatorName, FilterSettings
+from marl.navigation.settings import ESTIMATORS, EstimatorName, FilterSettings
 
 Method = EstimatorName | Literal["smooth", "fixed"]
-LEARNING = ("mixture_kalman", "smooth", "fixed")  # these estimate the depth and the noise too
+# These estimate the depth and the noise too.
+LEARNING = (*(name for name, x in ESTIMATORS.items() if x.learns), "smooth", "fixed")
 FEWEST_RANGES = 4  # for a fit to the whole log
 
 

@@ -9,7 +9,7 @@ from marl.core.spaces import Array
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import ESTIMATE, PING
 from marl.navigation.logs.fit import COLUMNS, LEAST_NOISE, Fit
-from marl.navigation.settings import EstimatorName, FilterSettings
+from marl.navigation.settings import ESTIMATORS, EstimatorName, FilterSettings
 
 # From long straight legs, a filter that allows for motion can follow the ghost of a target that has
 # none. So a second filter assumes none, and is believed while it foretells the ranges better.
@@ -23,12 +23,12 @@ def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings
         pings[field][:, 0, 0, 0] = rows[role]
     intervals = rows["time"].diff().fillna(0)
     records = run(name, settings, pings, intervals)
-    if name == "mixture_kalman" and settings.speed > 0:
+    if ESTIMATORS[name].learns and settings.speed > 0:
         still = run(name, settings.model_copy(update={"speed": 0.0}), pings, intervals)
         records = np.where(seems_still(still["evidence"] - records["evidence"]), still, records)
 
     found = pd.DataFrame(records, rows.index)
-    if name != "mixture_kalman":  # the others take the depth and the noise as they are given
+    if not ESTIMATORS[name].learns:  # the others take the depth and the noise as they are given
         found = found.assign(depth=rows["depth"], noise=settings.range_noise, scale=1.0)
     estimates = found[COLUMNS].where(found["fixed"])
     before = estimates.shift()

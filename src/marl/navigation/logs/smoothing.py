@@ -26,7 +26,7 @@ from marl.navigation.logs.sampler import (
     X,
     Y,
 )
-from marl.navigation.settings import FilterSettings
+from marl.navigation.settings import USUAL_ESTIMATOR, FilterSettings
 
 SWEEPS, FEWEST_SWEEPS = 120, 24  # the first third are not kept
 MOST_WORK = 2_000_000  # rows × sweeps
@@ -180,8 +180,8 @@ def smooth_fit(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
 
 def first_guess(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
     """The filter run forwards and backwards in time, leaning at each row to the surer."""
-    forwards = causal_fit(rows, "mixture_kalman", settings)
-    backwards = causal_fit(rows[::-1].assign(time=-rows["time"]), "mixture_kalman", settings)
+    forwards = causal_fit(rows, USUAL_ESTIMATOR, settings)
+    backwards = causal_fit(rows[::-1].assign(time=-rows["time"]), USUAL_ESTIMATOR, settings)
     ahead, behind = forwards.estimates, backwards.estimates[::-1]
     ahead, behind = ahead.fillna(behind), behind.fillna(ahead)
     doubts = [(side["var_x"] + side["var_y"]) ** 2 for side in (ahead, behind)]
