@@ -18,6 +18,8 @@ env:
   depth_error: [-50, 50]
   depth_unknown: 0.2
   depth_drift: [0, 1]
+  diving: 0.15
+  dive_speed: [0.03, 0.3]
 
   range_jitter: 0
   range_noise: [1, 10]
@@ -35,7 +37,6 @@ env:
   range_delay: [0, 1]
 
   shared_mind: false
-  estimator: mixture_kalman
   current_smoothing: 0.6
   observation: extended
   neighbours: 0

@@ -8,10 +8,6 @@ env:
   range_noise: 10
   outlier_rate: 0.02
   range_loss: 0.2
-  filter:  # what a crew might assume of poor acoustics and a lively target
-    range_noise: 10
-    turn_rate: 3.0e-4
-    filters: 48
   shaping:
     risk_cost: 10
     precision_bonus: 1  # an error under 3 m is too rare here to learn from

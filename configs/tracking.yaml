@@ -1,4 +1,4 @@
-# One vehicle follows a moving target, with a bank of Kalman filters.
+# One vehicle follows a moving target through a calm sea.
 env:
   name: tracking
   orbit_radius: 170

@@ -7,7 +7,13 @@ from pydantic import Field
 
 from marl.core.schema import Settings
 from marl.navigation.intervals import is_interval, middle
-from marl.navigation.settings import ESTIMATORS, Abilities, EstimatorName, FilterSettings
+from marl.navigation.settings import (
+    ESTIMATORS,
+    USUAL_ESTIMATOR,
+    Abilities,
+    EstimatorName,
+    FilterSettings,
+)
 
 FULL_RANGES = 30
 
@@ -68,7 +74,7 @@ class Mission(Settings):
     and learns of the others only by messages."""
     message_every: int = Field(1, ge=1, le=100)
     """With no shared mind, the steps from one of a vehicle's messages to its next."""
-    estimator: EstimatorName = "kalman_bank"
+    estimator: EstimatorName = USUAL_ESTIMATOR
     """What turns ranges into a position. Each mind has one per target."""
     filter: FilterSettings = Field(default_factory=FilterSettings)
     """What the estimator assumes."""

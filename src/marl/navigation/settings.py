@@ -48,7 +48,8 @@ class FilterSettings(Settings):
     depth_error: float = Field(30.0, ge=0, le=10_000)
     """Mixture: the standard deviation of a given depth that is wrong. 0 takes it as exact."""
     dive_speed: float = Field(0.0, ge=0, le=10)
-    """Mixture: the usual vertical speed of a target known to change depth without saying so."""
+    """Mixture: the vertical speed of a target that is known to dive. With 0 it learns whether one
+    does, and how fast."""
     offset_error: float = Field(3.0, ge=0, le=10_000)
     """Mixture: the standard deviation of a length that is added to all ranges."""
     velocity_noise: float = Field(2e-5, ge=0)

@@ -128,6 +128,8 @@ def _config_2(values: Layer) -> Layer:
     defaults = _defaults_2(values.setdefault("algorithm", {"name": "masac"}))
     main = values["algorithm"] = merge(defaults, values["algorithm"])
     env = values["env"]
+    if env.get("name") == "tracking":
+        env.setdefault("estimator", "kalman_bank")
     if env.get("action_masks") == "at_reset":
         env["action_masks"] = "auto"
     if (window := env.get("filter", {}).get("window", 30)) != 30:  # it counted ranges up to this

@@ -149,6 +149,11 @@ class TrackingSettings(Mission, EnvSettings):
     """A target's first depth is a whole number, uniform up to this."""
     depth_drift: Amount = 0.0
     """The standard deviation of each step's change of depth. The vehicles are not told of it."""
+    diving: Chance = 0.0
+    """The chance that a target dives and climbs, between `min_depth` and `max_depth`. The vehicles
+    are not told of it."""
+    dive_speed: Positive = 0.3
+    """A diving target's vertical speed."""
     depth_error: Signed = 0.0
     """Added to the first depth, to make the one that the vehicles are given."""
     depth_unknown: Chance = 0.0

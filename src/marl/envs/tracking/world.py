@@ -18,8 +18,8 @@ from marl.navigation.vehicle import point
 
 SEA = record_type("current_x current_y", step=int)
 # `depth_error` is the depth given less the true one, or NaN if none is given. `leg` is the number
-# of steps until a target next turns, stops or goes.
-TARGET = record_type("x y depth vx vy speed course depth_error", leg=int, motion=int)
+# of steps until a target next turns, stops or goes. `sinking` is its vertical speed.
+TARGET = record_type("x y depth vx vy speed course depth_error sinking", leg=int, motion=int)
 
 MOTIONS = get_args(Motion)
 STATIC, RANDOM, LEVY, TURNING, STOP_GO, WANDER = map(
@@ -81,6 +81,9 @@ def launch(target: Record, motions: Array, rules: Record, random: Array, world: 
     target.leg = leg_steps(target, rules, random, world)
     if target.motion == STOP_GO and happens(random, world, 0.5):
         target.vx = target.vy = 0.0
+    target.sinking = 0.0
+    if happens(random, world, rules.diving):
+        target.sinking = math.copysign(rules.dive_speed, uniform(random, world, -1.0, 1.0))
 
 
 @kernel
@@ -112,9 +115,22 @@ def move(
             manoeuvre(target, rules, random, world)
             target.x += rules.step_seconds * target.vx
             target.y += rules.step_seconds * target.vy
-            sinking = max(noise(random, world, rules.depth_drift), -target.depth)
+            sinking = dive(target, rules) + noise(random, world, rules.depth_drift)
+            sinking = max(sinking, -target.depth)
             target.depth += sinking
             target.depth_error -= sinking  # the depth given stays as it was
+
+
+@kernel
+def dive(target: Record, rules: Record) -> float:
+    """How much deeper a step takes a target, which turns back at either end of its depths."""
+    if target.sinking == 0:
+        return 0.0
+    wanted = target.depth + rules.step_seconds * target.sinking
+    reached = min(max(wanted, rules.min_depth), max(rules.max_depth, rules.min_depth))
+    if reached != wanted:
+        target.sinking = math.copysign(target.sinking, reached - wanted)
+    return float(reached - target.depth)
 
 
 @kernel

@@ -17,13 +17,14 @@ PING = record_type("x y depth slant age", source=int)
 # Until `fixed`, only `ranges` has a meaning: it counts those that the estimator has taken in.
 # Only the mixture Kalman filter writes these:
 #   depth, var_depth      the target's depth
+#   diving                the chance that it dives
 #   var_v                 the variance of its velocity on each axis
 #   scale, offset, noise  of a direct range
 #   outlier, silence      the chance that the latest range was not direct, and its age
 #   evidence              the sum of the log densities with which the ranges were foretold
 ESTIMATE = record_type(
     "x y vx vy var_x var_y cov_xy"
-    " depth var_depth var_v scale offset noise outlier silence evidence",
+    " depth var_depth var_v scale offset noise outlier silence evidence diving",
     ranges=int,
     fixed=bool,
 )

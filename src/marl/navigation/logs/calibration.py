@@ -24,6 +24,8 @@ BOUNCE = 50.0  # metres: a range that is too long by less has come by way of the
 CLEAR_NOISE = 5.0  # metres: more noise hides such bounces
 WELL_PLACED = 40.0  # metres of doubt, beyond which a track says nothing of the ranges or the target
 STILL = 0.06  # m/s
+SHORTEST_DIVE = 20.0  # metres
+DIVE_SECONDS = 120.0
 LEG_SECONDS = 10.0  # shorter legs would show the noise in the position, not the speed
 
 
@@ -41,9 +43,9 @@ def calibrate(targets: Sequence[Estimated], preset: Mapping[str, Any]) -> list[F
     sound = [target for target in targets if is_sound(target)]
     findings = timing([target.rows for target in targets], preset)
     if sound:
-        findings += [noise(sound), *outliers(sound), target_speed(sound, preset), depth(sound)]
+        findings += [noise(sound), *outliers(sound), target_speed(sound, preset), *depth(sound)]
     else:
-        names = "Range noise", "Echoes", "Seabed bounces", "Target speed", "Target depth"
+        names = "Range noise", "Echoes", "Seabed bounces", "Target speed", "Target depth", "Dives"
         findings += [
             Finding(x, f"no track is well fixed by {ENOUGH} or more ranges") for x in names
         ]
@@ -145,15 +147,41 @@ def target_speed(targets: Sequence[Estimated], preset: Mapping[str, Any]) -> Fin
     return Finding("Target speed", f"{np.median(usual):.2f} m/s", settings)
 
 
-def depth(targets: Sequence[Estimated]) -> Finding:
-    found = pd.DataFrame([target.fit.estimates.median() for target in targets])
-    doubt = np.sqrt(found["var_depth"])
-    if (doubt > 30 + 0.1 * found["depth"]).any():
-        return Finding("Target depth", "the vehicle did not pass near enough")
-    slack = doubt + 0.2 * found["depth"]
-    low, high = rounded(max((found["depth"] - slack).min(), 0), (found["depth"] + slack).max())
-    said = f"{found['depth'].median():.0f} m"
-    return Finding("Target depth", said, {"min_depth": low, "max_depth": high})
+def depth(targets: Sequence[Estimated]) -> list[Finding]:
+    found = [target.fit.estimates for target in targets]
+    usual = pd.DataFrame([x.median() for x in found])
+    doubts = np.sqrt(usual["var_depth"])
+    if (doubts > 30 + 0.1 * usual["depth"]).any():
+        return [
+            Finding(x, "the vehicle did not pass near enough") for x in ("Target depth", "Dives")
+        ]
+    ends = np.array([x["depth"].quantile([0.02, 0.98]) for x in found])
+    speeds = [vertical_speed(target) for target in targets]
+    spans = zip(speeds, np.diff(ends)[:, 0], doubts, strict=True)
+    dives = np.array([speed > STILL / 2 and span > SHORTEST_DIVE + x for speed, span, x in spans])
+    slack = doubts + ~dives * 0.2 * usual["depth"]
+    low, high = rounded(max((ends[:, 0] - slack).min(), 0), (ends[:, 1] + slack).max())
+    depths = {"min_depth": low, "max_depth": high}
+    if not dives.any():
+        said = f"{usual['depth'].median():.0f} m"
+        return [Finding("Target depth", said, depths), Finding("Dives", "none", {"diving": 0})]
+    diving = np.compress(dives, speeds)
+    settings = {
+        "diving": round(float(dives.mean()), 2),
+        "dive_speed": rounded(0.6 * diving.min(), 1.4 * diving.max()),
+    }
+    return [
+        Finding("Target depth", f"{ends.min():.0f} to {ends.max():.0f} m", depths),
+        Finding("Dives", f"at {np.median(diving):.2f} m/s", settings),
+    ]
+
+
+def vertical_speed(target: Estimated) -> float:
+    """When it is not resting, over spells so long that the noise in a logged depth is lost."""
+    rows = target.fit.estimates[["depth"]].assign(time=target.rows["time"]).dropna()
+    spells = rows.groupby(rows["time"] // DIVE_SECONDS).median()
+    speeds = (spells["depth"].diff() / spells["time"].diff()).abs()
+    return float(speeds.quantile(0.75)) if len(spells) > 2 else 0.0
 
 
 def handling(logs: Sequence[pd.DataFrame]) -> list[Finding]:

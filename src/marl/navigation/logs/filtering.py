@@ -38,6 +38,7 @@ def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings
         residual=rows["range"] - expected,
         outlier=found["outlier"].where(rows["range"].notna()),
         ranges=found["ranges"],
+        diving=found["diving"],
     )
     last = found.iloc[-1]
     return Fit(estimates, max(last["noise"], LEAST_NOISE), last["scale"], last["offset"])
@@ -53,9 +54,10 @@ def run(name: EstimatorName, settings: FilterSettings, pings: Array, intervals: 
 
 
 def seems_still(lead: Array) -> Array:
-    """From the still filter's whole lead at each row, whether its recent lead is clear."""
+    """From the still filter's whole lead at each row, whether the last clear lead was its own."""
     recent = accumulate(
         np.diff(lead, prepend=0),
         lambda total, gain: min(max(total + gain, -LONGEST_LEAD), LONGEST_LEAD),
     )
-    return np.fromiter(recent, float) > CLEAR_LEAD
+    leads = pd.Series(np.fromiter(recent, float))
+    return np.asarray(leads.where(abs(leads) > CLEAR_LEAD).ffill() > 0)

@@ -18,33 +18,40 @@ from marl.core.spaces import Array
 
 # DEEPER, SCALE and OFFSET correct the given depth and the ranges. LEAD is as in `survey`. SLOW is
 # an error that neighbouring ranges share, as from the water or from the vehicle's own position.
-X, Y, VX, VY, DEEPER, SCALE, OFFSET, LEAD, SLOW = range(STATES := 9)
+X, Y, DEEPER, VX, VY, SINKING, SCALE, OFFSET, LEAD, SLOW = range(STATES := 10)
 SLOW_SECONDS = 300.0  # how long that error lasts
-KICKS = 6
+SINKING_SECONDS = 1000.0  # the first vertical speed is what its wander gives in this time
+KICKS = 8
 
 # `seconds` have passed since the row before. The range, made linear, is `slope`·state + `bias`,
 # with `variance` beyond the noise. `value` is NaN if there is none.
 ROW = record_type("seconds value curvature bias variance", kind=int, turned=bool)
 # The deviations: of a range, of its slow error, of a manoeuvre's change in velocity, and per √s of
-# the velocity's wander and of the depth's.
-LEVELS = NOISE, SLOW_NOISE, MANOEUVRE, WANDER, DRIFT = range(5)
+# the wander of the velocity, of the depth and of the vertical speed.
+LEVELS = NOISE, SLOW_NOISE, MANOEUVRE, WANDER, DRIFT, DIVE = range(6)
 
 
 @kernel
 def write_kicks(kicks: Array, seconds: float, velocity: float) -> None:
     """Four independent pushes on the state, as the velocity gains this variance in an interval."""
     for axis in range(2):
-        kicks[axis, VX + axis] = math.sqrt(velocity)
-        kicks[axis, X + axis] = math.sqrt(velocity) * seconds / 2
-        kicks[2 + axis, X + axis] = math.sqrt(velocity / 12) * seconds
+        write_pair(kicks, axis, seconds, velocity)
+
+
+@kernel
+def write_pair(kicks: Array, axis: int, seconds: float, velocity: float) -> None:
+    kicks[2 * axis, VX + axis] = math.sqrt(velocity)
+    kicks[2 * axis, X + axis] = math.sqrt(velocity) * seconds / 2
+    kicks[2 * axis + 1, X + axis] = math.sqrt(velocity / 12) * seconds
 
 
 @kernel
 def write_motion(kicks: Array, row: Record, levels: Array, turned: bool) -> None:
     velocity = levels[WANDER] ** 2 * row.seconds + turned * levels[MANOEUVRE] ** 2
     write_kicks(kicks, row.seconds, velocity)
-    kicks[4, DEEPER] = levels[DRIFT] * math.sqrt(row.seconds)
-    kicks[5, SLOW] = levels[SLOW_NOISE] * math.sqrt(-math.expm1(-2 * row.seconds / SLOW_SECONDS))
+    write_pair(kicks, DEEPER, row.seconds, levels[DIVE] ** 2 * row.seconds)
+    kicks[6, DEEPER] = levels[DRIFT] * math.sqrt(row.seconds)
+    kicks[7, SLOW] = levels[SLOW_NOISE] * math.sqrt(-math.expm1(-2 * row.seconds / SLOW_SECONDS))
 
 
 @kernel
@@ -72,13 +79,13 @@ def add(matrix: Array, vector: Array, direction: Array, outer: float, along: flo
 
 @kernel
 def move(matrix: Array, vector: Array, to: int, source: int, seconds: float) -> None:
-    """The motion, which adds `seconds` × one pair of states to another, or its transpose."""
+    """The motion, which adds `seconds` × three states to three others, or its transpose."""
     fading = math.exp(-seconds / SLOW_SECONDS)
     vector[SLOW] *= fading
     for i in range(STATES):
         matrix[SLOW, i] *= fading
         matrix[i, SLOW] *= fading
-    for axis in range(2):
+    for axis in range(3):
         vector[to + axis] += seconds * vector[source + axis]
         for i in range(STATES):
             matrix[to + axis, i] += seconds * matrix[source + axis, i]
@@ -99,8 +106,10 @@ def loosen(precision: Array, pull: Array, kicks: Array, scratch: Array) -> float
 
 @kernel
 def first_doubt(doubt: Array, levels: Array) -> Array:
-    """The deviation of each state before any range. `doubt` has all but the last."""
-    return np.append(doubt, levels[SLOW_NOISE])
+    """The deviation of each state before any range. `doubt` has those that no level sets."""
+    first = doubt.copy()
+    first[SINKING], first[SLOW] = levels[DIVE] * math.sqrt(SINKING_SECONDS), levels[SLOW_NOISE]
+    return first
 
 
 @kernel

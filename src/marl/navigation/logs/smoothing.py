@@ -1,26 +1,26 @@
 """A moving target's track from the whole log, by Markov chain Monte Carlo.
 
-The target wanders, and now and then manoeuvres. A range is genuine, too long, or false. How much of
-each there is, and the noise, are learned with the track. The result is the mean and covariance over
-all the draws, so the ellipses allow for doubt about when it turned and which ranges are echoes.
+The target wanders, may dive, and now and then manoeuvres. A range is genuine, too long, or false.
+How much of each there is, and the noise, are learned with the track. The result is the mean and
+covariance over all the draws, so the ellipses allow for doubt about when it turned, whether it
+dives, and which ranges are echoes.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from marl.core.spaces import Array
 from marl.navigation.logs import sampler
+from marl.navigation.logs.chain import Chain
 from marl.navigation.logs.filtering import causal_fit
-from marl.navigation.logs.fit import Fit, fresh_ranges, travel
+from marl.navigation.logs.fit import Fit
 from marl.navigation.logs.sampler import (
     DEEPER,
-    LEAD,
     NOISE,
     OFFSET,
-    ROW,
     SCALE,
-    SLOW,
-    STATES,
     VX,
     VY,
     X,
@@ -30,126 +30,51 @@ from marl.navigation.settings import USUAL_ESTIMATOR, FilterSettings
 
 SWEEPS, FEWEST_SWEEPS = 120, 24  # the first third are not kept
 MOST_WORK = 2_000_000  # rows × sweeps
-LEAD_ERROR = 0.5
 NAVIGATION_ERROR = 0.15  # metres on each axis: no ranges can place a target better than the vehicle
-FOLLOW = 0.3  # how far each sweep moves the track about which ranges are made linear
-
-# The kinds of range, as (bias, variance): genuine, too long by ever more, and false.
-EXCESSES = 3.0 * 2 ** np.arange(8)
-KINDS = np.array([(0, 0), *zip(EXCESSES, (0.3 * EXCESSES) ** 2, strict=True), (0, 1000**2)])
-KIND_COUNTS = np.r_[10, np.full(len(KINDS) - 1, 0.1)]  # the prior, as if these had been seen
-PLAIN_EXCESS = 2.0  # an excess under this many deviations of the noise is not a kind of its own
-TURN_SECONDS = 2000.0  # the prior, as if one manoeuvre had been seen in this long
-
-# For each of `sampler.LEVELS`: the median and the width of its log-normal prior, and its step.
-MEDIANS = np.array([3.0, 0.3, 0.25, 3e-4, 0.06])
-WIDTHS = np.array([3.0, 1.5, 0.6, 2.5, 0.7])
-STEPS = np.array([0.12, 0.8, 0.5, 1.0, 1.0])
-LOWEST, HIGHEST = MEDIANS / np.exp(2 * WIDTHS), MEDIANS * np.exp(2 * WIDTHS)
-FIRST_MOTION = (0.25, 0.01, 0.06)  # loose enough to follow any turn, until the turns are found
-
-
-class Chain:
-    """The state of the sampler. Places are measured from the middle of the first guess."""
-
-    def __init__(
-        self, log: pd.DataFrame, guess: Fit, settings: FilterSettings, depth_error: float
-    ) -> None:
-        self.random = np.random.default_rng(0)
-        start = guess.estimates
-        self.centre = start[["x", "y"]].mean().to_numpy()
-        self.places = log[["x", "y"]].to_numpy() - self.centre
-        self.ranges, self.depths = fresh_ranges(log).to_numpy(), log["depth"].to_numpy()
-        self.heard = ~np.isnan(self.ranges)
-        moved = travel(log[self.heard])
-        self.travel = np.zeros((len(log), 2))
-        self.travel[self.heard] = np.c_[moved.real, moved.imag]
-
-        self.track = np.zeros((len(log), STATES))
-        self.track[:, [X, Y]] = start[["x", "y"]].to_numpy() - self.centre
-        self.track[:, DEEPER] = start["depth"] - self.depths
-        self.track[:, SCALE], self.track[:, OFFSET] = guess.scale - 1, guess.offset
-        self.variances = (start["var_x"] + start["var_y"]).to_numpy(copy=True)
-        reach, speed = 3 * (abs(self.track[:, :2]).max() + np.nanmax(self.ranges)), settings.speed
-        errors = depth_error, settings.scale_error, settings.offset_error
-        self.doubt = np.array([reach, reach, speed, speed, *errors, LEAD_ERROR])
-        self.levels = np.clip([guess.noise, guess.noise, *FIRST_MOTION], LOWEST, HIGHEST)
-
-        self.rows = np.zeros(len(log), ROW)
-        self.rows["seconds"] = log["time"].diff().fillna(0)
-        self.rows["kind"] = np.where(start["outlier"] > 0.5, len(KINDS) - 1, 0)
-        self.rows["bias"], self.rows["variance"] = KINDS[self.rows["kind"]].T
-        self.slopes, self.means, self._pulls = np.zeros((3, len(log), STATES))
-        self.covs, self._precisions = np.zeros((2, len(log), STATES, STATES))
-
-    def residuals(self, track: Array) -> tuple[Array, Array]:
-        """Each range less the expected one, and the way to the target, [row, (x, y, down)]."""
-        places = self.places + track[:, [LEAD]] * self.travel
-        away = np.c_[track[:, :2] - places, self.depths + track[:, DEEPER]]
-        distances = np.linalg.norm(away, axis=1)
-        expected = (1 + track[:, SCALE]) * distances + track[:, OFFSET] + track[:, SLOW]
-        return self.ranges - expected, away
-
-    def step(self) -> None:
-        self._make_linear()
-        self._draw_levels()
-        turns, seconds = self.rows["turned"].sum(), self.rows["seconds"].sum()
-        turn_rate = self.random.gamma(1 + turns) / (TURN_SECONDS + seconds)
-        model = self.rows, self.slopes, self.levels, self.doubt, self._precisions, self._pulls
-        draws = self.random.random((len(self.rows), 2))
-        sampler.look_back(*model)
-        sampler.sweep(*model, turn_rate, KINDS, self._draw_chances(), draws, self.means, self.covs)
-        self.track += FOLLOW * (self.means - self.track)
-        self.variances += FOLLOW * (self.covs[:, X, X] + self.covs[:, Y, Y] - self.variances)
-
-    def _make_linear(self) -> None:
-        self.track[:, DEEPER] = np.maximum(self.track[:, DEEPER], -self.depths)
-        residuals, away = self.residuals(self.track)
-        distances = np.maximum(np.linalg.norm(away, axis=1), 1e-3)
-        self.slopes[:, [X, Y, DEEPER]] = away * ((1 + self.track[:, SCALE]) / distances)[:, None]
-        self.slopes[:, SCALE], self.slopes[:, [OFFSET, SLOW]] = distances, 1
-        self.slopes[:, LEAD] = -(self.slopes[:, :2] * self.travel).sum(axis=1)
-        self.rows["value"] = residuals + (self.slopes * self.track).sum(axis=1)
-        # A range's ring curves away from its tangent, the more so the less the place is known.
-        self.rows["curvature"] = np.minimum((self.variances / distances) ** 2 / 2, self.variances)
-
-    def _draw_levels(self) -> None:
-        """A Metropolis step for each."""
-
-        def merit(levels: Array) -> float:
-            scratch = self._precisions, self._pulls
-            likelihood = sampler.look_back(self.rows, self.slopes, levels, self.doubt, *scratch)
-            return likelihood - float(((np.log(levels / MEDIANS) / WIDTHS) ** 2).sum()) / 2
-
-        now = merit(self.levels)
-        for level in sampler.LEVELS:
-            levels = self.levels.copy()
-            levels[level] *= np.exp(STEPS[level] * self.random.normal())
-            if not LOWEST[level] <= levels[level] <= HIGHEST[level]:
-                continue
-            if (then := merit(levels)) > now - self.random.exponential():
-                self.levels, now = levels, then
-
-    def _draw_chances(self) -> Array:
-        counts = np.bincount(self.rows["kind"][self.heard], minlength=len(KINDS))
-        chances = self.random.dirichlet(KIND_COUNTS + counts) + 1e-4
-        chances[1:-1][PLAIN_EXCESS * self.levels[NOISE] > EXCESSES] = 0
-        return chances
+USUAL_DIVE = 0.15  # m/s, for the filter that gives that start
+MAY_DIVE = 0.005  # the filter's mean chance of diving, from which that is tried too
+# The lead in merit that makes one account e times likelier than the other. The chains are too short
+# for their leads to be taken at face value.
+LEAD_SCALE = 5.0
+PRODUCTS = {"var_x": "xx", "var_y": "yy", "cov_xy": "xy", "var_depth": ("depth", "depth")}
 
 
 def smooth_fit(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
-    guess, depths, depth_error = first_guess(rows, settings), rows["depth"], settings.depth_error
+    guess, known = first_guess(rows, settings), settings.dive_speed > 0
+    fit, merit = run_chain(rows, guess, settings, dives=known)
+    if known or not guess.estimates["diving"].mean() > MAY_DIVE:
+        return fit
+    # No chain finds its way from a level target to a diver, or back, so each has its own.
+    guess = first_guess(rows, settings.model_copy(update={"dive_speed": USUAL_DIVE}))
+    diver, diver_merit = run_chain(rows, guess, settings, dives=True)
+    return mixed(fit, diver, float(expit((diver_merit - merit) / LEAD_SCALE)))
+
+
+def mixed(first: Fit, second: Fit, share: float) -> Fit:
+    """The mean and covariance of two fits, of which the second has this chance."""
+    gap, between = second.estimates - first.estimates, share * (1 - share)
+    estimates = first.estimates + share * gap
+    for name, (one, other) in PRODUCTS.items():
+        estimates[name] += between * gap[one] * gap[other]
+    return replace(second if share > 0.5 else first, estimates=estimates)
+
+
+def run_chain(
+    rows: pd.DataFrame, guess: Fit, settings: FilterSettings, dives: bool
+) -> tuple[Fit, float]:
+    """The fit, and the mean of its draws' merits."""
+    depths, depth_error = rows["depth"], settings.depth_error
     if depths.isna().all():
         depths = depths.fillna(guess.estimates["depth"].median())
         depth_error = rows["range"].quantile(0.05) / 2
-    chain = Chain(rows.assign(depth=depths.bfill()), guess, settings, depth_error)
+    chain = Chain(rows.assign(depth=depths.bfill()), guess, settings, depth_error, dives)
 
     sweeps = int(np.clip(MOST_WORK // len(rows), FEWEST_SWEEPS, SWEEPS))
     for _ in range(sweeps // 3):
         chain.step()
     kept, origin = sweeps - sweeps // 3, chain.track.copy()
     shift, cov, outlier = np.zeros_like(origin), np.zeros_like(chain.covs), np.zeros(len(rows))
-    squares = np.zeros(len(chain.levels))
+    squares, merit = np.zeros(len(chain.levels)), 0.0
     for _ in range(kept):
         chain.step()
         moved = chain.means - origin
@@ -157,6 +82,7 @@ def smooth_fit(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
         cov += (chain.covs + moved[:, :, None] * moved[:, None]) / kept
         outlier += (chain.rows["kind"] > 0) / kept
         squares += chain.levels**2 / kept
+        merit += chain.merit / kept
     cov -= shift[:, :, None] * shift[:, None]
 
     # A slow error may be in the vehicle's own position, and its mean would then go unseen.
@@ -174,8 +100,10 @@ def smooth_fit(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
         "var_depth": cov[:, DEEPER, DEEPER],
         "residual": chain.residuals(track)[0],
         "outlier": np.where(chain.heard, outlier, np.nan),
+        "diving": float(dives),
     }
-    return Fit(pd.DataFrame(estimates, rows.index), noise, 1 + track[-1, SCALE], track[-1, OFFSET])
+    table = pd.DataFrame(estimates, rows.index)
+    return Fit(table, noise, 1 + track[-1, SCALE], track[-1, OFFSET]), merit
 
 
 def first_guess(rows: pd.DataFrame, settings: FilterSettings) -> Fit:

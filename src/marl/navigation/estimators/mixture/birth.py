@@ -6,21 +6,23 @@ from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.estimators.lanes import Filters, column, columns
+from marl.navigation.estimators.mixture import diving
 from marl.navigation.estimators.mixture import hypothesis as h
-from marl.navigation.estimators.mixture.hypothesis import cov, draw
+from marl.navigation.estimators.mixture.hypothesis import cov, draw, variance_of_square
 from marl.navigation.estimators.mixture.selection import DIRECT, PATH
 
 # The shares of new hypotheses in which:
 STILL = 0.15  # the target is not moving
 WANDERING = 0.2  # its course diffuses
-DIVING = 0.25  # its depth drifts
+FAST = 0.04  # it may be HASTE times as fast as the setting `speed` says
+DRIFTING = 0.25  # its depth drifts
+DIVING = 0.06  # it dives
 TRUSTING = 0.15  # a given depth is nearly exact
 IGNORING = 0.05  # a given depth says nothing
 LAGGING = 0.04  # each range is a step older than it says
 
 MOST_SWERVE = 4e-4  # rad²/s
-MOST_DIVE = 0.05  # m/s
-SHALLOW = 20.0  # a shallower target's squared depth drifts as fast as at this depth
+HASTE = 4.0
 ALTITUDE = 50.0  # of the target above the seabed, give or take half
 LEAST_NOISE, MOST_NOISE = 1.7, 16.0  # the first guesses; each hypothesis learns on from its own
 GUESS_EVIDENCE = 1.0  # such a guess counts for this many ranges
@@ -34,11 +36,12 @@ def guess_swerve(one: Filters, lot: float) -> None:
 
 
 @kernel
-def guess_dive(one: Filters, lot: float, depth: float, assumed: Record) -> None:
-    may_dive = assumed.speed > 0 and assumed.depth_error > 0
-    one[h.DIVE] = (assumed.dive_speed + may_dive * MOST_DIVE * max(1 - lot / DIVING, 0.0)) ** 2
-    h.make_certain(one, h.CLIMB, 0.0)
-    one[cov(h.CLIMB, h.CLIMB)] = 4 * max(depth, SHALLOW) ** 2 * one[h.DIVE]
+def guess_dive(one: Filters, lot: float, depth: float, track: Record, assumed: Record) -> None:
+    if assumed.dive_speed > 0 or (diving.may_dive(assumed) and lot > 1 - DIVING):
+        diving.set_dive(one, draw(track), depth, assumed)
+    else:
+        drift = diving.may_dive(assumed) * diving.MOST_DRIFT * max(1 - lot / DRIFTING, 0.0)
+        diving.set_drift(one, drift, depth)
 
 
 @kernel
@@ -51,11 +54,6 @@ def guess_seabed(one: Filters, depth: float) -> None:
 def bounce(depth: float, altitude: float) -> float:
     """What the seabed adds to a squared range: the target's image is twice its altitude deeper."""
     return 4 * altitude * (depth + altitude)
-
-
-@kernel
-def variance_of_square(mean: float, deviation: float) -> float:
-    return 4 * mean**2 * deviation**2 + 2 * deviation**4
 
 
 @kernel
@@ -78,12 +76,14 @@ def begin(one: Filters, track: Record, ping: Record, assumed: Record) -> float:
     depth, deviation = guess_depth(track, assumed)
     one[h.DEPTH] = depth**2 - track.given**2
     one[cov(h.DEPTH, h.DEPTH)] = variance_of_square(depth, deviation)
-    one[cov(h.VX, h.VX)] = one[cov(h.VY, h.VY)] = (draw(track) > STILL) * assumed.speed**2
+    lot = draw(track)
+    speed = assumed.speed * (HASTE if lot > 1 - FAST else lot > STILL)
+    one[cov(h.VX, h.VX)] = one[cov(h.VY, h.VY)] = speed**2
     one[cov(h.SCALE, h.SCALE)] = assumed.scale_error**2
     one[cov(h.OFFSET, h.OFFSET)] = assumed.offset_error**2
     guess_seabed(one, depth)
     guess_swerve(one, draw(track))
-    guess_dive(one, draw(track), depth, assumed)
+    guess_dive(one, draw(track), depth, track, assumed)
     one[h.NOISE] = (LEAST_NOISE + (MOST_NOISE - LEAST_NOISE) * draw(track) ** 2) ** 2
     one[h.NOISE_EVIDENCE] = GUESS_EVIDENCE
     one[h.ECHO_ONSET], one[h.ECHO_STAY], one[h.BOUNCE_RATE] = 0.02, 0.7, 0.025

@@ -16,7 +16,7 @@ from marl.navigation.estimators.lanes import (
     total,
     where,
 )
-from marl.navigation.estimators.mixture import events
+from marl.navigation.estimators.mixture import diving, events
 from marl.navigation.estimators.mixture import hypothesis as h
 from marl.navigation.estimators.mixture.hypothesis import GRACE, WEIGHT, X, Y, cov
 from marl.navigation.estimators.mixture.selection import LINK, lots
@@ -82,13 +82,14 @@ def branch(
     seconds: float,
 ) -> None:
     """Fill the free columns with copies of likely hypotheses, in each of which an event happens."""
-    moves = assumed.speed > 0
+    moves, dives = assumed.speed > 0, 1.0 * diving.may_dive(assumed)
     per_count = moves * seconds / (PRIOR_SECONDS + track.watched)
     claims = pack(table, 0)[GRACE] * 0.0
     for at in range(len(table)):  # leave each hypothesis the chance that nothing happens
         filters = pack(table, at)
         counts = sum(PRIOR_COUNTS) + filters[h.TURNS] + filters[h.HALTS] + filters[h.SURGES]
-        filters[WEIGHT] /= 1 + RECONSIDER_RATE * seconds + per_count * counts
+        rate = RECONSIDER_RATE + dives * diving.by_kind(filters, diving.RATES)
+        filters[WEIGHT] /= 1 + rate * seconds + per_count * counts
         claims += filters[WEIGHT] * filters[GRACE]
 
     stride = total(claims) / frees
@@ -98,18 +99,32 @@ def branch(
         copy_column(table, slots[1, child], slots[0, child])
         one = column(table, slots[0, child])
         spin += h.GOLDEN - (spin + h.GOLDEN >= 1)
-        kind, lot = 0 if moves else len(SHARES), spin
-        while kind < len(SHARES) and lot >= SHARES[kind]:
-            kind, lot = kind + 1, lot - SHARES[kind]
-        if kind < len(SHARES):
+        diver = int(diving.is_diver(one))
+        vertical, grace = dives * diving.SHARES[diver], EVENT_GRACE
+        if spin < vertical:
+            diving.change(one, spin / vertical, track, assumed, seconds)
+            chance, grace = diving.RATES[diver] * seconds / vertical, diving.GRACES[diver]
+        else:
+            lot = (spin - vertical) / (1 - vertical)
+            chance = other_event(one, lot, track, assumed, per_count, seconds) / (1 - vertical)
+        one[WEIGHT], one[GRACE] = chance * stride / one[GRACE], max(one[GRACE], grace)
+
+
+@kernel
+def other_event(
+    one: Filters, lot: float, track: Record, assumed: Record, per_count: float, seconds: float
+) -> float:
+    """Manoeuvre or reconsider. Returns the event's chance, over its share of such events."""
+    moves = assumed.speed > 0
+    for kind in range(len(SHARES) if moves else 0):
+        if lot < SHARES[kind]:
             count = h.TURNS + kind
             manoeuvre(one, count, lot / SHARES[kind], assumed)
-            chance = per_count * (PRIOR_COUNTS[kind] + one[count]) / SHARES[kind]
             one[count] += 1
-        else:
-            events.reconsider(one, track, assumed)
-            chance = RECONSIDER_RATE * seconds / (1 - moves * sum(SHARES))
-        one[WEIGHT], one[GRACE] = chance * stride / one[GRACE], max(one[GRACE], EVENT_GRACE)
+            return float(per_count * (PRIOR_COUNTS[kind] + one[count] - 1) / SHARES[kind])
+        lot -= SHARES[kind]
+    events.reconsider(one, track, assumed)
+    return float(RECONSIDER_RATE * seconds / (1 - moves * sum(SHARES)))
 
 
 @kernel

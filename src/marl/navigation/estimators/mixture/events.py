@@ -63,7 +63,8 @@ def set_off(one: Filters, angle: float, assumed: Record) -> None:
 def surge(one: Filters, lot: float, assumed: Record) -> None:
     """Change the velocity in any way, by a little or a lot."""
     mark_manoeuvre(one)
-    variance = (assumed.speed * (0.1 + 0.9 * lot)) ** 2
+    speed = max(assumed.speed, math.hypot(one[VX], one[VY]) / 2)
+    variance = (speed * (0.1 + 0.9 * lot)) ** 2
     one[cov(VX, VX)] += variance
     one[cov(VY, VY)] += variance
 
@@ -79,7 +80,7 @@ def reconsider(one: Filters, track: Record, assumed: Record) -> None:
     kind, lot = h.draw(track), h.draw(track)
     depth = math.sqrt(h.squared_depth(one, track))
     if kind < 0.38:
-        one[cov(h.DEPTH, h.DEPTH)] += birth.variance_of_square(depth, assumed.depth_error)
+        one[cov(h.DEPTH, h.DEPTH)] += h.variance_of_square(depth, assumed.depth_error)
         one[cov(h.SCALE, h.SCALE)] += (assumed.scale_error / 3) ** 2
     elif kind < 0.62:
         one[h.NOISE] *= 10.0 if lot < 0.5 else 0.25
@@ -87,7 +88,7 @@ def reconsider(one: Filters, track: Record, assumed: Record) -> None:
     elif kind < 0.75:
         birth.guess_swerve(one, 2 * birth.WANDERING * lot)
     elif kind < 0.84:
-        birth.guess_dive(one, 2 * birth.DIVING * lot, depth, assumed)
+        birth.guess_dive(one, 2 * birth.DRIFTING * lot, depth, track, assumed)
     elif kind < 0.89:
         birth.guess_seabed(one, depth)
     else:  # the position, and half of the time the lag that would have put it wrong

@@ -32,7 +32,7 @@ COVARIANCE_END = SIZE + SIZE * (SIZE + 1) // 2  # its lower triangle follows the
     BOUNCE_RATE,  # the chance that a range outside such a run comes by way of the seabed
     LAG,  # the seconds by which ranges are older than they say
     SWERVE,  # how fast the course diffuses, in rad²/s
-    DIVE,  # the variance of the vertical speed
+    DIVE,  # the square of its usual vertical speed (see `diving`)
     TURNS,  # how many manoeuvres of each kind it has supposed lately
     HALTS,
     SURGES,
@@ -71,6 +71,20 @@ def make_certain(one: Filters, part: int, value: float) -> None:
     one[part] = value
     for other in range(SIZE):
         one[cov(part, other)] = 0.0
+
+
+@kernel
+def multiply(filters: Filters, part: int, factor: Lanes) -> None:
+    """Multiply a part of the mean, and with it its variance and covariances."""
+    filters[part] *= factor
+    filters[cov(part, part)] *= factor
+    for other in range(SIZE):
+        filters[cov(part, other)] *= factor
+
+
+@kernel
+def variance_of_square(mean: float, deviation: float) -> float:
+    return 4 * mean**2 * deviation**2 + 2 * deviation**4
 
 
 @kernel

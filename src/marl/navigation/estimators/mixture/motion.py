@@ -4,21 +4,22 @@ from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.estimators.lanes import Filters, Lanes, at_least, pack, where
+from marl.navigation.estimators.mixture import diving
 from marl.navigation.estimators.mixture import hypothesis as h
-from marl.navigation.estimators.mixture.birth import SHALLOW
 from marl.navigation.estimators.mixture.hypothesis import VX, VY, X, Y, cov
 
 # How far each of these wanders in a second, as a standard deviation:
 VELOCITY_WALK = 1e-4  # m/s on each axis, unless the target is still
 SPEED_WALK = 0.2  # a wandering target's speed, as a share of its velocity's sideways walk
+# A still target's place, in metres for each radian by which its course would wander. It may swing
+# on a mooring, or the vehicle's own position may be drifting.
+ASTRAY_WALK = 30.0
 DEPTH_WALK = 0.1  # the depth, in metres for each m/s of the setting `speed`
-DIVE_WALK = 6.0  # a diving target's depth, in metres for each m/s of its usual vertical speed
 SEABED_WALK = 0.1  # the target's altitude, in metres
 # Sound speed and the vehicle's own fixes give real ranges a slow error, which is not motion.
 OFFSET_WALK = 0.012  # metres
 OFFSET_WALK_BY_RANGE = 5e-5
 
-DIVE_SECONDS = 1300.0  # how long a vertical speed lasts
 MANOEUVRE_MEMORY = 7000.0  # the seconds for which a manoeuvre makes others likelier
 PRIOR_SECONDS = 3600.0  # the prior on the scale counts once more in each such time
 
@@ -35,6 +36,7 @@ def predict(table: Array, track: Record, assumed: Record, seconds: float) -> Non
         run_on(filters, X, VX, seconds)
         run_on(filters, Y, VY, seconds)
         run_on(filters, h.DEPTH, h.CLIMB, seconds)
+        diving.curve(filters, track, seconds)
         filters[h.SINCE] += seconds
         for count in range(h.TURNS, h.SURGES + 1):
             filters[count] = at_least(fade * filters[count], 1e-6)  # denormals are slow
@@ -47,19 +49,21 @@ def diffuse(filters: Filters, track: Record, assumed: Record, seconds: float) ->
     doubt_velocity(filters, across, SPEED_WALK**2 * across)
     filters[cov(VX, VX)] += steady
     filters[cov(VY, VY)] += steady
+    astray = where(is_still(filters), ASTRAY_WALK**2 * across, 0.0)
+    filters[cov(X, X)] += astray
+    filters[cov(Y, Y)] += astray
 
-    level = 1 / (1 + seconds / DIVE_SECONDS)
-    filters[h.CLIMB] *= level
-    filters[cov(h.CLIMB, h.CLIMB)] *= level
-    for part in range(h.SIZE):
-        filters[cov(h.CLIMB, part)] *= level
+    h.multiply(filters, h.CLIMB, 1 / (1 + seconds * diving.by_kind(filters, diving.FADES)))
     # From a variance of the depth in each second to one of its square in this step.
-    factor = 4 * seconds * at_least(h.squared_depth(filters, track), SHALLOW**2)
+    factor = 4 * seconds * at_least(h.squared_depth(filters, track), diving.SHALLOW**2)
     walk = (DEPTH_WALK * assumed.speed) ** 2 if assumed.depth_error > 0 else 0.0
-    filters[cov(h.DEPTH, h.DEPTH)] += factor * (walk + DIVE_WALK**2 * filters[h.DIVE])
-    filters[cov(h.CLIMB, h.CLIMB)] += factor * filters[h.DIVE] * (2 / DIVE_SECONDS)
+    by_speed, usual = diving.by_kind(filters, diving.DEPTH_WALKS), filters[h.DIVE]
+    filters[cov(h.DEPTH, h.DEPTH)] += factor * (walk + by_speed * by_speed * usual)
+    filters[cov(h.CLIMB, h.CLIMB)] += factor * usual * diving.by_kind(filters, diving.SPEED_WALKS)
     filters[cov(h.BOUNCE, h.BOUNCE)] += factor * (2 * SEABED_WALK) ** 2
     slow_error = OFFSET_WALK**2 + (OFFSET_WALK_BY_RANGE * track.slant) ** 2
+    # It wanders within about `offset_error`. Unbounded, it would trade with the depth for ever.
+    h.multiply(filters, h.OFFSET, 1 / (1 + seconds * slow_error / (assumed.offset_error**2 + 1)))
     filters[cov(h.OFFSET, h.OFFSET)] += seconds * slow_error
 
 

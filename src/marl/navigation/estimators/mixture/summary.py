@@ -17,6 +17,7 @@ from marl.navigation.estimators.lanes import (
     where,
 )
 from marl.navigation.estimators.mixture import hypothesis as h
+from marl.navigation.estimators.mixture.diving import is_diver
 from marl.navigation.estimators.mixture.hypothesis import VX, VY, X, Y, cov
 from marl.navigation.estimators.mixture.ranging import CAUTION
 
@@ -44,7 +45,7 @@ def summarise(table: Array, track: Record, estimate: Record) -> None:
     estimate.depth = math.sqrt(max(mean(table, h.DEPTH) + track.given**2, 0.0))
     estimate.scale, estimate.offset = 1 + mean(table, h.SCALE), mean(table, h.OFFSET)
 
-    var_x = var_y = cov_xy = var_v = var_depth = noise = pack(table, 0)[h.GRACE] * 0.0
+    var_x = var_y = cov_xy = var_v = var_depth = noise = divers = pack(table, 0)[h.GRACE] * 0.0
     for at in range(len(table)):
         filters = pack(table, at)
         weight, x, y = filters[h.WEIGHT], filters[X] - mean_x, filters[Y] - mean_y
@@ -58,9 +59,10 @@ def summarise(table: Array, track: Record, estimate: Record) -> None:
         within, between = deeper - sqrt(squared), sqrt(squared) - estimate.depth
         var_depth += weighted(weight, within * within + between * between)
         noise += weighted(weight, sqrt(filters[h.NOISE]))
+        divers += where(is_diver(filters), weight, 0.0)
     estimate.var_x, estimate.var_y, estimate.cov_xy = total(var_x), total(var_y), total(cov_xy)
     estimate.var_v, estimate.var_depth = total(var_v) / 2, total(var_depth)
-    estimate.noise = total(noise) / math.sqrt(CAUTION)
+    estimate.noise, estimate.diving = total(noise) / math.sqrt(CAUTION), total(divers)
 
 
 @kernel
