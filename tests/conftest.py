@@ -44,3 +44,12 @@ def cli(tmp_path, monkeypatch, capsys):
         return SimpleNamespace(status=ending.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def stand_in():
+    """A stand-in for a GPU, which counts launches and waits."""
+    import stand_in_gpu
+
+    with stand_in_gpu.installed() as card:
+        yield card
