@@ -2,6 +2,7 @@
 
 import errno
 import os
+import secrets
 import shlex
 import time
 from collections.abc import Iterator
@@ -14,12 +15,45 @@ from marl.core.paths import typed_path
 
 RENAME_TRIES = 20
 
+_leases: dict[Path, bytes] = {}  # the markers that this process has made, and what they said
+
+
+@contextmanager
+def leasing(marker: Path) -> Iterator[None]:
+    """Nothing is written in the marker's folder, or below it, once the marker has changed.
+
+    A process that was suspended may wake up long after another has taken its lease over.
+    """
+    marker = marker.absolute()
+    _leases[marker] = marker.read_bytes()
+    try:
+        yield
+    finally:
+        del _leases[marker]
+
+
+def _check_leases(path: Path) -> None:
+    for marker, own in list(_leases.items()):
+        if path.absolute().is_relative_to(marker.parent):
+            with suppress(FileNotFoundError):
+                if marker.read_bytes() == own:
+                    continue
+            raise RunError(
+                f"Another process took over {quoted(marker.parent)} while this one was suspended"
+                " or cut off. This one has stopped, and writes nothing more there."
+            )
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Name the file in a failure, which the system does not do for a full disk."""
     try:
-        yield
+        _check_leases(path)
+        try:
+            yield
+        except OSError:
+            _check_leases(path)  # a successor clears away partial files
+            raise
     except OSError as error:
         raise RunError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -27,17 +61,19 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to. Afterwards it is synced, and takes the place of `path`."""
-    partial = path.with_name(f".{path.name}.partial")
+    own = f".{secrets.token_hex(4)}" if _leases else ""  # a successor may be writing the same file
+    partial = path.with_name(f".{path.name}{own}.partial")
     with writing(path):
         try:
             yield partial
             _sync(partial, os.O_RDWR)
+            _check_leases(path)
             _rename(partial, path)
             with suppress(OSError):  # Windows, SMB and WSL cannot sync a folder
                 _sync(path.parent, os.O_RDONLY)
         finally:
             if partial.exists():
-                partial.unlink()
+                partial.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

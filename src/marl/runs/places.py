@@ -3,7 +3,7 @@
 import errno
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import filelock
 
 from marl.config.experiment import Experiment
 from marl.core.errors import UserError
-from marl.core.files import quoted
+from marl.core.files import leasing, quoted
 from marl.runs.folder import Run
 
 LOGS = Path("logs")
@@ -59,26 +59,28 @@ def locked(folder: Path) -> Iterator[None]:
     """The system frees the lock if the process dies.
 
     Where it has no locks, the holder keeps renewing a lease. A successor, on any node, takes over
-    once it has watched the lease go unrenewed.
+    once it has watched the lease go unrenewed, and the former holder can then write no more.
     """
     with ExitStack() as held:
         with _writing_in(folder):
             folder.mkdir(parents=True, exist_ok=True)
             try:
-                held.enter_context(_acquire(folder))
+                _acquire(folder, held)
             except filelock.Timeout as error:
                 raise UserError(f"Another process is training in {quoted(folder)}.") from error
         yield
 
 
-def _acquire(folder: Path) -> AbstractContextManager[object]:
+def _acquire(folder: Path, held: ExitStack) -> None:
     try:
-        return filelock.FileLock(folder / ".lock", fallback_to_soft=False).acquire(timeout=0)
+        lock = filelock.FileLock(folder / ".lock", fallback_to_soft=False)
+        held.enter_context(lock.acquire(timeout=0))
     except OSError as error:
         if error.errno not in NO_LOCKS:
             raise
-    lease = filelock.SoftFileLease(folder / ".lease", lease_duration=LEASE_SECONDS)
-    return lease.acquire(timeout=1.2 * LEASE_SECONDS)
+        lease = filelock.SoftFileLease(folder / ".lease", lease_duration=LEASE_SECONDS)
+        held.enter_context(lease.acquire(timeout=1.2 * LEASE_SECONDS))
+        held.enter_context(leasing(folder / ".lease"))
 
 
 @contextmanager

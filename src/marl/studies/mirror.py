@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from marl.core.files import replacing
+from marl.core.files import replacing, writing
 from marl.runs.folder import Run
 
 Changes: TypeAlias = dict[str, bytes | None]  # by relative path; None: it was deleted
@@ -35,7 +35,8 @@ class Mirror:
         for name in sorted(changes, key=lambda x: (changes[x] is None, x == LAST, x != "run.json")):
             path, content = self.folder / name, changes[name]
             if content is None:
-                path.unlink(missing_ok=True)
+                with writing(path):
+                    path.unlink(missing_ok=True)
                 self.shared.pop(name, None)
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
