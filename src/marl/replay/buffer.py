@@ -56,8 +56,7 @@ class Replay:
         # The steps that must be held behind and ahead of whatever is drawn.
         self.behind = max(layout.history for layout in layouts.values())
         self.ahead = sum(sequence) + n_step - 2 if sequence else 0
-        if settings.capacity < (least := (self.behind + self.ahead + 1) * worlds):
-            raise UserError(f"replay.capacity: {worlds:,} worlds need at least {least:,}.")
+        self.check_capacity(settings.capacity, worlds)
         self.ring = Ring(_fields(layouts), settings.capacity, worlds, device, key)
         self.late = {
             name: LateRewards(self.ring, name, layout.group.size, layout.gamma, rollout)
@@ -77,6 +76,10 @@ class Replay:
         if settings.prioritized:
             kind = CompiledPrioritizedSampler if device.type == "cpu" else PrioritizedSampler
             self.sampler = kind(size, device, settings)
+
+    def check_capacity(self, capacity: int, worlds: int) -> None:
+        if capacity < (least := (self.behind + self.ahead + 1) * worlds):
+            raise UserError(f"replay.capacity: {worlds:,} worlds need at least {least:,}.")
 
     @property
     def ready(self) -> bool:
