@@ -130,6 +130,12 @@ class Clocked(Toy):
     shows_clock = True
 
 
+class Seeding(Toy):
+    def restart(self, which):
+        torch.manual_seed(42)
+        super().restart(which)
+
+
 class TaughtSettings(ToySettings):
     scripted_policies: ClassVar = {"contrary": "Give the discrete action that the cue does not."}
 

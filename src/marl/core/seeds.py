@@ -1,5 +1,6 @@
 """Seeds for worlds. Each purpose has its own stream, so no two ever share an episode."""
 
+from contextvars import ContextVar
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from marl.core.spaces import Array
 
 Stream: TypeAlias = Literal["train", "select", "evaluate", "act"]
+# Whether a run draws from the GPU's generator. Merely reading that would start CUDA.
+GPU_SEEDED = ContextVar("GPU_SEEDED", default=False)
 
 
 def stream_seeds(seed: int, stream: Stream, count: int) -> Array:

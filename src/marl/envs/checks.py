@@ -22,8 +22,8 @@ def build_checked(
     build: Callable[..., Environment], settings: EnvSettings, worlds: int, purpose: Purpose
 ) -> Environment:
     """The user's object itself, so that callbacks can reach it, with its methods guarded."""
-    # The training worlds keep the global generators, of which a checkpoint holds torch's.
-    generators = PrivateGenerators(() if purpose == "train" else loaded_kinds())
+    # The training worlds keep the CPU's global generators, of which a checkpoint holds torch's.
+    generators = PrivateGenerators(x for x in loaded_kinds() if purpose != "train" or x == "cuda")
     try:
         with generators:
             env = build(settings, worlds, purpose)

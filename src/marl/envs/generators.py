@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from marl.core.seeds import GPU_SEEDED
+
 
 class Kind(NamedTuple):
     fresh: Callable[[int], Any]  # a state, from a seed
@@ -20,7 +22,7 @@ class Kind(NamedTuple):
 
 
 def loaded_kinds() -> dict[str, Kind]:
-    """Torch counts only if something else has imported it."""
+    """Torch counts only if something else has imported it, and a GPU only while a run uses it."""
     kinds = {
         "numpy": Kind(
             np.random.MT19937,
@@ -42,6 +44,14 @@ def loaded_kinds() -> dict[str, Kind]:
             torch.set_rng_state,
             lambda: torch.rand((), dtype=torch.float64).item(),
         )
+        if GPU_SEEDED.get():
+            cuda = torch.cuda
+            kinds["cuda"] = Kind(
+                int,  # the seed stands for the state until it is first set
+                cuda.get_rng_state,
+                lambda x: cuda.manual_seed_all(x) if isinstance(x, int) else cuda.set_rng_state(x),
+                lambda: torch.rand((), dtype=torch.float64, device="cuda").item(),
+            )
     return kinds
 
 
