@@ -14,20 +14,24 @@ from pathlib import Path
 from sweeps import finish, saved_steps, start, wait_until
 
 
-def keep_ray_on_loopback():
+def keep_to_loopback():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "this needs its own namespace"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # take 127.0.0.1, with no probe
+
+
+def keep_ray_quiet():
     os.environ |= {
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",  # or the head reports that reporting is off
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # take 127.0.0.1, with no probe for an address
     }
     # Without this file, the head asks cloud metadata services where it is running.
     (Path.home() / "ray_bootstrap_config.yaml").write_text("{}")
 
 
 def main():
-    keep_ray_on_loopback()
+    keep_to_loopback()
+    keep_ray_quiet()
     from ray.cluster_utils import Cluster
 
     cluster = Cluster()

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from run_contents import outcome
@@ -21,24 +23,47 @@ sweep: {grid: {seed: 1}, search: {trials: 2, ranges: {algorithm.tau: {uniform: [
 """
 
 
+needs_namespaces = pytest.mark.skipif(sys.platform != "linux", reason="needs a network namespace")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(tmp_path):
+    others = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
+    with patch.dict(os.environ, others | {"HOME": str(tmp_path)}, clear=True):
+        yield
+
+
+def run_in_namespace(module, *arguments):
+    with TemporaryDirectory() as short:  # Ray's socket paths must fit in 107 bytes
+        environment = {
+            "PATH": os.pathsep.join([os.environ["PATH"], "/usr/sbin"]),
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "HOME": os.environ["HOME"],
+            "TMPDIR": short,
+        }
+        command = [*UNSHARE.split(), sys.executable, "-m", module, *arguments]
+        ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a network namespace")
+@needs_namespaces
+def test_the_manuals_cluster_is_private_and_no_open_one_is_joined(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_in_namespace("ray_manual", toy)
+    assert saved_steps("private") == {"seed=1": 480, "seed=2": 480}
+    assert not Path("refused").exists()
+
+
+@pytest.mark.slow
+@needs_namespaces
 def test_runs_outlive_a_node_and_equal_local_ones(toy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     arguments = [toy, *HELD, "seed=1,2,3", "log.progress=true"]
     finish(start("sweep", *arguments, "--out", "here"))
     Path("search.yaml").write_text(SEARCH)
-
-    with TemporaryDirectory() as short:  # Ray's socket paths must fit in 107 bytes
-        environment = {
-            "PATH": os.pathsep.join([os.environ["PATH"], "/usr/sbin"]),
-            "PYTHONPATH": os.pathsep.join(sys.path),
-            "HOME": str(tmp_path),
-            "TMPDIR": short,
-        }
-        command = [*UNSHARE.split(), sys.executable, "-m", "ray_cluster", *arguments]
-        ran = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
+    ran = run_in_namespace("ray_cluster", *arguments)
 
     for seed in (1, 2, 3):
         assert outcome(Path(f"on-ray/seed={seed}")) == outcome(Path(f"here/seed={seed}"))
@@ -67,9 +92,32 @@ def test_without_ray_the_extra_is_named(monkeypatch):
     assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
 
 
+def test_a_ray_that_is_open_by_default_or_by_choice_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(__version__="2.60.1"))
+    with pytest.raises(UserError, match=r"Ray 2\.60\.1 leaves a cluster open"):
+        Cluster("auto", None)
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+    with pytest.raises(UserError, match="only clusters with a token"):
+        Cluster("auto", None)
+
+
+@pytest.mark.parametrize("name", [".ray/auth_token", ".ray/elsewhere"])
+def test_a_token_that_anyone_may_read_is_refused_and_not_shown(name, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    (token := tmp_path / name).parent.mkdir()
+    token.write_text("secret")
+    token.chmod(0o644)
+    if token.name == "elsewhere":
+        monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", str(token))
+    with pytest.raises(UserError, match=f"chmod 600 {token}$") as refusal:
+        Cluster("auto", None)
+    assert "secret" not in str(refusal.value)
+
+
 def test_an_address_with_no_cluster_is_refused_without_waiting_for_ray(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ray", object())
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    errors = SimpleNamespace(AuthenticationError=PermissionError)
+    ray = SimpleNamespace(__version__="2.100.0", exceptions=errors)
+    monkeypatch.setitem(sys.modules, "ray", ray)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(UserError, match="cannot join a cluster"):

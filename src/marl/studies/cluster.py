@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import socket
+import stat
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from marl.config.experiment import Experiment
 from marl.config.layers import Layer
 from marl.config.load import to_values
 from marl.core.errors import RunError, UserError, import_extra, notice
+from marl.core.files import quoted
 from marl.runs.folder import Run
 from marl.runs.places import locked
 from marl.studies.local import cores_of
@@ -27,6 +29,8 @@ from marl.studies.pool import Stop
 from marl.studies.process import TrainingProcess
 
 JOBS = 256  # how many runs are offered to Ray at once; it queues those that do not fit
+# From this release a cluster wants a token by default, and an open one refuses a client with one.
+OLDEST_RAY = (2, 61)
 ATTEMPTS = 5
 CONNECT_SECONDS = 10
 COPY_SECONDS = 2
@@ -57,6 +61,23 @@ class RunOnNode:
         return status, changes
 
 
+def _private_ray() -> Any:
+    """Whoever can reach a cluster without a token, or read its token, can run code on it."""
+    if os.environ.setdefault("RAY_AUTH_MODE", "token").lower() != "token":
+        raise UserError("--ray: marl joins only clusters with a token. Set RAY_AUTH_MODE=token.")
+    token = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
+    if os.name == "posix" and token.exists() and token.stat().st_mode & stat.S_IROTH:
+        raise UserError(f"--ray: any user may read Ray's token. Run: chmod 600 {quoted(token)}")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    ray = import_extra("ray", "cluster")
+    if tuple(map(int, ray.__version__.split(".")[:2])) < OLDEST_RAY:
+        raise UserError(
+            f"--ray: Ray {ray.__version__} leaves a cluster open by default. Upgrade it on every"
+            f" node, to {'.'.join(map(str, OLDEST_RAY))} or later."
+        )
+    return ray
+
+
 class Cluster:
     def __init__(self, address: str, gpus: float | None) -> None:
         """Connect to a cluster that is already running."""
@@ -66,12 +87,17 @@ class Cluster:
         if gpus is not None and not (0 <= gpus <= 1 or (gpus > 1 and gpus.is_integer())):
             raise UserError(f"--gpus should be from 0 to 1, or a whole number, not {gpus}.")
         self.gpus = gpus
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        self.ray = import_extra("ray", "cluster")
+        self.ray = _private_ray()
         try:
             if head:  # Ray would go on trying a wrong address for many minutes
                 socket.create_connection((head[1], int(head[2])), CONNECT_SECONDS).close()
             self.ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except self.ray.exceptions.AuthenticationError as error:
+            raise UserError(
+                f"--ray: the cluster at {address} wants a token that this machine lacks, or is open"
+                " to anyone. Start it with RAY_AUTH_MODE=token, and copy ~/.ray/auth_token here"
+                " from its head, as in the manual's clusters.md."
+            ) from error
         except (OSError, RuntimeError, ValueError) as error:
             raise UserError(f"--ray: cannot join a cluster at {address}: {error}") from error
         self.actor_class = self.ray.remote(RunOnNode)
