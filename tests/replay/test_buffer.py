@@ -163,6 +163,6 @@ def test_a_capacity_that_cannot_work_is_refused(capacity, problem):
 
 
 def test_recurrent_states_must_fit_the_gpu_that_holds_them(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (1000, 2**40))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (1000, 2**40))
     with pytest.raises(UserError, match="100 recurrent states"):
         SequenceTable(SequenceShape(8, 4), {"team": (1, 64)}, 100, torch.device("cuda"), "key")

@@ -7,12 +7,15 @@ from contextlib import contextmanager
 import torch
 
 from marl.core.cores import usable_cores
-from marl.core.errors import UserError, notice
+from marl.core.errors import GpuFullError, UserError, notice
+from marl.core.memory import shortfall
+from marl.core.seeds import GPU_SEEDED
 from marl.core.spaces import Array
 
 # Multiply-adds in an update. One core takes about as long over these as a GPU needs just to launch
 # an update's operations: an estimate, 5 ms, that has not been measured on a GPU.
 GPU_PAYS_FROM = 4e8
+CPU = torch.device("cpu")
 
 
 class _Threads(threading.local):
@@ -30,27 +33,40 @@ def kernel_threads() -> int:
 def choose_device(name: str, work: float = 0) -> torch.device:
     """`work` is about how many multiply-adds an update takes, by which `auto` decides."""
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
+        return CPU
     if name == "auto" and work < GPU_PAYS_FROM:
         notice("device=auto takes the CPU, as networks this small are too little work for a GPU.")
-        return torch.device("cpu")
+        return CPU
     if not (problem := _gpu_problem()):
         return torch.device("cuda")
     if name == "cuda":
         raise UserError(f"device: 'cuda' needs a GPU, and {problem}. Use device=cpu.")
     notice(f"device=auto takes the CPU, as {problem}.")
-    return torch.device("cpu")
+    return CPU
 
 
 def _gpu_problem() -> str | None:
-    """Torch also counts a GPU that its build has no kernels for, so this tries one."""
+    """Torch also counts a GPU that is busy, or that its build has no kernels for."""
     if not torch.cuda.is_available():
         return "torch finds none"
     try:
         torch.ones(1, device="cuda").add_(1).item()
     except (RuntimeError, AssertionError) as error:
-        return f"this build of torch cannot use the one here ({str(error).splitlines()[0]})"
+        return f"torch cannot use the GPU here ({str(error).splitlines()[0]})"
     return None
+
+
+def require_gpu_memory(needed: int, what: str) -> None:
+    torch.cuda.empty_cache()  # or what an earlier run in this process freed would count as taken
+    if needed > (free := torch.cuda.mem_get_info()[0]):
+        raise GpuFullError(f"{shortfall(needed, what, free)} free on the GPU.")
+
+
+def fall_back(reason: str) -> torch.device:
+    """For `auto`, once a run has failed to fit on the GPU."""
+    notice(f"device=auto takes the CPU, as the GPU is too full: {reason.splitlines()[0]}")
+    torch.cuda.empty_cache()
+    return CPU
 
 
 @contextmanager
@@ -71,13 +87,17 @@ def seeded_torch(seed: int, threads: int, device: torch.device) -> Iterator[None
     gpus = [torch.cuda.current_device()] if device.type == "cuda" else []
     # Torch's own threads stall whenever one of them loses its core, so only plain torch gets them.
     with torch.random.fork_rng(gpus), torch_threads(1):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` also seeds every GPU
+        if gpus:
+            torch.cuda.manual_seed_all(seed)
+        outer = GPU_SEEDED.set(bool(gpus) or GPU_SEEDED.get())
         # The moments of dead units decay into denormal numbers, on which a CPU is very slow.
         torch.set_flush_denormal(True)
         usual, _threads.count = _threads.count, min(threads, usable_cores())
         try:
             yield
         finally:
+            GPU_SEEDED.reset(outer)
             _threads.count = usual
             torch.set_flush_denormal(False)
 

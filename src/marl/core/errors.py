@@ -20,6 +20,10 @@ class UserError(Exception):
     """A mistake in what the user asked for. The command line exits with status 2."""
 
 
+class GpuFullError(UserError):
+    pass
+
+
 class RunError(Exception):
     """A failure that the message explains, such as a full disk. The exit status is 1."""
 

@@ -8,13 +8,14 @@ from marl.core.cores import control_groups
 from marl.core.errors import RunError, UserError
 
 
-def require_memory(needed: int, what: str, available: int | None = None) -> None:
+def require_memory(needed: int, what: str) -> None:
     """`what` names the setting and its value. Sizes are in bytes."""
-    available = available or memory_limit()
-    if needed > available:
-        raise UserError(
-            f"{what} need {needed / 2**30:,.1f} GiB, and there are {available / 2**30:,.1f} GiB."
-        )
+    if needed > memory_limit():
+        raise UserError(f"{shortfall(needed, what, memory_limit())}.")
+
+
+def shortfall(needed: int, what: str, available: int) -> str:
+    return f"{what} need {needed / 2**30:,.1f} GiB, and there are {available / 2**30:,.1f} GiB"
 
 
 @cache

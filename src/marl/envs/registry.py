@@ -53,22 +53,32 @@ ENVIRONMENTS = Registry[EnvSettings](
 
 def make_environment(settings: EnvSettings, worlds: int, purpose: "Purpose") -> "Environment":
     what = f"env.worlds: {worlds:,} worlds"
-    build = ENVIRONMENTS.implementation(settings.name)
-    if ":" in settings.name:
-        build = partial(import_object("marl.envs.checks:build_checked"), build)  # it loads NumPy
     try:
         if worlds > MANY_WORLDS:  # building them may itself fill the memory
-            with (
-                closing(build(settings, 1, purpose)) as one,
-                closing(build(settings, 2, purpose)) as two,
-            ):
-                require_memory(worlds * (_size(two) - _size(one)), what)
-        environment: Environment = build(settings, worlds, purpose)
+            check_memory(settings, worlds, purpose)
+        environment = _build(settings, worlds, purpose)
     except MemoryError as error:
         size = str(error).partition(" for an array")[0]
         raise UserError(f"{what} do not fit in memory. {size}.") from error
     # Zeroed arrays take no memory until they are used, so this is still in time.
     require_memory(_size(environment), what)
+    return environment
+
+
+def check_memory(settings: EnvSettings, worlds: int, purpose: "Purpose") -> None:
+    require_memory(worlds * world_bytes(settings, purpose), f"env.worlds: {worlds:,} worlds")
+
+
+def world_bytes(settings: EnvSettings, purpose: "Purpose") -> int:
+    with closing(_build(settings, 1, purpose)) as one, closing(_build(settings, 2, purpose)) as two:
+        return _size(two) - _size(one)
+
+
+def _build(settings: EnvSettings, worlds: int, purpose: "Purpose") -> "Environment":
+    build = ENVIRONMENTS.implementation(settings.name)
+    if ":" in settings.name:
+        build = partial(import_object("marl.envs.checks:build_checked"), build)  # it loads NumPy
+    environment: Environment = build(settings, worlds, purpose)
     return environment
 
 

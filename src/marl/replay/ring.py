@@ -8,23 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl.core.memory import require_memory
 from marl.core.spaces import Array
-
-LOADED_AT_ONCE = 1 << 22  # floats
-
-
-def require_room(floats: int, what: str, device: torch.device) -> None:
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
-    require_memory(4 * floats, what, free)
-
-
-def write(tensor: Tensor, rows: slice | Array, values: Array) -> None:
-    """On a CPU it goes through NumPy, whose calls cost a fraction of torch's."""
-    if tensor.is_cpu:
-        tensor.numpy()[rows] = values
-    else:
-        tensor[rows] = torch.from_numpy(values).to(tensor.device)
+from marl.replay.storage import for_saving, load, require_room, write
 
 
 class Ring:
@@ -93,15 +78,11 @@ class Ring:
         return values if shape else values[0]
 
     def state(self) -> dict[str, Any]:
-        return {"written": self.written, "table": self.table[: self.written].cpu().numpy()}
+        return {"written": self.written, "table": for_saving(self.table[: self.written])}
 
     def load_state(self, state: dict[str, Any]) -> None:
         self._move_to(state["written"])
-        # A piece at a time, as the stored table is read lazily and may not fit in memory twice.
-        stored, piece = state["table"], 1 + LOADED_AT_ONCE // self.table.shape[1]
-        for start in range(0, len(stored), piece):
-            stop = min(start + piece, len(stored))
-            self.table[start:stop] = torch.from_numpy(stored[start:stop])
+        load(self.table, state["table"])
 
 
 class Rows:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from marl.replay.settings import ReplaySettings
+from marl.replay.storage import for_saving, load
 
 FAN_OUT = 32  # a wide tree is shallow, and each level costs a few batched operations
 LARGEST_ERROR = torch.finfo(torch.float32).max
@@ -124,11 +125,11 @@ class PrioritizedSampler(UniformSampler):
         self.largest.clamp_(min=priorities.amax())
 
     def state(self) -> dict[str, Any]:
-        levels = {str(depth): level.cpu().numpy() for depth, level in enumerate(self.tree.levels)}
+        levels = {str(depth): for_saving(level) for depth, level in enumerate(self.tree.levels)}
         return {**super().state(), "levels": levels, "largest": self.largest.item()}
 
     def load_state(self, state: dict[str, Any]) -> None:
         super().load_state(state)
         self.largest.fill_(state["largest"])
         for depth, level in enumerate(self.tree.levels):
-            level.copy_(torch.from_numpy(state["levels"][str(depth)]))
+            load(level, state["levels"][str(depth)])

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from marl.core.spaces import Array
-from marl.replay.ring import require_room, write
+from marl.replay.storage import for_saving, load, require_room, write
 
 
 class SequenceShape(NamedTuple):
@@ -64,7 +64,7 @@ class SequenceTable:
         return oldest + sum(int(run.searchsorted(row)) for run in runs)
 
     def state(self) -> dict[str, Any]:
-        memories = {name: x[: self.begun].cpu().numpy() for name, x in self.memories.items()}
+        memories = {name: for_saving(x[: self.begun]) for name, x in self.memories.items()}
         first_rows = self._first_rows[: self.begun]
         return {"begun": self.begun, "first_rows": first_rows, "memories": memories}
 
@@ -73,4 +73,4 @@ class SequenceTable:
         self._first_rows[: self.begun] = state["first_rows"]
         self.first_rows[: self.begun] = torch.from_numpy(state["first_rows"])
         for name, stored in self.memories.items():
-            stored[: self.begun] = torch.from_numpy(state["memories"][name])
+            load(stored, state["memories"][name])

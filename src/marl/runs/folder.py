@@ -22,9 +22,14 @@ from marl.core.errors import (
 )
 from marl.core.files import quoted, writing
 from marl.core.paths import typed_path
-from marl.runs.checkpoint import Tree, read_checkpoint, write_checkpoint
+from marl.runs.checkpoint import Place, Tree, read_checkpoint, write_checkpoint
 from marl.runs.migrations import FORMAT, migrate_checkpoint, migrate_config
 from marl.runs.trust import UntrustedError, validate_untrusted
+
+REPLAY = [  # where a checkpoint's large arrays are
+    ("experience", "learner", "replay", *place)
+    for place in (("ring", "table"), ("sequences", "memories"), ("sampler", "levels"))
+]
 
 
 @dataclass(frozen=True)
@@ -173,7 +178,10 @@ class Run:
         return False
 
     def read(
-        self, which: str | int, parts: Collection[str] | None = None, on_disk: tuple[str, ...] = ()
+        self,
+        which: str | int,
+        parts: Collection[str] | None = None,
+        on_disk: Collection[Place] = (),
     ) -> Tree:
         path = self.checkpoint_path(which)
         try:
@@ -193,7 +201,7 @@ class Run:
         steps = {}
         for which in self.checkpoints():
             with suppress(DamagedCheckpointError):
-                steps[which] = read_checkpoint(self.checkpoint_path(which))["step"]
+                steps[which] = read_checkpoint(self.checkpoint_path(which), None, REPLAY)["step"]
         return steps
 
     def write(self, which: str | int, tree: Tree) -> None:

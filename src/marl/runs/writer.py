@@ -11,17 +11,15 @@ from marl.config.layers import parse_overrides
 from marl.config.load import to_values, to_yaml
 from marl.config.origin import Origin
 from marl.core.errors import UserError, notice
-from marl.core.files import write_text
+from marl.core.files import write_text, writing
 from marl.core.paths import typed_path
 from marl.runs.checkpoint import DamagedCheckpointError, Tree
 from marl.runs.events import read_events
-from marl.runs.folder import Run
+from marl.runs.folder import REPLAY, Run
 from marl.runs.metrics import EVENTS, MetricsLog, MetricsTable, Row, recover_metrics
 from marl.runs.places import check_vacant, claim, latest_in_logs, locked, new_in_logs
 from marl.runs.record import new_record
 from marl.runs.resuming import check_adjustable, check_unchanged, fixed_settings
-
-REPLAY = ("experience", "learner", "replay", "ring", "table")  # by far the largest array
 
 
 class RunWriter:
@@ -119,7 +117,8 @@ class RunWriter:
         (run.path / "media").mkdir(exist_ok=True)
         for pattern in (".tmp*", ".*.partial"):  # what a kill in mid-save leaves
             for leftover in run.path.glob(f"checkpoints/{pattern}"):
-                leftover.unlink()
+                with writing(leftover):
+                    leftover.unlink(missing_ok=True)
         if self._best and not self.continues:
             run.write("best", self._best)
         self._best = None
@@ -145,7 +144,8 @@ class RunWriter:
 
     def prune(self) -> None:
         for step in self.run.snapshots()[: -self.experiment.checkpoint.keep or None]:
-            self.run.checkpoint_path(step).unlink()
+            with writing(path := self.run.checkpoint_path(step)):
+                path.unlink()
 
     def close(self) -> None:
         self._held.close()

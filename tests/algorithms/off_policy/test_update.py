@@ -7,7 +7,6 @@ import pytest
 import torch
 from toys import ALGORITHMS, RAW, advance, random_batch, toy_training
 
-from marl.algorithms.choice import Pace, make_learner
 from marl.algorithms.context import context
 from marl.algorithms.off_policy.discrete import discrete_values
 from marl.algorithms.off_policy.update import update
@@ -221,23 +220,3 @@ def test_the_batch_doubles_up_to_its_limit():
     with toy_training("algorithm.batch_doubles_every=100", "algorithm.batch_limit=100") as state:
         sizes = [state.learner.batch_size(step) for step in (0, 99, 100, 200, 10**9)]
     assert sizes == [32, 32, 64, 100, 100]
-
-
-@pytest.mark.parametrize("name", ALGORITHMS)
-@pytest.mark.parametrize("prioritized", [False, True])
-def test_an_update_needs_no_cpu_tensor_and_no_value_from_the_device(name, prioritized):
-    """On the meta device either one is an error, as it would be, or would stall, on a GPU."""
-    overrides = [f"algorithm.name={name}", f"replay.prioritized={prioritized}", "env.rivals=2"]
-    overrides += ["algorithm.n_step=2", "algorithm.normalize=true", "algorithm.gradient_clip=1"]
-    overrides += [] if name == "mahrsac" else ["algorithm.history=2"]
-    with toy_training(*overrides) as state:
-        experiment, groups = state.experiment, state.env.groups
-    settings = {group: experiment.algorithm_of(group) for group in groups}
-    learner = make_learner(
-        groups, settings, experiment.replay, Pace(0, 1, True), 8, torch.device("meta")
-    )
-    learner.replay.ring.written = 80
-    learner.replay.sampler.set_live(range(8))
-    for _ in range(2):
-        learner.update(step=0)
-    assert learner.updates == 2

@@ -1,0 +1,38 @@
+"""Replay's large tensors on either device: finding room for them, and moving values in and out."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl.core.device import require_gpu_memory
+from marl.core.memory import require_memory
+from marl.core.slices import DistantArray, row_slices
+from marl.core.spaces import Array
+
+
+def require_room(floats: int, what: str, device: torch.device) -> None:
+    (require_gpu_memory if device.type == "cuda" else require_memory)(4 * floats, what)
+
+
+def write(tensor: Tensor, rows: slice | Array, values: Array) -> None:
+    """On a CPU it goes through NumPy, whose calls cost a fraction of torch's."""
+    if tensor.is_cpu:
+        tensor.numpy()[rows] = values
+    else:
+        tensor[rows] = torch.from_numpy(values).to(tensor.device)
+
+
+def for_saving(tensor: Tensor) -> Array | DistantArray:
+    """No copy is made, so save it before the tensor changes."""
+    if tensor.is_cpu:
+        return tensor.numpy()
+    dtype = np.dtype(str(tensor.dtype).removeprefix("torch."))
+    return DistantArray(tuple(tensor.shape), dtype, lambda a, b: tensor[a:b].cpu().numpy())
+
+
+def load(tensor: Tensor, saved: Array | DistantArray) -> None:
+    """Fill its first rows."""
+    for rows in row_slices(len(saved), tensor.itemsize * math.prod(tensor.shape[1:])):
+        tensor[rows] = torch.from_numpy(saved[rows])
