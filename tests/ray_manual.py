@@ -17,6 +17,9 @@ from sweeps import finish, start
 PAGE = Path(__file__).parents[1] / "docs" / "clusters.md"
 RAY = f'ray() {{ {shlex.quote(sys.executable)} -m ray.scripts.scripts "$@"; }}'
 ADDRESS, OPEN_ADDRESS = "127.0.0.1:6379", "127.0.0.1:6380"
+WIDE = ["env.worlds=4096", "env.agents=10", "replay.capacity=5e4", "train.warmup=1e9", "seed=1"]
+WIDE += ["eval.every=1e9", "checkpoint.every=1e9", "log.every=1e9"]
+LENGTHS = ["train.steps=5e4", "train.steps=6e4"]
 
 
 def shell(commands):
@@ -39,7 +42,10 @@ def main():
     path = Path.home() / ".ray" / "auth_token"
     token = path.read_text().strip()
     assert path.stat().st_mode & 0o077 == 0
-    seen = [finish(start("sweep", sys.argv[1], "seed=1,2", "--out", "private", "--ray", "auto"))]
+    sweep, seen = ["sweep", sys.argv[1], *WIDE, "--out"], []
+    for steps in LENGTHS:
+        seen.append(finish(start(*sweep, "private", steps, "--ray", "auto")))
+        finish(start(*sweep, "here", steps))
 
     path.write_text(token[::-1])
     seen.append(refused(ADDRESS))

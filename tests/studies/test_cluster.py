@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -13,7 +14,8 @@ from run_contents import outcome
 from sweeps import HELD, finish, saved_steps, start
 
 from marl.core.errors import UserError
-from marl.studies.cluster import Cluster
+from marl.core.slices import SLICE_BYTES
+from marl.studies.cluster import Cluster, RunOnNode
 
 # Only loopback, and no process that outlives the test.
 UNSHARE = "unshare --map-root-user --net --pid --fork --kill-child --mount-proc"
@@ -52,7 +54,10 @@ def run_in_namespace(module, *arguments):
 def test_the_manuals_cluster_is_private_and_no_open_one_is_joined(toy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_in_namespace("ray_manual", toy)
-    assert saved_steps("private") == {"seed=1": 480, "seed=2": 480}
+    [copied] = Path("private").glob("*/checkpoints/last.safetensors")
+    assert copied.stat().st_size > SLICE_BYTES  # so it went home, out and home again in pieces
+    assert list(saved_steps("private").values()) == [61440]
+    assert outcome(copied.parents[1]) == outcome(Path("here", copied.parts[1]))
     assert not Path("refused").exists()
 
 
@@ -82,6 +87,15 @@ def test_mistakes_are_refused_before_ray_loads(address, gpus, message, monkeypat
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(UserError, match=message):
         Cluster(address, gpus)
+
+
+def test_a_new_actor_clears_the_folders_of_dead_ones_only(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (other := tmp_path / "marl-run-notes").mkdir()
+    alive, dead = RunOnNode(), RunOnNode()
+    dead.lock.release()
+    new = RunOnNode()
+    assert set(tmp_path.iterdir()) == {other, Path(alive.folder.name), Path(new.folder.name)}
 
 
 def test_without_ray_the_extra_is_named(monkeypatch):

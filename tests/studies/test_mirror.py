@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
+from run_contents import files
 
+from marl.core import slices
 from marl.studies import mirror
-from marl.studies.mirror import LAST, Mirror
+from marl.studies.mirror import LAST, Mirror, pieces
 
 
 @pytest.fixture
@@ -33,6 +35,26 @@ def test_only_changes_travel_and_nothing_echoes(ends):
         "checkpoints/step-2": b"2",
         LAST: b"second",
     }
+
+
+def test_a_large_file_goes_in_pieces_and_arrives_whole_or_not_at_all(ends, monkeypatch):
+    node, home = ends
+    for module in (mirror, slices):
+        monkeypatch.setattr(module, "SLICE_BYTES", 4)
+    write(home, {LAST: b"old"})
+    write(node, {LAST: b"0123456789", "newer": b"abcdefghijkl"})
+    home.receive(LAST, slice(0, 4), b"lost")  # from a copy that was cut short
+    changes, sent = node.changes(), []
+    (node.folder / "newer").replace(node.folder / LAST)
+    for piece in pieces({LAST: changes[LAST]}):
+        sent.append(node.send(*piece))
+        home.receive(*piece, sent[-1])
+    assert sent == [b"0123", b"4567", b"89"]
+    assert (home.folder / LAST).read_bytes() == b"old"
+    home.apply({LAST: changes[LAST]})
+    assert files(home.folder) == {home.folder / LAST: b"0123456789"}
+    assert node.changes()[LAST] == 12
+    node.close()
 
 
 def test_last_is_never_ahead_of_the_other_files(ends, monkeypatch):

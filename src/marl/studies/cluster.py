@@ -7,14 +7,17 @@ If the node is lost, the run resumes on another from the mirror.
 import logging
 import os
 import re
+import shutil
 import signal
 import socket
 import stat
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
+
+import filelock
 
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer
@@ -24,13 +27,14 @@ from marl.core.files import quoted
 from marl.runs.folder import Run
 from marl.runs.places import locked
 from marl.studies.local import cores_of
-from marl.studies.mirror import LAST, Changes, Mirror
+from marl.studies.mirror import LAST, Changes, Mirror, pieces
 from marl.studies.pool import Stop
 from marl.studies.process import TrainingProcess
 
 JOBS = 256  # how many runs are offered to Ray at once; it queues those that do not fit
 # From this release a cluster wants a token by default, and an open one refuses a client with one.
 OLDEST_RAY = (2, 61)
+PREFIX, MINDED = "marl-run-", ".minded"  # of a run's folder on its node, and its actor's lock there
 ATTEMPTS = 5
 CONNECT_SECONDS = 10
 COPY_SECONDS = 2
@@ -41,11 +45,24 @@ ENDED = (-9, -signal.SIGTERM, 128 + signal.SIGTERM)
 class RunOnNode:
     """The Ray actor that minds one run."""
 
+    def __init__(self) -> None:
+        _clear_abandoned_folders()
+        self.folder = TemporaryDirectory(prefix=PREFIX)
+        self.mirror = Mirror(Path(self.folder.name, "run"))
+        self.lock = _lock_of(Path(self.folder.name))
+        with suppress(OSError):  # without locks, no other actor clears it either
+            self.lock.acquire()
+        self.mirror.folder.mkdir()
+
+    def send(self, name: str, part: slice) -> bytes:
+        return self.mirror.send(name, part)
+
+    def receive(self, name: str, part: slice, content: bytes) -> None:
+        self.mirror.receive(name, part, content)
+
     def start(self, values: Layer, files: Changes, gpus: float) -> None:
         if not gpus:  # Ray leaves them visible, and `device: auto` would take someone else's
             os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
-        self.folder = TemporaryDirectory(prefix="marl-")
-        self.mirror = Mirror(Path(self.folder.name))
         # A first copy that was cut short has nothing to resume from.
         self.mirror.apply(files if LAST in files else {})
         self.process = TrainingProcess(values, self.mirror.folder)
@@ -59,6 +76,19 @@ class RunOnNode:
         if status is not None:
             self.folder.cleanup()
         return status, changes
+
+
+def _lock_of(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / MINDED, timeout=0, fallback_to_soft=False)
+
+
+def _clear_abandoned_folders() -> None:
+    """An actor that is killed leaves its folder, with a whole replay in it."""
+    for folder in Path(gettempdir()).glob(f"{PREFIX}*"):
+        with suppress(OSError):  # it is in use, or another user's
+            if (folder / "run").is_dir():  # which is made once the lock is held
+                with _lock_of(folder):
+                    shutil.rmtree(folder)
 
 
 def _private_ray() -> Any:
@@ -144,10 +174,19 @@ class Cluster:
         # Its files are read only once it has a place, as hundreds of runs may be queueing.
         if not self._arrives(actor.__ray_ready__.remote(), unless=lambda: stop.asked):
             return -signal.SIGTERM
-        mirror, gpus = Mirror(run.path), self.needs(experiment)["GPU"]
-        self.ray.get(actor.start.remote(to_values(experiment), mirror.changes(), gpus))
+        get, gpus = self.ray.get, self.needs(experiment)["GPU"]
+        with closing(Mirror(run.path)) as mirror:
+            for piece in pieces(files := mirror.changes()):
+                if stop.asked:
+                    return -signal.SIGTERM
+                get(actor.receive.remote(*piece, mirror.send(*piece)))
+        get(actor.start.remote(to_values(experiment), files, gpus))
         while self._arrives(reply := actor.follow.remote(stop.asked), unless=lambda: stop.forced):
-            status, changes = self.ray.get(reply)
+            status, changes = get(reply)
+            for piece in pieces(changes):
+                if not self._arrives(reply := actor.send.remote(*piece), lambda: stop.forced):
+                    return -signal.SIGTERM
+                mirror.receive(*piece, get(reply))
             mirror.apply(changes)
             if status is not None:
                 return int(status)
