@@ -5,14 +5,18 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box
 from toys import advance, toy_training
 
 import marl
 from marl.algorithms.registry import ALGORITHMS
 from marl.config.experiment import as_named
 from marl.core.device import seeded_torch
+from marl.core.spaces import View
 from marl.envs.registry import ENVIRONMENTS, make_environment
 from marl.networks.cuda_graph import WARM_UP_CALLS, CudaGraph
+from marl.replay.buffer import BatchLayout, Replay
+from marl.replay.settings import ReplaySettings
 from marl.runs.folder import Run
 from marl.training.selection import score_policies
 
@@ -156,3 +160,16 @@ def test_each_call_of_a_graph_does_its_work_once_on_the_new_input():
     results = [graph(torch.tensor(float(x), device=GPU)).item() for x in range(8)]
     assert results == [x * (x + 1) for x in range(8)]
     assert len(calls) == WARM_UP_CALLS + 1  # the last of these was the capture
+
+
+def test_a_late_reward_reaches_the_step_that_earned_it():
+    """Agent b leaves at once, and is paid 8 two steps later."""
+    group = marl.Group(("a", "b"), 1, Box(-1, 1, (1,)))
+    settings = ReplaySettings(capacity=3, prioritized=False, finite_horizon=False)
+    replay, view = Replay(settings, {"g": BatchLayout(group, 0.5)}, 1, GPU), View(group, 1)
+    for step in range(3):
+        view.active[0] = True, step == 0
+        replay.record_action({"g": view}, {"g": np.zeros((1, 2, 1))}, {})
+        view.terminated[0, 1], view.reward[0, 1] = True, 8 * (step == 2)
+        replay.record_outcome({"g": view}, {"g": view.reward}, np.array([step == 2]))
+    assert replay.ring.column("g/reward", torch.arange(3, device=GPU))[1].tolist() == [2, 0, 0]
