@@ -90,6 +90,8 @@ def test_auto_trains_on_the_gpu_exactly_as_cuda_does(toy, tmp_path, stand_in, an
 def test_auto_leaves_a_full_gpu_for_the_cpu(memory, reason, toy, tmp_path, capsys, any_work_pays):
     more = [*BRIEF, "replay.capacity=1e5"]
     with stand_in_gpu.installed(memory) as gpu:
+        if reason == "out of memory":  # as if another program took it after the checks
+            torch.cuda.mem_get_info = lambda: (2**40, 2**40)
         auto = marl.train(toy, [*more, "device=auto"], out=tmp_path / "auto")
         assert gpu.free() == memory
     notices = capsys.readouterr().err

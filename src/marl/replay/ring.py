@@ -8,8 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from marl.core.device import require_gpu_memory
+from marl.core.memory import require_memory
 from marl.core.spaces import Array
-from marl.replay.storage import for_saving, load, require_room, write
+from marl.replay.storage import for_saving, load, write
+
+
+def require_room(floats: int, what: str, device: torch.device) -> None:
+    (require_gpu_memory if device.type == "cuda" else require_memory)(4 * floats, what)
 
 
 class Ring:

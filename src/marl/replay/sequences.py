@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from marl.core.spaces import Array
-from marl.replay.storage import for_saving, load, require_room, write
+from marl.replay.ring import require_room
+from marl.replay.storage import for_saving, load, write
 
 
 class SequenceShape(NamedTuple):

@@ -1,4 +1,4 @@
-"""Replay's large tensors on either device: finding room for them, and moving values in and out."""
+"""Moving values into and out of replay's large tensors, on either device."""
 
 import math
 
@@ -6,14 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl.core.device import require_gpu_memory
-from marl.core.memory import require_memory
 from marl.core.slices import DistantArray, row_slices
 from marl.core.spaces import Array
-
-
-def require_room(floats: int, what: str, device: torch.device) -> None:
-    (require_gpu_memory if device.type == "cuda" else require_memory)(4 * floats, what)
 
 
 def write(tensor: Tensor, rows: slice | Array, values: Array) -> None:

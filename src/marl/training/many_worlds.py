@@ -7,7 +7,7 @@ from marl.config.experiment import Experiment
 from marl.core.errors import UserError
 from marl.envs.contract import Environment
 from marl.envs.registry import world_bytes
-from marl.replay.storage import require_room
+from marl.replay.ring import require_room
 
 LEAST_STEPS = 10  # of each world. A run with fewer learns nothing, and is a slip of the hand
 COPIES = 3  # of each hidden layer, which acting holds at once
