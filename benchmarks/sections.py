@@ -196,7 +196,6 @@ def extensions(options: Options) -> Section:
     own = "algorithm.name=benchmarks.contestants.own_algorithms"
     cases = {
         "built in": ["algorithm.name=masac"],
-        "an empty subclass": [f"{own}:Empty"],
         "a loss of its own": [f"{own}:OwnLoss"],
         "the same, replayed": [f"{own}:Replayed"],
         "plain torch": ["algorithm.name=masac", "algorithm.eager=true"],

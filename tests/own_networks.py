@@ -21,6 +21,13 @@ class Mixed(nn.Module):
         return self.gain * self.last(hidden) + self.offset
 
 
+class Replayed(Mixed):
+    replayed = True
+
+    def forward(self, x):
+        return super().forward(x.view(-1).view(x.shape))
+
+
 class TooWide(nn.Linear):
     def __init__(self, inputs, outputs, hidden):
         super().__init__(inputs, outputs + 1)

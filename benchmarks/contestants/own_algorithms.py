@@ -1,12 +1,8 @@
-"""MASAC as a user would extend it, in each of the three ways that it can then be run."""
+"""MASAC as a user would extend it, on the plain path and on the fast one."""
 
 from typing import Any
 
 from marl.algorithms.off_policy.masac import Masac
-
-
-class Empty(Masac):
-    pass
 
 
 class OwnLoss(Masac):

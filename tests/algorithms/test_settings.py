@@ -26,7 +26,7 @@ def test_the_first_update_comes_when_the_settings_say(overrides):
 
 @pytest.mark.parametrize("memory", ["history=3", "core=gru"])
 def test_a_users_algorithm_trains_with_memory(memory):
-    named = "algorithm={name: own_algorithms:Averaged, actor_every: 1}"
+    named = "algorithm={name: own_algorithms:Counting, actor_every: 1}"
     with toy_training(named, f"algorithm.{memory}") as state:
         algorithm = state.learner.algorithms["team"]
         before = [x.clone() for x in algorithm.policy.encoder.parameters()]

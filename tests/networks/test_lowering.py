@@ -56,9 +56,10 @@ def test_results_and_gradients_are_torchs_and_need_no_call_to_it(name, size, tra
 @pytest.mark.parametrize("name", ["exp", "expm1", "log", "tanh", "sigmoid", "relu"])
 def test_functions_are_accurate_over_the_whole_range_and_keep_nan(name):
     sizes = torch.logspace(-30, 1.9, 4000)
-    x = torch.cat([sizes, -sizes, torch.tensor([0, math.nan, -1e30, -math.inf])])
-    if name != "expm1":  # which stops growing at 88
-        x = torch.cat([x, torch.tensor([1e30, math.inf])])
+    edge = torch.linspace(87, 90, 300)  # exp overflows at 88.72
+    x = torch.cat(
+        [sizes, -sizes, edge, torch.tensor([0, math.nan, -1e30, 1e30, math.inf, -math.inf])]
+    )
     function = getattr(torch, name)
     expected = function(x.double()).float()
     torch.testing.assert_close(Tape(function)(x), expected, rtol=5e-7, atol=1e-37, equal_nan=True)

@@ -1,23 +1,20 @@
 """The kernels' forward and backward passes, against autograd on plain arithmetic in float64."""
 
+from functools import partial
+
 import pytest
 import torch
 from torch import nn
 from torch.nn import functional
 
 from marl.networks.architecture import Architecture
-from marl.networks.kernels.launch import kernels_enabled
 from marl.networks.layers import LayerNorm, Linear
 from marl.networks.perceptron import mlp
 
 TWINS, AGENTS, ROWS = 2, 3, 19
 
 
-@pytest.fixture(autouse=True, params=[True, False], ids=["kernels", "plain"])
-def _path(request):
-    torch.manual_seed(0)
-    with kernels_enabled(request.param):
-        yield
+pytestmark = pytest.mark.usefixtures("either_path")
 
 
 def network(members, sizes, **architecture):
@@ -72,6 +69,23 @@ def test_each_activation_gets_autograds_gradients(activation):
     stack = network(AGENTS, [6, 40, 9, 2], activation=activation)
     assert type(stack[1]).__name__.lower() == activation
     assert_as_plainly(stack, (AGENTS, ROWS, 6))
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("activation", ["relu", "tanh", "elu"])
+def test_a_gradient_can_itself_be_differentiated(activation, frozen):
+    stack = network(TWINS, [8, 9, 2], activation=activation, layer_norm=True)
+    x = torch.randn(AGENTS, ROWS, 4, requires_grad=True)
+    inputs = [x] if frozen else [x, *stack.parameters()]
+
+    def penalty_gradients(run):
+        output = run(x.tanh().expand(TWINS, -1, -1, -1), x)  # one part comes from the other
+        slopes = torch.autograd.grad(output.square().mean(), inputs, create_graph=True)
+        return torch.autograd.grad(sum(slope.square().sum() for slope in slopes), inputs)
+
+    expected = penalty_gradients(partial(plainly, stack))
+    given = penalty_gradients(partial(stack, frozen=frozen))
+    torch.testing.assert_close(given, expected, atol=1e-6, rtol=1e-3)
 
 
 @pytest.mark.parametrize("module", [nn.Tanh(), nn.GELU(), nn.ELU(0.5)], ids=str)

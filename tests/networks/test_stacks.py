@@ -5,17 +5,11 @@ import torch
 from torch import nn
 
 from marl.networks.architecture import Architecture
-from marl.networks.kernels.launch import kernels_enabled
 from marl.networks.optimizer import Adam, descend
 from marl.networks.perceptron import mlp
 from marl.networks.recurrent import Recurrence
 
-
-@pytest.fixture(autouse=True, params=[True, False], ids=["kernels", "plain"])
-def _path(request):
-    torch.manual_seed(0)
-    with kernels_enabled(request.param):
-        yield
+pytestmark = pytest.mark.usefixtures("either_path")
 
 
 def separate_network(stack, member):
@@ -47,6 +41,23 @@ def test_a_stack_trains_like_separate_networks_with_their_own_adam_and_clipping(
 def test_one_shared_member_serves_every_agent():
     stack, x = mlp(1, [4, 8, 2], Architecture((), layer_norm=True)), torch.randn(3, 5, 4)
     torch.testing.assert_close(stack(x), separate_network(stack, 0)(x))
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_a_gradient_through_time_can_itself_be_differentiated(cell):
+    stack = Recurrence(2, cell, inputs=3, size=5, layers=2)
+    x, state = torch.randn(2, 6, 4, 3), torch.randn(2, 4, stack.state_size)
+
+    def penalty(x):
+        x = x.detach().requires_grad_()
+        outputs, final = stack(x, state)
+        (slope,) = torch.autograd.grad(outputs.sum() + final.sum(), x, create_graph=True)
+        return x, slope.square().sum()
+
+    direction, (seen, value) = torch.randn_like(x), penalty(x)
+    given = (torch.autograd.grad(value, seen)[0] * direction).sum()
+    difference = penalty(x + 0.01 * direction)[1] - penalty(x - 0.01 * direction)[1]
+    assert given.item() == pytest.approx(difference.item() / 0.02, rel=0.01)
 
 
 @pytest.mark.parametrize(("cell", "kind"), [("lstm", nn.LSTM), ("gru", nn.GRU)])

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch import nn
 
 from marl.core.device import seeded_torch
 from marl.networks import tape as module
@@ -58,6 +59,9 @@ def test_a_long_chain_of_results_shares_two_buffers():
         lambda x: x * float(x.numpy()[0]),
         lambda x: x[x > 0],
         lambda x: x.nonzero(),
+        lambda x: torch.tensor([x[0], x[1]]),
+        lambda x: x.tensor_split(x.long()),
+        lambda x: x.clone().apply_(abs),
     ],
 )
 def test_work_that_depends_on_values_is_refused(work):
@@ -71,7 +75,7 @@ def test_work_that_keeps_a_result_is_refused():
         Tape(lambda x: kept.append(x + 1))(torch.ones(2))
 
 
-@pytest.mark.parametrize("wrap", [float, torch.tensor])
+@pytest.mark.parametrize("wrap", [float, lambda x: torch.tensor([0.0] * 200 + [x]).sum()])
 def test_a_python_value_that_changes_is_noticed(wrap):
     factors = iter([2.0, 3.0])
     tape = Tape(lambda x: x * wrap(next(factors)))
@@ -80,11 +84,82 @@ def test_a_python_value_that_changes_is_noticed(wrap):
         tape(torch.ones(2))
 
 
-def test_a_torch_whose_private_interfaces_have_changed_gets_a_notice(monkeypatch, capsys):
+def test_a_torch_whose_private_interfaces_have_changed_is_found_out(monkeypatch):
     assert can_record()
     monkeypatch.delattr(module._Recorder, "__torch_dispatch__")
     assert not can_record.__wrapped__()
-    assert "cannot be recorded" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("work", "reason"),
+    [
+        (lambda x: x + torch.rand(2, generator=torch.Generator()), "generator of its own"),
+        (lambda x: torch.manual_seed(1) and x + torch.rand(2), "sets the state"),
+        (lambda x: torch.add(x, 1, out=torch.empty(0)), "resizes"),
+        (lambda x: x.to_sparse().to_dense(), "sparse"),
+        (lambda x: torch.complex(x, x).conj().imag * 2, "conjugate"),
+    ],
+)
+def test_what_a_recording_cannot_hold_is_refused(work, reason):
+    torch.manual_seed(0)
+    with pytest.raises(UnrepeatableError, match=reason):
+        Tape(work)(torch.ones(2))
+
+
+@pytest.mark.parametrize(
+    ("take", "index"),
+    [
+        (lambda x, i: x[i], 3),
+        (lambda x, i: x[i], -4),
+        (lambda x, i: x.gather(0, i), -1),
+        (lambda x, i: x.index_select(0, i), 3),
+    ],
+)
+def test_an_index_that_goes_out_of_range_in_a_replay_is_an_error(take, index):
+    tape, x = Tape(take), torch.tensor([4.0, 5.0, 6.0])
+    assert [tape(x, torch.tensor([i])).item() for i in range(3)] == [4, 5, 6]
+    with pytest.raises(UnrepeatableError, match="out of range"):
+        tape(x, torch.tensor([index]))
+
+
+def test_a_long_sum_keeps_its_digits():
+    x = torch.full((3_000_000,), 0.1)
+    assert Tape(torch.sum)(x).item() == pytest.approx(300_000, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Sequential(nn.BatchNorm1d(4), nn.Dropout(), nn.RReLU(), nn.GELU()),
+        lambda: nn.Sequential(nn.Conv1d(4, 3, 2), nn.MaxPool1d(2), nn.GroupNorm(1, 3), nn.PReLU()),
+        lambda: nn.TransformerEncoderLayer(6, 2, 8),
+        lambda: nn.LSTM(6, 3),
+        lambda: nn.GRU(6, 3),
+        lambda: nn.utils.parametrizations.spectral_norm(nn.Linear(6, 3)),
+    ],
+)
+def test_torchs_own_layers_learn_as_they_do_plainly(make):
+    def learned(prepare):
+        torch.manual_seed(0)
+        network = make()
+
+        def output(x):
+            return y[0] if isinstance(y := network(x), tuple) else y
+
+        def work(x):
+            with torch.no_grad():
+                target = output(-x)
+            parameters = list(network.parameters())
+            slopes = torch.autograd.grad((output(x) - target - 1).square().mean(), parameters)
+            for parameter, slope in zip(parameters, slopes, strict=True):
+                parameter.detach().sub_(slope, alpha=0.1)
+
+        work = prepare(work)
+        for x in torch.randn(5, 2, 4, 6):
+            work(x)
+        return network.state_dict()
+
+    torch.testing.assert_close(learned(Tape), learned(lambda work: work))
 
 
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch):

@@ -18,6 +18,7 @@ from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
 from marl.networks.stored import Parts, StoredModule
+from marl.networks.tape import map_tensors
 from marl.replay.sequences import SequenceShape
 
 N = TypeVar("N", bound=nn.Module)
@@ -27,7 +28,8 @@ class Algorithm(StoredModule):
     """Tensors are [agent, row, ...], and a critic's values are [twin, agent, row]."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
-    # A user's promise that an update's Python always does the same, so that it may be recorded.
+    # A promise that an update's Python always does the same, so that it may be recorded. Each class
+    # makes it for itself.
     replayed: ClassVar[bool] = False
     critic: nn.Module  # `build` makes it
 
@@ -41,6 +43,7 @@ class Algorithm(StoredModule):
     ) -> None:
         super().__init__()
         self.settings = settings
+        self.built_in = ":" not in settings.name
         self.group = group
         self.context_size = context_size
         self.policy = Policy(group, self.architecture()).to(device)
@@ -81,21 +84,6 @@ class Algorithm(StoredModule):
             core_layers=settings.core_layers,
         )
 
-    def has_own_code(self) -> bool:
-        """Whether any of its methods or networks comes from outside this package."""
-        methods = [
-            name
-            for kind in type(self).__mro__
-            if kind.__module__.partition(".")[0] not in ("marl", "torch", "abc", "builtins")
-            for name, value in vars(kind).items()
-            if hasattr(value, "__get__") and name not in ("__dict__", "__weakref__")
-        ]
-        return bool(methods or self.settings.network or self.settings.critic_network)
-
-    def replayable(self) -> bool:
-        """Whether an update may be recorded once and then repeated without running its Python."""
-        return self.replayed or not self.has_own_code()
-
     def sequence(self) -> SequenceShape | None:
         """The sequences to train on, if the networks are recurrent."""
         settings = self.settings
@@ -120,10 +108,12 @@ class Algorithm(StoredModule):
 
     def normalized(self, batch: Transitions) -> Transitions:
         batch = batch._replace(reward=self.scaled(batch.reward))
-        if not self.settings.normalize:
-            return batch
-        now, after = (x.with_observations(self.policy.normalizer) for x in (batch.now, batch.next))
-        return batch._replace(now=now, next=after)
+        if self.settings.normalize:
+            moments = batch.now, batch.next
+            now, after = (x.with_observations(self.policy.normalizer) for x in moments)
+            batch = batch._replace(now=now, next=after)
+        # Replay keeps rows last in memory for the kernels, where a user's `view` would fail.
+        return batch if self.built_in else map_tensors(Tensor.contiguous, batch)
 
     def take_rewards(self, rewards: Array, done: Array) -> Array:
         """A step's rewards, [world, agent], as they are kept: after the floor and a fixed scale."""

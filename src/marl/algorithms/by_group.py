@@ -17,6 +17,8 @@ A = TypeVar("A", bound=Algorithm)
 
 
 class AlgorithmsByGroup(Generic[A]):
+    path = "plain torch"  # how the updates are run, in words for the user
+
     def __init__(self, algorithms: Mapping[str, A], device: torch.device) -> None:
         keep_freed_memory()
         self.algorithms = algorithms

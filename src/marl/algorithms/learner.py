@@ -12,11 +12,10 @@ from torch import Tensor
 from marl.algorithms.algorithm import Algorithm
 from marl.algorithms.by_group import A, AlgorithmsByGroup
 from marl.algorithms.diagnostics import gradient_norms, means, policy_figures
-from marl.algorithms.runner import Runner
+from marl.algorithms.runner import Runner, plain
 from marl.core.batch import Transitions
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, View
-from marl.networks.tape import Work
 from marl.replay.buffer import BatchLayout, Replay
 
 DIAGNOSED_ROWS = 256
@@ -58,20 +57,17 @@ class Learner(AlgorithmsByGroup[A], ABC):
             raise UserError("Recurrent groups must have the same `sequence` and `burn_in`.")
         self.sequence = next(iter(shapes), None)
         self.layouts = {name: _layout(algorithm) for name, algorithm in algorithms.items()}
-        self.runner = Runner([own.settings for own in algorithms.values()], device)
+        self.runner = Runner(algorithms.values(), device)
+        self.path = self.runner.path
         self._actors = {
             name: _Actor(own, self.memories[name], self.normalizes_while_acting)
             for name, own in algorithms.items()
         }
         # A user's `explore` is given the step, so it always runs, even if updates are replayed.
         self._acting = {
-            name: self.runner.prepare(self._actors[name], not own.has_own_code())
+            name: (self.runner.prepare if own.built_in else plain)(self._actors[name])
             for name, own in algorithms.items()
         }
-
-    def compiled(self, work: Work) -> Work:
-        """Work on the networks, made as fast as the settings and the algorithms allow."""
-        return self.runner.prepare(work, all(x.replayable() for x in self.algorithms.values()))
 
     @abstractmethod
     def learn(self, step: int) -> None:
@@ -183,7 +179,7 @@ class _Actor:
             draws = torch.rand(*output.shape[:2], group.action_size, device=output.device)
             action = policy.head.best(draws, valid) if group.one_hot else 2 * draws - 1
         else:
-            action = self.algorithm.explore(output, valid, self.step)
+            action = self.algorithm.explore(output, valid.contiguous(), self.step)
         self.memory.copy_(policy.remember(carried, action))
         action = action.transpose(0, 1).contiguous()
         return action, policy.to_environment(action), before, output.sum()

@@ -48,8 +48,10 @@ class _Pool(StoredModule):
             return own.new_zeros(*own.shape[:-1], self.size)
         entities = block.unflatten(-1, (self.block.count, self.block.features)).movedim(-2, 1)
         embedded = (self.from_entity(entities) + self.from_own(own).unsqueeze(1)).relu()
+        # A softmax ignores a bias. Its gradient would be rounding alone, which Adam magnifies.
+        scores = self.score(embedded, learns_bias=False)
         # Rows go last, [agent, head, feature, entity, row], so that every sum is of whole vectors.
-        shares = self.score(embedded).movedim(-1, 1).softmax(2)
+        shares = scores.movedim(-1, 1).softmax(2)
         values = side_by_side([entities, embedded]).movedim(-1, 1)
         pooled: Tensor = (shares[:, :, None] * values[:, None]).sum(3)
         return pooled.flatten(1, 2).movedim(1, -1)

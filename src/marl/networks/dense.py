@@ -6,16 +6,18 @@ weight that needs none, so a critic that scores an action pays for a few columns
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from marl.networks.kernels.elementwise import apply, reduce, same
 from marl.networks.kernels.language import where
-from marl.networks.kernels.launch import Formula
-from marl.networks.kernels.layer_norm import normalize, normalize_backward
+from marl.networks.kernels.launch import Formula, state
+from marl.networks.kernels.layer_norm import EPSILON, normalize, normalize_backward
 from marl.networks.kernels.product import product, row_products
 
 CACHE_LINE = 16  # floats
@@ -24,20 +26,24 @@ CACHE_LINE = 16  # floats
 class Activation(NamedTuple):
     forward: Formula  # from a product and a bias
     backward: Formula  # from the output's gradient and the output
+    plain: Formula  # by torch
 
 
-NO_ACTIVATION = Activation(lambda x, bias: x + bias, lambda gradient, y: gradient)
+NO_ACTIVATION = Activation(lambda x, bias: x + bias, lambda gradient, y: gradient, same)
 RELU = Activation(
     lambda x, bias: (x + bias).clamp(min=0),
-    lambda gradient, y: where(y > 0, gradient, 0),
+    lambda gradient, y: where(y <= 0, 0, gradient),
+    torch.relu,
 )
 TANH = Activation(
     lambda x, bias: (x + bias).tanh(),
     lambda gradient, y: gradient * (1 - y * y),
+    torch.tanh,
 )
 ELU = Activation(
-    lambda x, bias: where(x + bias > 0, x + bias, (x + bias).expm1()),
+    lambda x, bias: where(x + bias > 0, x + bias, (x + bias).expm1(terms=7)),
     lambda gradient, y: gradient * (y + 1).clamp(max=1),
+    functional.elu,
 )
 
 
@@ -51,10 +57,52 @@ class Stage(NamedTuple):
 def run_stages(stages: Sequence[Stage], parts: Sequence[Tensor], frozen: bool = False) -> Tensor:
     """The input is `parts` side by side, each [..., size] and broadcast to the first."""
     if not torch.is_grad_enabled():
-        return _forward(stages, parts)[0]
+        return _handed_on(_forward(stages, parts)[0])
     parameters = [] if frozen else [x for s in stages for x in (s.weight, s.bias, *s.norm)]
-    output: Tensor = _Dense.apply(stages, len(parts), *parts, *parameters)  # type: ignore[no-untyped-call]
-    return output
+    return _handed_on(_Dense.apply(stages, len(parts), *parts, *parameters))  # type: ignore[no-untyped-call]
+
+
+def affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A stacked linear layer, by torch."""
+    members, inputs, outputs = weight.shape
+    rows = x.reshape(members, math.prod(x.shape[:-1]) // members, inputs)
+    return torch.baddbmm(bias, rows, weight).view(*x.shape[:-1], outputs)
+
+
+def standardized(x: Tensor) -> Tensor:
+    """A layer norm before its gain and bias, by torch."""
+    centred = x - x.mean(-1, keepdim=True)
+    return centred * (centred.square().mean(-1, keepdim=True) + EPSILON).rsqrt()
+
+
+def gradients_with_graph(
+    plainly: Callable[..., Any], inputs: Sequence[Tensor], of_outputs: Sequence[Tensor]
+) -> list[Tensor | None]:
+    """A kernel's gradients under `create_graph`, which autograd must be able to differentiate."""
+    # Aliases, so that an input that was computed from another adds nothing to the other's gradient.
+    inputs = [x.view_as(x) for x in inputs]
+    wanted = [x for x in inputs if x.requires_grad]
+    found = iter(torch.autograd.grad(plainly(*inputs), wanted, of_outputs, create_graph=True))
+    return [next(found) if x.requires_grad else None for x in inputs]
+
+
+def _handed_on(x: Tensor) -> Tensor:
+    """A user's code gets what torch would give: a contiguous tensor that it may write to."""
+    assert state.recorder
+    return x if state.recorder.built_in else x.clone(memory_format=torch.contiguous_format)
+
+
+def _plainly(stages: Sequence[Stage], count: int, *tensors: Tensor) -> Tensor:
+    """`_Dense.forward`, by torch."""
+    leading, learned = tensors[0].shape[:-1], iter(tensors[count:])
+    x = torch.cat([part.expand(*leading, -1) for part in tensors[:count]], -1)
+    x = x.reshape(len(stages[0].weight), -1, x.shape[-1])
+    for stage in stages:
+        own = stage.weight, stage.bias, *stage.norm
+        weight, bias, *norm = (next(learned, frozen.detach()) for frozen in own)
+        x = affine(x, weight, bias)
+        x = stage.activation.plain(standardized(x) * norm[0] + norm[1] if norm else x)
+    return x.view(*leading, -1)
 
 
 def new_rows(*shape: int) -> Tensor:
@@ -152,10 +200,14 @@ class _Dense(torch.autograd.Function):
         output, ctx.folding, ctx.trail, ctx.normed = _forward(stages, tensors[:count])
         ctx.stages, ctx.learning = stages, len(tensors) > count
         ctx.sizes = [part.shape[-1] for part in tensors[:count]]
+        ctx.save_for_backward(*tensors)
         return output
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            plainly = partial(_plainly, ctx.stages, len(ctx.sizes))
+            return None, None, *gradients_with_graph(plainly, ctx.saved_tensors, [gradient])
         stages, folding, (*inputs, output) = ctx.stages, ctx.folding, ctx.trail
         members, _, rows = output.shape
         gradient = folding.fold([gradient]).expand(*folding.stack, -1, -1).reshape(output.shape)
@@ -183,7 +235,7 @@ class _Dense(torch.autograd.Function):
                 gradient = product(new_rows(*x.shape), weight, gradient, slope, x)
         wanted, weights = ctx.needs_input_grad[2:], stages[0].weight.split_with_sizes(ctx.sizes, 1)
         of_parts = [  # autograd sums each over the dimensions along which its part was broadcast
-            folding.unfold(product(new_rows(members, size, rows), own, gradient, same))
+            _handed_on(folding.unfold(product(new_rows(members, size, rows), own, gradient, same)))
             if wants
             else None
             for own, size, wants in zip(weights, ctx.sizes, wanted, strict=False)

@@ -4,15 +4,13 @@ Every parameter is [member, ...]. An input's first dimension is a multiple of th
 members, so one member (shared parameters) serves any number of agents.
 """
 
-import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from marl.networks.dense import Stage, run_stages
+from marl.networks.dense import Stage, affine, run_stages, standardized
 from marl.networks.kernels.launch import use_kernels
-from marl.networks.kernels.layer_norm import EPSILON
 from marl.networks.stored import Parts, StoredModule
 
 
@@ -31,12 +29,11 @@ class Linear(Layer):
         self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, learns_bias: bool = True) -> Tensor:
+        bias = self.bias if learns_bias else self.bias.detach()
         if use_kernels(x):
-            return run_stages([Stage(self.weight, self.bias)], [x])
-        members, inputs, outputs = self.weight.shape
-        rows = x.reshape(members, math.prod(x.shape[:-1]) // members, inputs)
-        return torch.baddbmm(self.bias, rows, self.weight).view(*x.shape[:-1], outputs)
+            return run_stages([Stage(self.weight, bias)], [x])
+        return affine(x, self.weight, bias)
 
 
 class LayerNorm(Layer):
@@ -46,10 +43,8 @@ class LayerNorm(Layer):
         self.bias = nn.Parameter(torch.zeros(members, 1, size))
 
     def forward(self, x: Tensor) -> Tensor:
-        centred = x - x.mean(-1, keepdim=True)
-        normal = centred * (centred.square().mean(-1, keepdim=True) + EPSILON).rsqrt()
         weight, bias = (self._per_member(own, x.shape) for own in (self.weight, self.bias))
-        return normal * weight + bias
+        return standardized(x) * weight + bias
 
     @staticmethod
     def _per_member(parameter: Tensor, shape: Sequence[int]) -> Tensor:

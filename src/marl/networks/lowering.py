@@ -13,8 +13,17 @@ import torch
 from torch import Tensor
 
 from marl.networks.kernels.elementwise import apply, gather, reduce, same
-from marl.networks.kernels.language import TYPES, where
-from marl.networks.kernels.launch import Formula
+from marl.networks.kernels.language import where
+from marl.networks.kernels.launch import Formula, state
+
+
+def _lesser(a: Any, b: Any) -> Any:
+    return where(b.ne(b), b, a.minimum(b))
+
+
+def _greater(a: Any, b: Any) -> Any:
+    return where(b.ne(b), b, a.maximum(b))
+
 
 ARITHMETIC: dict[str, Formula] = {
     "add": lambda a, b, alpha: a + b * alpha,
@@ -23,16 +32,12 @@ ARITHMETIC: dict[str, Formula] = {
     "mul": lambda a, b: a * b,
     "div": lambda a, b: a / b,
     "neg": lambda x: -x,
-    "abs": lambda x: where(x < 0, -x, x),
+    "abs": lambda x: where(x <= 0, 0 - x, x),
     "sqrt": lambda x: x.sqrt(),
     "rsqrt": lambda x: 1 / x.sqrt(),
     "reciprocal": lambda x: 1 / x,
-    "addcmul": lambda x, a, b, value: x + a * b * value,
-    "lerp": lambda start, end, weight: where(
-        weight < 0.5, start + (end - start) * weight, end - (end - start) * (1 - weight)
-    ),
-    "minimum": lambda a, b: where(b.ne(b), b, a.minimum(b)),
-    "maximum": lambda a, b: where(b.ne(b), b, a.maximum(b)),
+    "minimum": _lesser,
+    "maximum": _greater,
     "eq": lambda a, b: a.eq(b),
     "ne": lambda a, b: a.ne(b),
     "lt": lambda a, b: a < b,
@@ -44,24 +49,31 @@ ARITHMETIC: dict[str, Formula] = {
     "bitwise_or": lambda a, b: a | b,
     "logical_and": lambda a, b: a.ne(0) & b.ne(0),
     "where": lambda condition, yes, no: where(condition, yes, no),
-    "masked_fill": lambda x, mask, value: where(mask, value, x),
     "relu": lambda x: x.clamp(min=0),
     "threshold_backward": lambda gradient, x, threshold: where(x <= threshold, 0, gradient),
+}
+FLOATS_ONLY: dict[str, Formula] = {  # as a product of integers could overflow
+    "addcmul": lambda x, a, b, value: x + value * a * b,
+    "lerp": lambda start, end, weight: where(
+        (weight > -0.5) & (weight < 0.5),
+        start + (end - start) * weight,
+        end - (end - start) * (1 - weight),
+    ),
     "tanh_backward": lambda gradient, y: gradient * (1 - y * y),
-    "sigmoid_backward": lambda gradient, y: gradient * y * (1 - y),
+    "sigmoid_backward": lambda gradient, y: gradient * (1 - y) * y,
 }
 FLOAT32_ONLY: dict[str, Formula] = {
     "exp": lambda x: x.exp(),
-    "expm1": lambda x: x.expm1(),
+    "expm1": lambda x: where(x.eq(0), x, x.expm1()),  # zero keeps its sign
     "log": lambda x: x.log(),
-    "tanh": lambda x: x.tanh(),
+    "tanh": lambda x: where(x.eq(0), x, x.tanh()),
     "atanh": lambda x: (x.log1p() - (-x).log1p()) / 2,
     "sigmoid": lambda x: x.sigmoid(),
     "softplus": lambda x, beta, threshold: where(
         x * beta > threshold, x, (x * beta).exp().log1p() / beta
     ),
     "softplus_backward": lambda gradient, x, beta, threshold: where(
-        x * beta > threshold, gradient, gradient * (x * beta).sigmoid()
+        x * beta > threshold, gradient, gradient * (x * beta).exp() / ((x * beta).exp() + 1)
     ),
 }
 POWERS: dict[float, Formula] = {
@@ -70,20 +82,59 @@ POWERS: dict[float, Formula] = {
     3: lambda x: x * x * x,
 }
 UNREDUCED = 0  # a loss's `reduction="none"`
+DTYPES = {torch.bool, torch.int64, torch.float32, torch.float64}
+LONGEST_SUM = 1 << 16  # beyond it, adding in order loses digits that torch's cascade keeps
+
+
+def tensors_in(value: Any) -> list[Tensor]:
+    return [x for x in _leaves(value) if isinstance(x, Tensor)]
+
+
+def has_memory(x: Tensor) -> bool:
+    """Autograd makes some tensors that are only a shape, or that are zero with nothing stored."""
+    return x.is_cpu and not x._is_zerotensor()
+
+
+def _leaves(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [x for item in value for x in _leaves(item)]
+    return [value]
 
 
 def lower(name: str, out: Tensor, arguments: Sequence[Any]) -> bool:
-    """Compute an operation with the kernels, if they can."""
-    flat = [x for item in arguments for x in (item if isinstance(item, list | tuple) else [item])]
-    if name not in OPERATIONS or any(
-        x.dtype not in TYPES or not x.is_cpu for x in (out, *flat) if isinstance(x, Tensor)
-    ):
+    """Compute an operation with the kernels, if they can. Torch has already accepted it."""
+    if name not in OPERATIONS or not all(map(_suits_kernels, _leaves([out, arguments]))):
         return False
     try:
-        OPERATIONS[name](out, *arguments)
+        if out.numel():
+            OPERATIONS[name](out, *arguments)
     except NotImplementedError:
         return False
     return True
+
+
+def lower_in_place(
+    name: str, arguments: Sequence[Any], by_torch: Callable[..., Any], args: Sequence[Any]
+) -> bool:
+    """The same for an operation such as `add_`, which `by_torch(*args)` would do."""
+    if not name.endswith("_") or name[:-1] not in OPERATIONS:
+        return False
+    out = arguments[0]
+    # Where memory overlaps, the result depends on torch's own order of work, or is an error.
+    repeats = any(size > 1 and not step for size, step in zip(out.shape, out.stride(), strict=True))
+    if repeats or any(
+        x.untyped_storage() is out.untyped_storage() and not x.is_set_to(out)
+        for x in tensors_in(arguments[1:])
+    ):
+        return False
+    by_torch(out.clone(), *args[1:])  # for its checks of shapes and dtypes
+    return lower(name[:-1], out, arguments)
+
+
+def _suits_kernels(x: Any) -> bool:
+    if isinstance(x, Tensor):
+        return x.dtype in DTYPES and has_memory(x)
+    return not isinstance(x, complex) and not (isinstance(x, int) and x >= 2**63)
 
 
 def _require(condition: object) -> None:
@@ -94,23 +145,46 @@ def _require(condition: object) -> None:
 def _arithmetic(formula: Formula, out: Tensor, *inputs: Any) -> None:
     _require(len(inputs) == formula.__code__.co_argcount)
     _require(all(isinstance(x, Tensor | int | float) for x in inputs))
-    apply(formula, [out], *inputs)
+    # Torch works in one float type, which a tensor of no dimensions does not widen.
+    floats = [x for x in tensors_in(inputs) if x.is_floating_point()]
+    deciding = [x for x in floats if x.dim()] or floats
+    dtype = max((x.dtype for x in deciding), key=lambda x: x.itemsize, default=torch.float32)
+    _require(out.dtype == dtype or not out.is_floating_point())
+    _require(floats or torch.get_default_dtype() == dtype)
+    apply(formula, [out], *(_with_float_type(x, dtype) for x in inputs))
+
+
+def _with_float_type(x: Any, dtype: torch.dtype) -> Any:
+    if not (isinstance(x, Tensor) and x.is_floating_point() and x.dtype != dtype):
+        return x
+    _copy(converted := torch.empty_like(x, dtype=dtype), x)
+    return converted
+
+
+def _in_floats(formula: Formula, out: Tensor, *inputs: Any) -> None:
+    _require(all(x.is_floating_point() for x in tensors_in(inputs)))
+    _arithmetic(formula, out, *inputs)
 
 
 def _in_float32(formula: Formula, out: Tensor, *inputs: Any) -> None:
-    _require(out.dtype == torch.float32)
+    _require(all(x.dtype == torch.float32 for x in tensors_in([out, inputs])))
     _arithmetic(formula, out, *inputs)
 
 
 def _copy(out: Tensor, source: Tensor | float, *_: Any) -> None:
+    _require(out.is_floating_point() or not isinstance(source, float))
     apply(same, [out], source)
+
+
+def _masked_fill(out: Tensor, x: Tensor, mask: Tensor, value: Any) -> None:
+    _require(value.dtype == x.dtype if isinstance(value, Tensor) else x.is_floating_point())
+    _arithmetic(lambda x, mask, value: where(mask, value, x), out, x, mask, value)
 
 
 def _cat(out: Tensor, parts: Sequence[Tensor], dim: int) -> None:
     parts = [part for part in parts if part.numel()]
-    if out.numel():
-        for place, part in zip(out.split([x.shape[dim] for x in parts], dim), parts, strict=True):
-            _copy(place, part)
+    for place, part in zip(out.split([x.shape[dim] for x in parts], dim), parts, strict=True):
+        _copy(place, part)
 
 
 def _embed(out: Tensor, place: Tensor, gradient: Tensor) -> None:
@@ -121,20 +195,21 @@ def _embed(out: Tensor, place: Tensor, gradient: Tensor) -> None:
 
 def _clamp(out: Tensor, x: Tensor, low: Any, high: Any) -> None:
     if high is None:
-        apply(lambda x, low: x.clamp(min=low), [out], x, low)
+        _arithmetic(_greater, out, x, low)
     elif low is None:
-        apply(lambda x, high: x.clamp(max=high), [out], x, high)
+        _arithmetic(_lesser, out, x, high)
     else:
-        apply(lambda x, low, high: x.clamp(low, high), [out], x, low, high)
+        _arithmetic(lambda x, low, high: _lesser(_greater(x, low), high), out, x, low, high)
 
 
 def _pow(out: Tensor, base: Any, exponent: Any) -> None:
     if isinstance(base, Tensor):
         _require(not isinstance(exponent, Tensor) and exponent in POWERS)
+        _require(base.dtype == out.dtype)
         apply(POWERS[exponent], [out], base)
     else:
-        _require(base > 0)
-        _in_float32(lambda x, log: (x * log).exp(), out, exponent, math.log(base))
+        _require(1e-30 < base < 1e30 and base != 1 and out.dtype == torch.float32)
+        _arithmetic(lambda x, log: (x * log).exp(), out, exponent, math.log(base))
 
 
 def _remainder(out: Tensor, x: Tensor, divisor: Any) -> None:
@@ -148,21 +223,22 @@ def _huber(out: Tensor, x: Tensor, target: Tensor, reduction: int, delta: float)
         return clipped * (x - target - clipped / 2)
 
     _require(reduction == UNREDUCED)
-    apply(formula, [out], x, target, delta)
+    _in_float32(formula, out, x, target, delta)
 
 
 def _huber_backward(
     out: Tensor, gradient: Tensor, x: Tensor, target: Tensor, reduction: int, delta: float
 ) -> None:
     _require(reduction == UNREDUCED)
-    apply(
-        lambda g, x, y, delta: g * (x - y).clamp(-delta, delta), [out], gradient, x, target, delta
+    _in_float32(
+        lambda g, x, y, delta: g * (x - y).clamp(-delta, delta), out, gradient, x, target, delta
     )
 
 
 def _with_kept_dims(out: Tensor, x: Tensor, dims: Any) -> Tensor:
     """A reduction's output, with a dimension of size 1 for each that was reduced."""
-    _require(x.dim() and isinstance(dims, int | list | tuple | None))
+    _require(x.dim() and 0 < x.numel() <= LONGEST_SUM * out.numel())
+    _require(isinstance(dims, int | list | tuple | None))
     reduced = {
         dim % x.dim() for dim in ([dims] if isinstance(dims, int) else dims or range(x.dim()))
     }
@@ -170,11 +246,12 @@ def _with_kept_dims(out: Tensor, x: Tensor, dims: Any) -> Tensor:
 
 
 def _reduction(how: str, out: Tensor, x: Tensor, dims: Any = None, *_: Any) -> None:
-    _require(out.is_floating_point() or how == "sum")
+    _require(out.is_floating_point() or (how == "sum" and out.dtype == torch.int64))
     reduce(how, _with_kept_dims(out, x, dims), same, x)
 
 
 def _all(out: Tensor, x: Tensor, dims: Any = None, *_: Any) -> None:
+    _require(dims not in ([], ()))  # which here means none
     failures = torch.empty_like(kept := _with_kept_dims(out, x, dims), dtype=torch.int32)
     apply(lambda count: count.eq(0), [kept], reduce("sum", failures, lambda x: x.eq(0), x))
 
@@ -182,24 +259,22 @@ def _all(out: Tensor, x: Tensor, dims: Any = None, *_: Any) -> None:
 def _along(how: str, dim: int, formula: Formula, *inputs: Tensor) -> Tensor:
     """A reduction along one dimension, into a new tensor."""
     _require(inputs[0].dtype == torch.float32 and inputs[0].dim())
+    _require(inputs[0].shape[dim] <= LONGEST_SUM)
     return reduce(how, torch.empty_like(inputs[0].narrow(dim, 0, 1)), formula, *inputs)
 
 
 def _softmax(finish: Formula, out: Tensor, x: Tensor, dim: int, _: bool) -> None:
-    _require(x.numel())
     largest = _along("max", dim, same, x)
     total = _along("sum", dim, lambda x, largest: (x - largest).exp(), x, largest)
     apply(finish, [out], x, largest, total)
 
 
 def _softmax_backward(out: Tensor, gradient: Tensor, y: Tensor, dim: int, _: Any) -> None:
-    _require(y.numel())
     mean = _along("sum", dim, lambda gradient, y: gradient * y, gradient, y)
     apply(lambda gradient, y, mean: y * (gradient - mean), [out], gradient, y, mean)
 
 
 def _log_softmax_backward(out: Tensor, gradient: Tensor, y: Tensor, dim: int, _: Any) -> None:
-    _require(y.numel())
     total = _along("sum", dim, same, gradient)
     apply(lambda gradient, y, total: gradient - y.exp() * total, [out], gradient, y, total)
 
@@ -211,45 +286,50 @@ def _argmax(out: Tensor, x: Tensor, dim: int | None, _: bool) -> None:
     largest = _along("max", dim, same, x)
     places = torch.arange(float(x.shape[dim])).view(-1, *[1] * (x.dim() - 1 - dim % x.dim()))
     first = _along(
-        "min", dim, lambda x, top, place: where(x < top, math.inf, place), x, largest, places
+        "min", dim, lambda x, top, at: where(x.eq(top) | x.ne(x), at, math.inf), x, largest, places
     )
     _copy(_with_kept_dims(out, x, dim), first)
 
 
-def _take(out: Tensor, source: Tensor, first: int, indices: Sequence[Tensor], rank: int) -> None:
+def _take(
+    out: Tensor, source: Tensor, first: int, indices: Sequence[Tensor], rank: int, wraps: bool
+) -> None:
     """Index the dimensions from `first` on. In `out`, `rank` dimensions take their place."""
-    _require(source.numel() and all(index.dtype == torch.int64 for index in indices))
     last, indexing = first + len(indices), list[Any]()
     for dim, index in enumerate(indices, first):
-        indexing += (
-            index[..., *[None] * (source.dim() - last)],
-            source.shape[dim],
-            source.stride(dim),
-        )
+        size, spread = source.shape[dim], index[..., *[None] * (source.dim() - last)]
+        indexing += spread, -size * wraps, size, source.stride(dim)
     strides = *source.stride()[:first], *[0] * rank, *source.stride()[last:]
-    gather(out, source.as_strided(out.shape, strides), *indexing)
+    _gather_along(out, source, strides, *indexing)
+
+
+def _gather_along(out: Tensor, source: Tensor, strides: Sequence[int], *indexing: Any) -> None:
+    _require(source.numel() and all(x.dtype == torch.int64 for x in tensors_in(indexing)))
+    assert state.recorder
+    gather(out, source.as_strided(out.shape, strides), state.recorder.bad_index, *indexing)
 
 
 def _index_select(out: Tensor, source: Tensor, dim: int, index: Tensor) -> None:
     _require(source.dim())
-    _take(out, source, dim % source.dim(), [index], 1)
+    _take(out, source, dim % source.dim(), [index], 1, wraps=False)
 
 
 def _index(out: Tensor, source: Tensor, indices: Sequence[Tensor | None]) -> None:
     given = [index for index in indices if index is not None]
     first = len(indices) - len(given)
     _require(all(index is None for index in indices[:first]))
-    _take(out, source, first, given, max(index.dim() for index in given))
+    _take(out, source, first, given, max(index.dim() for index in given), wraps=True)
 
 
 def _gather(out: Tensor, source: Tensor, dim: int, index: Tensor, _: bool) -> None:
-    _require(source.numel() and source.dim())
+    _require(source.dim() and source.dim() == index.dim())
     strides = [stride * (own != dim % source.dim()) for own, stride in enumerate(source.stride())]
-    gather(out, source.as_strided(out.shape, strides), index, source.shape[dim], source.stride(dim))
+    _gather_along(out, source, strides, index, 0, source.shape[dim], source.stride(dim))
 
 
 OPERATIONS: dict[str, Callable[..., None]] = {
     **{name: partial(_arithmetic, formula) for name, formula in ARITHMETIC.items()},
+    **{name: partial(_in_floats, formula) for name, formula in FLOATS_ONLY.items()},
     **{name: partial(_in_float32, formula) for name, formula in FLOAT32_ONLY.items()},
     **dict.fromkeys(["clone", "_to_copy", "scalar_tensor"], _copy),
     **dict.fromkeys(["copy", "fill", "full", "full_like"], lambda out, _, x, *__: _copy(out, x)),
@@ -261,6 +341,7 @@ OPERATIONS: dict[str, Callable[..., None]] = {
     "stack": lambda out, parts, dim: _cat(out, [x.unsqueeze(dim) for x in parts], dim),
     "select_backward": lambda out, x, _, dim, index: _embed(out, out.select(dim, index), x),
     "slice_backward": lambda out, x, _, *place: _embed(out, torch.ops.aten.slice(out, *place), x),
+    "masked_fill": _masked_fill,
     "clamp": _clamp,
     "pow": _pow,
     "remainder": _remainder,

@@ -76,7 +76,7 @@ class OwnLayers(Stack):
         """As `Perceptron.forward`, but `frozen` saves no work."""
         leading = parts[0].shape[:-1]
         x = torch.cat([part.expand(*leading, -1) for part in parts], -1)
-        rows = x.reshape(self.members, -1, x.shape[-1])
+        rows = x.contiguous().view(self.members, -1, x.shape[-1])
         y = torch.stack([self.run(member, rows[member]) for member in range(self.members)])
         return y.reshape(*leading, y.shape[-1])
 

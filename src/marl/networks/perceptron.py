@@ -24,8 +24,9 @@ class Perceptron(nn.Sequential):
         `frozen` leaves the parameters out of the graph.
         """
         layers = list(self)
+        fusing = not any(map(_has_hooks, layers))  # a hook runs only if its layer is called
         while layers:
-            stages = _take_stages(layers) if use_kernels(parts[0]) else []
+            stages = _take_stages(layers) if fusing and use_kernels(parts[0]) else []
             if stages:
                 parts = (run_stages(stages, parts, frozen),)
                 continue
@@ -49,6 +50,11 @@ def _take_stages(layers: list[nn.Module]) -> list[Stage]:
             del layers[0]
         stages.append(Stage(linear.weight, linear.bias, activation or NO_ACTIVATION, norm))
     return stages
+
+
+def _has_hooks(layer: nn.Module) -> bool:
+    forward = layer._forward_pre_hooks or layer._forward_hooks
+    return bool(forward or layer._backward_pre_hooks or layer._backward_hooks)
 
 
 def _as_activation(module: nn.Module) -> Activation | None:

@@ -1,11 +1,12 @@
 """Stacked LSTM and GRU layers, with the gates in the order that torch.nn uses."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from marl.networks.dense import NO_ACTIVATION, new_rows
+from marl.networks.dense import NO_ACTIVATION, affine, gradients_with_graph, new_rows
 from marl.networks.kernels.elementwise import apply, reduce, same
 from marl.networks.kernels.launch import Formula, use_kernels
 from marl.networks.kernels.product import product, row_products
@@ -106,27 +107,25 @@ class Recurrence(StoredModule):
             self.from_input, self.from_hidden, starts, strict=True
         ):
             drive, output, kept = from_input(x), start[..., : self.size], start[..., -self.size :]
-            if use_kernels(x):
-                parameters = from_hidden.weight, from_hidden.bias
-                x, kept = _Unrolling.apply(self.cell, drive, output, kept, *parameters)  # type: ignore[no-untyped-call]
-            else:
-                x, kept = self._unroll(from_hidden, drive, output, kept)
+            unroll: Formula = _Unrolling.apply if use_kernels(x) else _unroll
+            x, kept = unroll(self.cell, drive, output, kept, from_hidden.weight, from_hidden.bias)
             ends += [x[:, -1], kept][: self.cell.vectors]
         return x.transpose(1, 2).flatten(0, 1), side_by_side(ends).flatten(0, 1)
 
-    def _unroll(
-        self, from_hidden: nn.Module, drive: Tensor, output: Tensor, kept: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        outputs = []
-        for now in drive.unbind(1):
-            terms = (x for both in (now, from_hidden(output)) for x in both.split(self.size, -1))
-            output, kept = self.cell.step(kept, *terms)
-            outputs.append(output)
-        return torch.stack(outputs, 1), kept
+
+def _unroll(
+    cell: Cell, drive: Tensor, output: Tensor, kept: Tensor, weight: Tensor, bias: Tensor
+) -> tuple[Tensor, Tensor]:
+    outputs, size = [], weight.shape[1]
+    for now in drive.unbind(1):
+        terms = (x for both in (now, affine(output, weight, bias)) for x in both.split(size, -1))
+        output, kept = cell.step(kept, *terms)
+        outputs.append(output)
+    return torch.stack(outputs, 1), kept
 
 
 class _Unrolling(torch.autograd.Function):
-    """`Recurrence._unroll` on the kernels. Inside, all is [member, unit, time, row]."""
+    """`_unroll` on the kernels. Inside, all is [member, unit, time, row]."""
 
     @staticmethod
     def forward(
@@ -138,6 +137,7 @@ class _Unrolling(torch.autograd.Function):
         weight: Tensor,
         bias: Tensor,
     ) -> tuple[Tensor, Tensor]:
+        ctx.save_for_backward(drive, output, kept, weight, bias)
         members, times, *rows, _ = drive.shape
         size, drive = weight.shape[1], _units_first(drive)
         outputs, states = (_new(members, size, times + 1, drive.shape[-1]) for _ in range(2))
@@ -156,6 +156,9 @@ class _Unrolling(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_outputs: Tensor, of_last: Tensor) -> tuple[Tensor | None, ...]:
         cell, weight, drive, feedback, outputs, states, rows = ctx.kept
+        if torch.is_grad_enabled():
+            plainly = partial(_unroll, cell)
+            return None, *gradients_with_graph(plainly, ctx.saved_tensors, [of_outputs, of_last])
         size, of_outputs = weight.shape[1], _units_first(of_outputs)
         of_drive, of_feedback = _new(*drive.shape), _new(*drive.shape)
         of_output, of_kept = (new_rows(*states[:, :, 0].shape) for _ in range(2))

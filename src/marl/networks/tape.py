@@ -5,21 +5,24 @@ watches the work once, runs each operation on the compiled kernels, and notes th
 that the work is a few calls into compiled code, with the same bits as the call that was watched.
 """
 
+import gc
 import weakref
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
 from itertools import groupby, zip_longest
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor, UntypedStorage
 from torch.overrides import TorchFunctionMode
 
-from marl.core.errors import RunError, notice
-from marl.networks.kernels.launch import Argument, Plan, kernels_enabled, state
+from marl.core.errors import RunError
+from marl.networks.kernels.launch import Argument, Plan, recording
 from marl.networks.kernels.program import Program
-from marl.networks.lowering import lower
+from marl.networks.lowering import has_memory, lower, lower_in_place, tensors_in
 
 try:
     from torch.utils._python_dispatch import TorchDispatchMode
@@ -30,11 +33,18 @@ Work: TypeAlias = Callable[..., Any]
 Operation: TypeAlias = Any  # one overload of an operator, such as `torch.ops.aten.add.Tensor`
 WATCHED_CALLS = {1, *(2 * 64**power for power in range(6))}
 KEPT_RECORDINGS = 8
+# These reach a tensor's values without any operation that the recorder would see.
+READERS = {Tensor.tolist, Tensor.numpy, Tensor.__array__, Tensor.__dlpack__, Tensor.apply_}
+READERS |= {Tensor.map_, Tensor.map2_, Tensor.__reduce_ex__}
+# So do these, given tensors in a list, or as the places to split at.
+BUILDERS = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor, Tensor.new}
+SPLITTERS = {torch.tensor_split, Tensor.tensor_split}
 
 
 class UnrepeatableError(RunError):
     def __init__(self, reason: str) -> None:
-        super().__init__(f"The update cannot be replayed: {reason}. Set algorithm.eager=true.")
+        advice = "Take `replayed` out of your class, or set algorithm.eager=true."
+        super().__init__(f"The update cannot be replayed: {reason}. {advice}")
 
 
 @cache
@@ -46,40 +56,43 @@ def can_record() -> bool:
             return True
     except Exception:  # a changed interface can raise anything
         pass
-    notice(f"Updates cannot be recorded with torch {torch.__version__}, and will be slower.")
     return False
 
 
 class Tape:
     """Call it like `work`, with tensors and hashable values. The next call overwrites its results.
 
-    Each new shape or Python value among the arguments gets a recording of its own. Anything else
-    that differs between calls must be a tensor that is changed in place. To catch a Python value
-    that changes, the work is watched again now and then, and must do the same.
+    Each new shape, dtype or Python value among the arguments gets a recording of its own. Anything
+    else that differs between calls must be a tensor that is changed in place. To catch a Python
+    value that changes, the work is watched again now and then, and must do the same.
+
+    For `built_in` work, layers leave rows last in memory. That is faster, but `view` fails on it.
     """
 
-    def __init__(self, work: Work) -> None:
-        self.work = work
+    def __init__(self, work: Work, built_in: bool = False) -> None:
+        self.work, self.built_in = work, built_in
         self.recordings: dict[Hashable, _Recording] = {}
 
     def __call__(self, *inputs: Any) -> Any:
-        if state.record:  # it is part of another tape's work
-            return self.work(*inputs)
-        key = tuple(x.shape if isinstance(x, Tensor) else x for x in inputs)
-        if (recording := self.recordings.get(key)) is None:
+        key: Hashable = tuple(
+            (x.shape, x.dtype) if isinstance(x, Tensor) else (x, type(x)) for x in inputs
+        )
+        if (taped := self.recordings.get(key)) is None:
             if len(self.recordings) == KEPT_RECORDINGS:
                 del self.recordings[next(iter(self.recordings))]
-            recording = self.recordings[key] = _Recording(inputs)
-        for own, given in zip(recording.inputs, inputs, strict=True):
+            taped = self.recordings[key] = _Recording(inputs)
+        for own, given in zip(taped.inputs, inputs, strict=True):
             if isinstance(own, Tensor):
                 own.copy_(given)
-        if recording.calls + 1 in WATCHED_CALLS:
-            recording.watch(self.work)
+        if taped.calls + 1 in WATCHED_CALLS:
+            taped.watch(self.work, self.built_in)
         else:
-            for step in recording.steps:
+            for step in taped.steps:
                 step()
-        recording.calls += 1
-        return recording.outputs
+            if taped.bad_index[0]:
+                raise UnrepeatableError("an index is out of range")
+        taped.calls += 1
+        return taped.outputs
 
 
 class _Recording:
@@ -90,24 +103,24 @@ class _Recording:
         self.steps: list[Callable[[], object]] = []
         self.transcript: list[str] = []
         self.storages: list[UntypedStorage] = []  # all that the steps point into
+        self.bad_index = np.zeros(1, np.int64)
 
-    def watch(self, work: Work) -> None:
-        recorder = _Recorder()
-        state.record = recorder.note_launch
-        try:
-            with kernels_enabled(), _NoReading(), recorder:
-                outputs = work(*self.inputs)
-        finally:
-            state.record = None
+    def watch(self, work: Work, built_in: bool) -> None:
+        self.steps, self.storages = [], []  # first, so that two sets of buffers are never held
+        recorder = _Recorder(built_in, torch.from_numpy(self.bad_index)[0])
+        with recording(recorder), _NoReading(), recorder:
+            outputs = work(*self.inputs)
+        recorder.check_generator()
         self.outputs = map_tensors(recorder.filled_twin, outputs)
         del outputs
+        if recorder.buffers:
+            gc.collect()  # as a cycle of references may hold one
         if recorder.buffers:
             raise UnrepeatableError("it kept a tensor that it made")
         for old, new in zip_longest(self.transcript or recorder.transcript, recorder.transcript):
             if old != new:
                 raise UnrepeatableError(f"it has changed since it was taped, from {old} to {new}")
         self.transcript, self.storages = recorder.transcript, recorder.storages
-        self.steps = []
         for launches, run in groupby(recorder.steps, lambda step: isinstance(step, tuple)):
             steps = list(run)
             self.steps += [Program(steps)] if launches else steps
@@ -124,12 +137,15 @@ def map_tensors(change: Callable[[Tensor], Any], value: Any) -> Any:
 
 
 class _NoReading(TorchFunctionMode):
-    """These reach a tensor's values without any operation that the recorder would see."""
-
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if function in (Tensor.tolist, Tensor.numpy, Tensor.__array__):
+        given = [*args, *(kwargs or {}).values()]
+        if (
+            function in READERS
+            or (function in BUILDERS and tensors_in([x for x in given if not torch.is_tensor(x)]))
+            or (function in SPLITTERS and tensors_in(given[1:]))
+        ):
             raise UnrepeatableError(f"{function.__name__} reads a tensor's values")
         return function(*args, **kwargs or {})
 
@@ -137,13 +153,15 @@ class _NoReading(TorchFunctionMode):
 class _Recorder(TorchDispatchMode):
     """Each new tensor gets a buffer, and gives it back on dying, so few buffers stay in cache."""
 
-    def __init__(self) -> None:
+    def __init__(self, built_in: bool, bad_index: Tensor) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        self.built_in, self.bad_index = built_in, bad_index
         self.steps: list[Any] = []  # launches, and calls to torch for what the kernels cannot do
         self.transcript: list[str] = []
         self.storages: list[UntypedStorage] = []
         self.buffers: dict[int, UntypedStorage] = {}  # by the id of the storage they stand for
         self.spare: dict[int, list[UntypedStorage]] = defaultdict(list)  # by size
+        self.generator = torch.get_rng_state()  # as the latest draw left it
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -152,32 +170,50 @@ class _Recorder(TorchDispatchMode):
     def __torch_dispatch__(
         self, operation: Operation, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        kwargs, schema = kwargs or {}, operation._schema
+        kwargs = kwargs or {}
         if _depends_on_values(operation, args):
             raise UnrepeatableError(f"{operation} reads a tensor's values")
         self.transcript.append(f"{operation}{map_tensors(Tensor.size, [*args, *kwargs.values()])}")
-        name = operation.overloadpacket.__name__
-        if name == "lift_fresh":  # `torch.tensor` of Python values
-            self.transcript.append(str(args[0].flatten()[:100].tolist()))
-        arguments = [
-            *args,
-            *(kwargs.get(x.name, x.default_value) for x in schema.arguments[len(args) :]),
-        ]
         if torch.Tag.inplace_view in operation.tags:
             return operation(*args, **kwargs)
-        if schema.is_mutable:
-            if name.endswith("_") and lower(name[:-1], args[0], arguments):
-                return args[0]
-            self.steps.append(self._on_twins(operation, args, kwargs))
-            return operation(*args, **kwargs)
+        if torch.Tag.nondeterministic_seeded not in operation.tags:
+            return self._run(operation, args, kwargs)
+        if kwargs.get("generator") is not None:
+            raise UnrepeatableError("it draws from a generator of its own")
+        self.check_generator()
+        result = self._run(operation, args, kwargs)
+        self.generator = torch.get_rng_state()
+        return result
+
+    def check_generator(self) -> None:
+        # Built-in work never does, and another thread's draw should not stop it.
+        if not self.built_in and not torch.equal(self.generator, torch.get_rng_state()):
+            raise UnrepeatableError("it sets the state of torch's generator")
+
+    def _run(self, operation: Operation, args: Any, kwargs: Any) -> Any:
+        schema, name = operation._schema, operation.overloadpacket.__name__
+        rest = (kwargs.get(x.name, x.default_value) for x in schema.arguments[len(args) :])
+        arguments = [*args, *rest]
+        if name == "lift_fresh":  # `torch.tensor` of Python values, which the work may write to
+            values = args[0].clone()
+            self.transcript.append(f"values {zlib.crc32(str(values.tolist()).encode()):x}")
+            self._place(args[0])
+            self.steps.append(partial(self._twin(args[0]).copy_, values))
+            return args[0]
+        if schema.is_mutable and lower_in_place(
+            name, arguments, partial(operation, **kwargs), args
+        ):
+            return args[0]
+        given = [x.untyped_storage() for x in map(_ordinary, tensors_in(arguments))]
         result = operation(*args, **kwargs)
         results = result if isinstance(result, list | tuple) else [result]
-        if made := [x for x in results if isinstance(x, Tensor) and not _is_view(x, args)]:
-            for tensor in made:
-                self._place(tensor)
-            if len(results) > 1 or not lower(name, result, arguments):
-                call = self._on_twins(operation, args, kwargs)
-                self.steps.append(partial(_compute_into, map_tensors(self._twin, results), call))
+        held = filter(has_memory, map(_ordinary, tensors_in(results)))
+        made = [x for x in held if x.untyped_storage() not in given]
+        for tensor in made:
+            self._place(tensor)
+        if schema.is_mutable or (made and (results[1:] or not lower(name, result, arguments))):
+            call = partial(operation, *self._twins(args), **self._twins(kwargs))
+            self.steps.append(partial(_compute_into, self._twins(results), call) if made else call)
         return result
 
     def note_launch(self, plan: Plan, arguments: Sequence[Argument]) -> None:
@@ -193,17 +229,22 @@ class _Recorder(TorchDispatchMode):
             self._buffer(x).copy_(storage)
         return self._twin(x)
 
-    def _on_twins(self, operation: Operation, args: Any, kwargs: Any) -> Callable[[], Any]:
-        return partial(operation, *map_tensors(self._twin, args), **map_tensors(self._twin, kwargs))
+    def _twins(self, value: Any) -> Any:
+        return map_tensors(self._twin, value)
 
     def _twin(self, x: Tensor) -> Tensor:
         """The same view, of the buffer that stands for a tensor's storage if it has one."""
+        if not has_memory(x):
+            return x
         view = (x.storage_offset(), x.shape, x.stride())
         return torch.empty(0, dtype=x.dtype).set_(self._buffer(x), *view)
 
     def _buffer(self, x: Tensor) -> UntypedStorage:
         storage = x.untyped_storage()
-        return self.buffers.get(id(storage), storage)
+        buffer = self.buffers.get(id(storage), storage)
+        if buffer.nbytes() != storage.nbytes():
+            raise UnrepeatableError("it resizes a tensor")
+        return buffer
 
     def _place(self, tensor: Tensor) -> None:
         storage, buffers = tensor.untyped_storage(), self.buffers
@@ -215,21 +256,23 @@ class _Recorder(TorchDispatchMode):
 def _compute_into(outs: Sequence[Any], call: Callable[[], Any]) -> None:
     result = call()
     for out, x in zip(outs, result if isinstance(result, list | tuple) else [result], strict=True):
-        if out is not None:
-            out.copy_(x)
+        if out is None:
+            continue
+        if out.shape != x.shape:
+            raise UnrepeatableError("a tensor's shape depends on values")
+        out.copy_(x)
+
+
+def _ordinary(x: Tensor) -> Tensor:
+    """A buffer can stand only for a tensor that is no more than a view of its storage."""
+    if x.layout != torch.strided or x.is_conj() or x.is_neg() or x.is_quantized:
+        raise UnrepeatableError("it uses a sparse, conjugate or quantised tensor")
+    return x
 
 
 def _depends_on_values(operation: Operation, args: Any) -> bool:
     """Whether it gives a Python number, or a tensor whose shape depends on values."""
     if operation is torch.ops.aten.index.Tensor:
-        return any(index is not None and index.dtype == torch.bool for index in args[1])
+        return any(index is not None and index.itemsize == 1 for index in args[1])  # a mask
     tags = operation.tags
     return torch.Tag.data_dependent_output in tags or torch.Tag.dynamic_output_shape in tags
-
-
-def _is_view(result: Tensor, args: Any) -> bool:
-    return (
-        bool(args)
-        and isinstance(args[0], Tensor)
-        and result.untyped_storage() is args[0].untyped_storage()
-    )

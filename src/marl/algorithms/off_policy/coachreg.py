@@ -22,6 +22,7 @@ from marl.networks.stored import Parts, arrays_of
 class Coachreg(Maddpg):
     Settings = CoachregSettings
     settings: CoachregSettings
+    replayed = True
 
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)

@@ -45,10 +45,9 @@ class ReplayLearner(Learner[A]):
         self.replay = Replay(
             replay, self.layouts, worlds, device, self.common.n_step, self.sequence
         )
-        batch = self.runner.prepare(self.replay.batch, replayable=True)
         # Not a method, as that cycle would keep the replay in memory after the run.
-        work = partial(_update_on, self.update_groups, algorithms, batch, self.replay.prioritized)
-        self._update = self.compiled(work)
+        work = partial(_update_on, self.update_groups, algorithms, self.replay)
+        self._update = self.runner.prepare(work)
 
     @abstractmethod
     def period(self, algorithm: A) -> int:
@@ -138,17 +137,16 @@ class OffPolicyLearner(ReplayLearner[OffPolicyAlgorithm]):
 def _update_on(
     update_groups: Work,
     algorithms: Mapping[str, A],
-    make_batch: Work,
-    prioritized: bool,
+    replay: Replay,
     items: Tensor,
     weights: Tensor,
     due: tuple[str, ...],
 ) -> tuple[dict[str, Losses], Tensor | None]:
     """Each group's losses and, if priorities need it, each item's absolute TD error."""
-    batch = make_batch(items, weights)
+    batch = replay.batch(items, weights)
     outcomes = update_groups(algorithms, batch, due)
     losses = {name: outcome.losses for name, outcome in outcomes.items()}
-    if not prioritized:
+    if not replay.prioritized:
         return losses, None
     errors = torch.cat([(x.values - x.target).abs().mean(0) for x in outcomes.values()])
     return losses, item_errors(len(items), errors, torch.cat([batch[x].weight for x in outcomes]))

@@ -18,6 +18,7 @@ from marl.networks.stored import Parts
 class Maddpg(OffPolicyAlgorithm):
     Settings = MaddpgSettings
     settings: MaddpgSettings
+    replayed = True
 
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)

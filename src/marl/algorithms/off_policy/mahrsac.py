@@ -11,3 +11,4 @@ from marl.algorithms.settings import MahrsacSettings
 class Mahrsac(Masac):
     Settings = MahrsacSettings
     settings: MahrsacSettings
+    replayed = True

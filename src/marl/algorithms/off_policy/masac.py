@@ -30,6 +30,7 @@ DISCRETE_ENTROPY = 0.25  # the default target, as a share of the most
 class Masac(OffPolicyAlgorithm):
     Settings: ClassVar[type[AlgorithmSettings]] = MasacSettings
     settings: EntropySettings
+    replayed = True
     twins = 2
 
     def build(self, worlds: int, device: torch.device) -> None:

@@ -19,6 +19,7 @@ from marl.networks.heads import Choice, noise_like
 class Matd3(Maddpg):
     Settings = Matd3Settings
     settings: Matd3Settings
+    replayed = True
     twins = 2
     published_delay = 2
 

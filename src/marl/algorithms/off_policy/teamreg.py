@@ -15,6 +15,7 @@ from marl.networks.stored import Parts
 class Teamreg(Maddpg):
     Settings = TeamregSettings
     settings: TeamregSettings
+    replayed = True
 
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)

@@ -80,4 +80,5 @@ def update(
 
 def _team_mean(x: Tensor, active: Tensor) -> Tensor:
     """Put the active agents' mean in the place of each agent, in [..., agent, row]."""
-    return ((x * active).sum(-2, keepdim=True) / active.sum(0).clamp(min=1)).expand_as(x)
+    mean = (x * active).sum(-2, keepdim=True) / active.sum(0).clamp(min=1)
+    return mean.expand_as(x).contiguous()

@@ -38,8 +38,8 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
         ring = replay.model_copy(update={"capacity": steps * worlds, "prioritized": False})
         self.replay = Replay(ring, self.layouts, worlds, device, sequence=self.sequence, whole=True)
         self._rollout = Rollout(algorithms, self.replay, self.rows)
-        self._appraise = self.compiled(self._rollout.appraise)
-        self._update = self.compiled(self._rollout.update)
+        self._appraise = self.runner.prepare(self._rollout.appraise)
+        self._update = self.runner.prepare(self._rollout.update)
 
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         for name, policy in self.policies.items() if not self.replay.ring.written else ():

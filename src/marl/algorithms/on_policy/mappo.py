@@ -19,6 +19,7 @@ RATIO_LIMIT = 3.0
 class Mappo(OnPolicyAlgorithm):
     Settings = MappoSettings
     settings: MappoSettings
+    replayed = True
 
     def actor_loss(self, log_ratio: Tensor, advantage: Tensor, entropy: Tensor) -> Tensor:
         ratio = log_ratio.clamp(max=math.log(RATIO_LIMIT)).exp()

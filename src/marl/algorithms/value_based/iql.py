@@ -5,3 +5,5 @@ from marl.algorithms.value_based.algorithm import ValueBasedAlgorithm
 
 class Iql(ValueBasedAlgorithm):
     """The base class, which has no mixer."""
+
+    replayed = True

@@ -43,6 +43,7 @@ class MonotonicMixer(StoredModule):
 class Qmix(ValueBasedAlgorithm):
     Settings = QmixSettings
     settings: QmixSettings
+    replayed = True
 
     def make_mixer(self, agents: int, state_size: int) -> nn.Module:
         settings = self.settings

@@ -11,5 +11,7 @@ class Sum(nn.Module):
 
 
 class Vdn(ValueBasedAlgorithm):
+    replayed = True
+
     def make_mixer(self, agents: int, state_size: int) -> nn.Module:
         return Sum()

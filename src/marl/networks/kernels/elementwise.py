@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from marl.networks.kernels.compiler import Processor, processor
-from marl.networks.kernels.language import Pointer, Value, Variable, constant, loop, where
+from marl.networks.kernels.language import Pointer, Value, Variable, constant, loop, when, where
 from marl.networks.kernels.launch import (
     Argument,
     Dimension,
@@ -57,9 +57,12 @@ def reduce(how: str, out: Tensor, formula: Formula, *inputs: Argument) -> Tensor
     return out
 
 
-def gather(out: Tensor, source: Tensor, *indexing: Argument) -> None:
-    """Copy from `source`, moved for each element by triples of index, size and stride."""
-    arguments = out, source, *indexing
+def gather(out: Tensor, source: Tensor, bad_index: Tensor, *indexing: Argument) -> None:
+    """Copy from `source`, moved for each element by an index, its least value, a size and a stride.
+
+    An index that is out of range sets `bad_index`, and reads the nearest element.
+    """
+    arguments = out, source, bad_index, *indexing
     _plan_gather(layouts(arguments), processor()).run(arguments)
 
 
@@ -172,13 +175,15 @@ def _plan_gather(operands: tuple[Layout, ...], target: Processor) -> Plan:
 def _gather(operands: Sequence[Operand], sizes: Sequence[Value], part: Value, width: int) -> None:
     for line in _own_lines(part, sizes[0]):
         for index in loop(0, sizes[1], width):
-            out, source, *indexing = (
+            out, source, bad_index, *indexing = (
                 x.at(line, tile_start(index, width, sizes[1])) for x in operands
             )
             place = source.place
             assert isinstance(place, Pointer)
-            for first in range(0, len(indexing), 3):
-                chosen, size, stride = (x.load() for x in indexing[first : first + 3])
+            for first in range(0, len(indexing), 4):
+                chosen, least, size, stride = (x.load() for x in indexing[first : first + 4])
+                with when((chosen < least) | (chosen >= size)):
+                    bad_index.store(constant(1))
                 place += where(chosen < 0, chosen + size, chosen).clamp(0, size - 1) * stride
             out.store(source._replace(place=place).load(width))
 

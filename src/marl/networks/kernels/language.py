@@ -188,30 +188,33 @@ class Value:
 
     # What follows is computed in float32, to within a few units in the last place.
 
-    def _exponential(self) -> tuple["Value", "Value"]:
-        """A power of two p and a small q, such that exp(self) = p × (1 + q)."""
-        x = self.to(torch.float32).clamp(-88, 89)  # there, p is 0 and infinity
+    def _exponential(self, terms: int) -> tuple["Value", "Value"]:
+        """A power of two p and a small q, such that exp(self) = p × (1 + q).
+
+        Above 88, p can grow no more, and q needs an eighth term.
+        """
+        x = self.to(torch.float32).clamp(-88, 89)  # there, the result is 0 and infinity
         rounder = 1.5 * 2**23  # adding it leaves the nearest integer in the lowest bits
-        rounded = x * math.log2(math.e) + rounder
+        rounded = (x.minimum(88) if terms > 7 else x) * math.log2(math.e) + rounder
         exponent = rounded - rounder
         coarse = 355 / 512  # near log 2, and short enough for its products to be exact
         rest = x - exponent * coarse - exponent * (math.log(2) - coarse)
-        series = _polynomial(rest, [1 / math.factorial(n) for n in range(1, 8)])
+        series = _polynomial(rest, [1 / math.factorial(n + 1) for n in range(terms)])
         return ((rounded.view(torch.int32) + 127) << 23).view(torch.float32), rest * series
 
-    def exp(self) -> "Value":
-        power, small = self._exponential()
+    def exp(self, terms: int = 8) -> "Value":
+        power, small = self._exponential(terms)
         return power * (1 + small)  # type: ignore[no-any-return]
 
-    def expm1(self) -> "Value":
-        power, small = self.minimum(88)._exponential()
+    def expm1(self, terms: int = 8) -> "Value":
+        power, small = self._exponential(terms)
         return power * small + (power - 1)  # type: ignore[no-any-return]
 
     def sigmoid(self) -> "Value":
-        return 1 / (1 + (-self).exp())  # type: ignore[no-any-return]
+        return 1 / (1 + (-self).exp(terms=7))  # type: ignore[no-any-return]
 
     def tanh(self) -> "Value":
-        grown = (2 * self.clamp(-10, 10)).expm1()
+        grown = (2 * self.clamp(-10, 10)).expm1(terms=7)
         return grown / (grown + 2)  # type: ignore[no-any-return]
 
     def log(self) -> "Value":
@@ -226,7 +229,9 @@ class Value:
 
     def log1p(self) -> "Value":
         rounded = 1 + self
-        return where(rounded.eq(1), self, rounded.log() * (self / (rounded - 1)))
+        return where(
+            rounded.eq(1) | self.eq(math.inf), self, rounded.log() * (self / (rounded - 1))
+        )
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:

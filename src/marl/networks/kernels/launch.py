@@ -11,7 +11,7 @@ import struct
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import torch
 from torch import Tensor
@@ -25,26 +25,34 @@ KERNEL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 SHARED_FROM = 20_000  # cycles or so: below this, handing work to a thread costs more than it saves
 
 
+class Recorder(Protocol):
+    built_in: bool  # the work has no code of a user's
+    bad_index: Tensor  # a gather sets it, as a kernel cannot raise an error
+
+    def note_launch(self, plan: "Plan", arguments: Sequence[Argument]) -> None: ...
+
+
 class _State(threading.local):
-    enabled = False
-    record: "Callable[[Plan, Sequence[Argument]], None] | None" = None
+    recorder: Recorder | None = None
 
 
 state = _State()
 
 
 @contextmanager
-def kernels_enabled(enabled: bool = True) -> Iterator[None]:
+def recording(recorder: Recorder | None) -> Iterator[None]:
     """Within this, networks use the kernels for what they can. Elsewhere they are plain torch."""
-    usual, state.enabled = state.enabled, enabled
+    usual, state.recorder = state.recorder, recorder
     try:
         yield
     finally:
-        state.enabled = usual
+        state.recorder = usual
 
 
 def use_kernels(x: Tensor) -> bool:
-    return state.enabled and x.is_cpu and x.dtype == torch.float32
+    if state.recorder is None:
+        return False
+    return x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
 
 
 class Layout(NamedTuple):
@@ -110,8 +118,8 @@ class Plan(NamedTuple):
 
     def run(self, arguments: Sequence[Argument]) -> None:
         self.call(self.words(arguments), 0, self.pieces)
-        if state.record:
-            state.record(self, arguments)
+        if state.recorder:
+            state.recorder.note_launch(self, arguments)
 
 
 def plan(
