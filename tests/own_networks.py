@@ -28,6 +28,19 @@ class Replayed(Mixed):
         return super().forward(x.view(-1).view(x.shape))
 
 
+class Remembering(nn.Module):
+    """Torch's recurrent layers keep a list of their weights, which they renew."""
+
+    replayed = True
+
+    def __init__(self, inputs, outputs, hidden):
+        super().__init__()
+        self.gru = nn.GRU(inputs, outputs)
+
+    def forward(self, x):
+        return self.gru(x[None])[0][0]
+
+
 class TooWide(nn.Linear):
     def __init__(self, inputs, outputs, hidden):
         super().__init__(inputs, outputs + 1)

@@ -117,6 +117,7 @@ def test_a_users_python_runs_at_every_update_and_gives_the_bits_of_eager():
         "name: 'own_algorithms:Penalized', activation: tanh",
         "name: 'own_algorithms:Penalized', activation: elu, shared: true, history: 2",
         "network: 'own_networks:Replayed', critic_network: 'own_networks:Replayed'",
+        "network: 'own_networks:Remembering'",
     ],
 )
 def test_a_users_replayed_code_trains_as_plain_torch_does(settings):

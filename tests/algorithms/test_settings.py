@@ -1,10 +1,54 @@
 """Settings do what they say, for built-in algorithms and a user's own."""
 
+import math
+from typing import Literal, get_args, get_origin
+
 import pytest
 import torch
 from toys import advance, toy_training
 
+import marl
+from marl.algorithms.registry import ALGORITHMS
+from marl.core.schema import Settings
 from marl.networks.saving import restore_policy
+
+
+def choices(model, prefix="algorithm"):
+    """An override for each word that a setting takes, but for its default."""
+    for key, field in model.model_fields.items():
+        if get_origin(kind := field.annotation) is Literal:
+            yield from (f"{prefix}.{key}={x}" for x in get_args(kind) if x != field.default)
+        elif isinstance(kind, type) and issubclass(kind, Settings):
+            yield from choices(kind, f"{prefix}.{key}")
+
+
+@pytest.mark.parametrize(
+    ("name", "choice"),
+    [(name, x) for name in ALGORITHMS.entries for x in choices(ALGORITHMS.settings(name))],
+)
+def test_every_algorithm_learns_with_every_word_that_its_settings_take(name, choice, toy, tmp_path):
+    overrides = [f"algorithm.name={name}", choice, "env.agents=2"]
+    overrides += ["env.discrete=true"] * ("noise" not in choice)
+    if name == "a3c":  # its workers have no `learner`, so it is run whole
+        overrides += ["algorithm={workers: 1, round: 2}", "train.steps=10"]
+        if choice == "algorithm.critic=central":
+            with pytest.raises(marl.UserError, match="A3C needs critic=local"):
+                marl.train(toy, overrides, out=tmp_path / "run")
+        else:
+            assert marl.train(toy, overrides, out=tmp_path / "run").finished
+        return
+    overrides += ["env.rivals=2", "algorithm.privileged=true"]
+    overrides += ["algorithm={rollout: 12, epochs: 1}"] * name.endswith("ppo")
+    with toy_training(*overrides) as state:
+        advance(state, 192)
+        figures = state.learner.statistics(state.step)
+    assert figures["updates"] >= 2
+    assert all(map(math.isfinite, figures.values()))
+
+
+def test_no_two_algorithms_share_a_description():
+    lines = {ALGORITHMS.settings(name).__doc__.splitlines()[0] for name in ALGORITHMS.entries}
+    assert len(lines) == len(ALGORITHMS.entries)
 
 
 @pytest.mark.parametrize(

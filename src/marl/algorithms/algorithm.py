@@ -15,6 +15,7 @@ from marl.core.spaces import Array, Group
 from marl.networks.architecture import Architecture
 from marl.networks.critic import Critic, Sight
 from marl.networks.optimizer import Adam, descend, flatten_parameters
+from marl.networks.own import Stack
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
 from marl.networks.stored import Parts, StoredModule
@@ -49,6 +50,7 @@ class Algorithm(StoredModule):
         self.policy = Policy(group, self.architecture()).to(device)
         self.actor_optimizer = self.make_optimizer(self.policy, settings.actor_lr)
         self._targets: list[tuple[Tensor, Tensor]] = []
+        self._target_buffers: list[tuple[Tensor, Tensor]] = []
         self.rate_factor = torch.ones((), device=device)
         self.reward_scale = None
         if settings.reward_scale is None:
@@ -157,12 +159,17 @@ class Algorithm(StoredModule):
         stacks: list[nn.Module] = target.stacks() if isinstance(target, Critic) else [target]
         for stack, optimizer in zip(stacks, optimizers, strict=True):
             self._targets.append((flatten_parameters(stack), optimizer.flat))
+        for copied, own in zip(target.modules(), network.modules(), strict=True):
+            if isinstance(own, Stack):  # what a user's network holds and does not learn
+                self._target_buffers += zip(copied.buffers(), own.buffers(), strict=True)
         return target
 
     def move_targets(self, share: float) -> None:
         """Move any target networks this share of the way to the learned ones."""
         for target, learned in self._targets:
             target.lerp_(learned, share)
+        for target, held in self._target_buffers:
+            target.copy_(held)
 
 
 class ActorCritic(Algorithm):

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from marl.algorithms.adoption import adopt, critic_meaning
 from marl.algorithms.algorithm import Algorithm
 from marl.core.device import keep_freed_memory
-from marl.core.errors import UserError, notice
-from marl.core.spaces import Array
-from marl.networks.saving import restore_policy
 from marl.networks.stored import arrays_of, load_arrays
 
 A = TypeVar("A", bound=Algorithm)
@@ -46,7 +44,8 @@ class AlgorithmsByGroup(Generic[A]):
     def state(self) -> dict[str, Any]:
         """Networks, optimisers and temperatures: what is small enough for every checkpoint."""
         groups = {name: arrays_of(algorithm) for name, algorithm in self.algorithms.items()}
-        return {"groups": groups, "updates": self.updates}
+        critics = {name: critic_meaning(own) for name, own in self.algorithms.items()}
+        return {"groups": groups, "critics": critics, "updates": self.updates}
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self.updates = state["updates"]
@@ -65,27 +64,7 @@ class AlgorithmsByGroup(Generic[A]):
 
     def adopt(self, policies: Mapping[str, Any], state: Mapping[str, Any]) -> None:
         """Start from another run's weights, with fresh optimisers."""
-        for name, algorithm in self.algorithms.items():
-            if name not in policies:
-                raise UserError(f"train.init: that run has no policy for the group '{name}'.")
-            actor = arrays_of(restore_policy(policies[name], algorithm.group))
-            if not _load_if_alike(algorithm.policy, actor):
-                raise UserError(f"train.init: that run's actor for '{name}' has other layers.")
-            saved = state["groups"].get(name, {})
-            critic = {k.removeprefix("critic."): saved[k] for k in saved if k.startswith("critic.")}
-            if not _load_if_alike(algorithm.critic, critic):
-                notice(f"train.init: the critic of '{name}' has another shape, and starts afresh.")
-            elif algorithm.reward_scale and "reward_scale.moments" in saved:  # the values' unit
-                load_arrays(algorithm.reward_scale, {"moments": saved["reward_scale.moments"]})
-            algorithm.move_targets(1.0)
+        adopt(self.algorithms, policies, state)
 
     def _label(self, figure: str, group: str) -> str:
         return figure if len(self.algorithms) == 1 else f"{figure}/{group}"
-
-
-def _load_if_alike(network: nn.Module, arrays: Mapping[str, Array]) -> bool:
-    shapes = {name: array.shape for name, array in arrays_of(network).items()}
-    alike = shapes == {name: array.shape for name, array in arrays.items()}
-    if alike:
-        load_arrays(network, arrays)
-    return alike

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from marl.algorithms.context import context_size
+from marl.algorithms.footprint import require_room_to_train
 from marl.algorithms.learner import Learner, Pace
 from marl.algorithms.registry import ALGORITHMS
 from marl.algorithms.settings import AlgorithmSettings
@@ -38,6 +39,7 @@ def make_learner(
                 f"groups: {first.name} and {own.name} cannot learn in one run, as they learn in"
                 " different ways, such as on-policy and off-policy."
             )
+    require_room_to_train(groups, settings, worlds, device)
     algorithms = {
         name: ALGORITHMS.implementation(own.name)(
             own, groups[name], context_size(name, own, groups), worlds, device

@@ -23,7 +23,7 @@ def context(
     parts = [moments[name].privileged] if settings.privileged else []
     if settings.critic == "pooled":
         parts += [
-            _mean(x, actions[other] if actions else None)
+            mean_of_group(x, actions[other] if actions else None)
             for other, x in moments.items()
             if other != name
         ]
@@ -62,7 +62,7 @@ def _others(
     return parts
 
 
-def _mean(moment: Moment, action: Tensor | None) -> Tensor:
+def mean_of_group(moment: Moment, action: Tensor | None) -> Tensor:
     """The mean observation and action of a group's active agents, [row, size]."""
     seen = moment.observation if action is None else side_by_side([moment.observation, action])
     shares = moment.active / moment.active.sum(0).clamp(min=1)

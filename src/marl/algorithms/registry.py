@@ -1,7 +1,7 @@
 """The built-in algorithms."""
 
 from marl.algorithms import settings
-from marl.algorithms.value_based.settings import QmixSettings, ValueBasedSettings
+from marl.algorithms.value_based.settings import QmixSettings, ValueBasedSettings, VdnSettings
 from marl.core.registry import Registry
 
 ALGORITHMS = Registry[settings.AlgorithmSettings](
@@ -18,7 +18,7 @@ ALGORITHMS = Registry[settings.AlgorithmSettings](
         "teamreg": (settings.TeamregSettings, "marl.algorithms.off_policy.teamreg:Teamreg"),
         "coachreg": (settings.CoachregSettings, "marl.algorithms.off_policy.coachreg:Coachreg"),
         "iql": (ValueBasedSettings, "marl.algorithms.value_based.iql:Iql"),
-        "vdn": (ValueBasedSettings, "marl.algorithms.value_based.vdn:Vdn"),
+        "vdn": (VdnSettings, "marl.algorithms.value_based.vdn:Vdn"),
         "qmix": (QmixSettings, "marl.algorithms.value_based.qmix:Qmix"),
     },
 )

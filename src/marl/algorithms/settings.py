@@ -84,6 +84,10 @@ class AlgorithmSettings(Settings):
     def rows_in_update(self, worlds: int) -> int:
         return 1
 
+    def most_rows(self, worlds: int) -> int:
+        """In any update of the run."""
+        return self.rows_in_update(worlds)
+
 
 class ReplayedSettings(AlgorithmSettings):
     batch_size: int = Field(AUTO, ge=1, le=65_536)
@@ -104,6 +108,9 @@ class ReplayedSettings(AlgorithmSettings):
 
     def rows_in_update(self, worlds: int) -> int:
         return self.batch_size
+
+    def most_rows(self, worlds: int) -> int:
+        return max(self.batch_size, self.batch_limit if self.batch_doubles_every else 0)
 
 
 class CommonOffPolicySettings(ReplayedSettings):

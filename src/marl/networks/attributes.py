@@ -44,9 +44,10 @@ def _noting(work: Work, seen: dict[Attribute, tuple[Hashable, Any]], *inputs: An
         outputs = work(*inputs)
     if generators != _summary([random.getstate(), np.random.get_state()]):
         raise UnrepeatableError("it draws random numbers that are not torch's")
-    for attribute in read:
-        if not callable(value := _held(*attribute)):
-            seen.setdefault(attribute, (_summary(value), value))
+    for module, name in read:
+        cached = name.startswith("_") and type(module).__module__.startswith("torch.")
+        if not (callable(value := _held(module, name)) or cached):
+            seen.setdefault((module, name), (_summary(value), value))
     return outputs
 
 

@@ -74,7 +74,7 @@ class Tape:
         self.recordings: dict[Hashable, _Recording] = {}
 
     def __call__(self, *inputs: Any) -> Any:
-        key: Hashable = tuple(
+        key: Any = tuple(
             (x.shape, x.dtype) if isinstance(x, Tensor) else (x, type(x)) for x in inputs
         )
         if (taped := self.recordings.get(key)) is None:

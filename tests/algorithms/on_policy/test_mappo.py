@@ -115,7 +115,7 @@ def test_it_cannot_share_a_run_with_an_off_policy_group():
 
 
 def test_a_rollout_too_large_for_memory_is_refused_by_its_own_name(monkeypatch):
-    monkeypatch.setattr("marl.core.memory.memory_limit", lambda: 10**6)
-    rollout = toy_training("algorithm={name: mappo, rollout: 1e5}")
+    monkeypatch.setattr("marl.core.memory.memory_limit", lambda: 10**7)
+    rollout = toy_training("algorithm={name: mappo, rollout: 1e5, minibatches: 1000}")
     with pytest.raises(UserError, match=r"algorithm\.rollout: 800,000 transitions"), rollout:
         pass

@@ -5,6 +5,7 @@ import torch
 from gymnasium.spaces import Discrete
 from toys import CPU, toy_training
 
+from marl.algorithms.context import context
 from marl.algorithms.registry import ALGORITHMS
 from marl.algorithms.value_based.qmix import MonotonicMixer
 from marl.core.batch import Moment, Transitions
@@ -67,6 +68,18 @@ def test_each_agent_gets_the_gradient_of_its_loss_times_the_rows_weight(name, er
     algorithm.update(batch._replace(weight=batch.weight / 4), [], [])
     of_biases = algorithm.actor_optimizer.mean[:, -3:] / 0.1  # Adam's mean takes in a tenth
     torch.testing.assert_close(of_biases, torch.tensor([[2 * x / 4, 0, 0] for x in errors]))
+
+
+def test_a_pooled_state_is_the_mean_observation_of_the_agents_in_play():
+    algorithm, batch, states = constant("vdn", critic="pooled"), step(), []
+    algorithm.critic.register_forward_pre_hook(lambda _, inputs: states.append(inputs[1].tolist()))
+    seen = torch.tensor([[[1.0, 2.0]], [[3.0, 8.0]]])
+    for active in ([1.0, 1.0], [0.0, 1.0]):
+        now = batch.now._replace(observation=seen, active=torch.tensor(active)[:, None])
+        algorithm.values(
+            batch._replace(now=now), context("team", algorithm.settings, {"team": now})
+        )
+    assert states == [[[2, 5]], [[3, 8]]]
 
 
 def test_qmix_is_the_papers_formula_and_rises_with_every_agents_value():

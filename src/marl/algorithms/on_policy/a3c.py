@@ -12,11 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from marl.algorithms.algorithm import ActorCritic
+from marl.algorithms.footprint import require_room_to_train
 from marl.algorithms.on_policy.trajectory import Decision, Trajectory
 from marl.algorithms.settings import A3cSettings
 from marl.core.batch import Moment
 from marl.core.errors import RunError, UserError
-from marl.core.spaces import Array
+from marl.core.spaces import Array, Group
 from marl.networks.heads import mask_invalid
 from marl.networks.stored import Parts
 
@@ -28,6 +29,12 @@ class A3c(ActorCritic):
     settings: A3cSettings
     episodes: Tensor  # played in finished rounds
     pruning: Tensor  # the probability that an invalid choice gives way to a valid action
+
+    def __init__(
+        self, settings: A3cSettings, group: Group, context: int, worlds: int, device: torch.device
+    ) -> None:
+        require_room_to_train({"": group}, {"": settings}, worlds, device)  # no learner does it
+        super().__init__(settings, group, context, worlds, device)
 
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)

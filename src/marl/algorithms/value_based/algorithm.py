@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.algorithm import Algorithm
+from marl.algorithms.context import mean_of_group
 from marl.algorithms.off_policy.update import Outcome
 from marl.algorithms.settings import AlgorithmSettings
 from marl.algorithms.value_based.settings import ValueBasedSettings
@@ -23,6 +24,7 @@ from marl.networks.architecture import Architecture
 from marl.networks.heads import GreedyHead
 from marl.networks.optimizer import Adam
 from marl.networks.own import as_stack
+from marl.networks.pooling import Team
 from marl.networks.stored import Parts
 
 
@@ -133,8 +135,14 @@ class ValueBasedAlgorithm(Algorithm):
 
 
 def _mixed(mixer: nn.Module, values: Tensor, moment: Moment, context: Sequence[Tensor]) -> Tensor:
-    """The team's value, [1, row]. The state is all that the first agent's critic would see."""
-    parts = [part[0] if part.dim() == 3 else part for part in (moment.observation, *context)]
+    """The team's value, [1, row]. The state is all that the first agent's critic would see.
+
+    If that is pooled, the team's mean observation takes the place of the agent's own.
+    """
+    seen = [moment.observation, *context]
+    if isinstance(seen[-1], Team):
+        seen = [mean_of_group(moment, None), *context[:-1]]
+    parts = [part[0] if part.dim() == 3 else part for part in seen]
     team: Tensor = mixer(values * moment.active, torch.cat(parts, -1))
     if team.shape != values.shape[1:]:
         raise UserError(f"The mixer should give {[*values.shape[1:]]} values, not {[*team.shape]}.")

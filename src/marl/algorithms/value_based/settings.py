@@ -7,7 +7,7 @@ from marl.core.schema import AUTO
 
 
 class ValueBasedSettings(ReplayedSettings, WindowSettings, BurnInSettings):
-    """Q-learning for discrete actions, with either kind of memory."""
+    """Q-learning for discrete actions, in which each agent learns from its own reward."""
 
     learner = "marl.algorithms.value_based.learner:ValueBasedLearner"
 
@@ -27,6 +27,10 @@ class ValueBasedSettings(ReplayedSettings, WindowSettings, BurnInSettings):
     """What it falls to. An evaluation that samples uses this."""
     epsilon_steps: int = Field(AUTO, ge=1)
     """Steps to get there, in a straight line."""
+
+
+class VdnSettings(ValueBasedSettings):
+    """Q-learning in which the team's value is the sum of the agents' values."""
 
 
 class QmixSettings(ValueBasedSettings):

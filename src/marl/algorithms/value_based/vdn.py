@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from marl.algorithms.value_based.algorithm import ValueBasedAlgorithm
+from marl.algorithms.value_based.settings import VdnSettings
 
 
 class Sum(nn.Module):
@@ -11,6 +12,7 @@ class Sum(nn.Module):
 
 
 class Vdn(ValueBasedAlgorithm):
+    Settings = VdnSettings
     replayed = True
 
     def make_mixer(self, agents: int, state_size: int) -> nn.Module:
