@@ -85,6 +85,7 @@ EXACT = [
     lambda a, b: a[-(b[None] > 0).long()],
     lambda a, b: a[..., b[None].nan_to_num().clamp(-9, 9).long()],
     lambda a, b, c: a[(b[None] > 0).long(), (c[None] > 0).long()],
+    lambda a, d: a.repeat(2, 1, d + 2),
     lambda a: torch.rand_like(a),
     lambda a: functional.dropout(a),
     lambda a, b, n: aten.threshold_backward(a, b, n),

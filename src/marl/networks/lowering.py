@@ -187,6 +187,12 @@ def _cat(out: Tensor, parts: Sequence[Tensor], dim: int) -> None:
         _copy(place, part)
 
 
+def _repeat(out: Tensor, x: Tensor, counts: Sequence[int]) -> None:
+    sizes = [1] * (len(counts) - x.dim()) + [*x.shape]
+    tiles = out.view([n for pair in zip(counts, sizes, strict=True) for n in pair])
+    _copy(tiles, x.view([n for size in sizes for n in (1, size)]))
+
+
 def _embed(out: Tensor, place: Tensor, gradient: Tensor) -> None:
     """The gradient of a view: zero but for its own place."""
     _copy(out, 0)
@@ -338,6 +344,7 @@ OPERATIONS: dict[str, Callable[..., None]] = {
     **dict.fromkeys(["empty", "empty_like", "empty_strided", "new_empty"], lambda *_: None),
     "arange": lambda out, *_: _copy(out, out.clone()),
     "cat": _cat,
+    "repeat": _repeat,
     "stack": lambda out, parts, dim: _cat(out, [x.unsqueeze(dim) for x in parts], dim),
     "select_backward": lambda out, x, _, dim, index: _embed(out, out.select(dim, index), x),
     "slice_backward": lambda out, x, _, *place: _embed(out, torch.ops.aten.slice(out, *place), x),
