@@ -161,7 +161,7 @@ SMOOTH = [
     lambda a, d: a.cumsum(d),
     lambda a, b: a @ b.mT,
     lambda a, b, d: torch.cat([a, b], d),
-    lambda a, b: a[..., (b.flatten() > 9).long()],
+    lambda a, b: a[..., (b.flatten() > math.inf).long()],
     lambda a, b: a.clone().mul_(2).index_fill_(0, torch.tensor([0]), 1) + b,
     lambda a: functional.dropout(a),
 ]
@@ -263,4 +263,5 @@ def test_gradients_and_gradients_of_gradients(seed):
     assert len(pairs) == CALLS
     for given, expected in pairs:
         for x, y in zip(given, expected, strict=True):
-            torch.testing.assert_close(x, y, rtol=0, atol=1e-3 * (1 + y.abs().max().item()))
+            size = 1 + y.nan_to_num().abs().max().item()  # the mean of nothing is NaN
+            torch.testing.assert_close(x, y, rtol=0, atol=1e-3 * size, equal_nan=True)

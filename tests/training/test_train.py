@@ -81,8 +81,8 @@ def test_init_starts_from_another_runs_weights_at_step_zero(toy, tmp_path):
     assert (new["step"], new["policies"]) == (8, old["policies"])
     weights = [tree["learner"]["groups"]["team"] for tree in (old, new)]
     assert weights[1]["target_critic.layers.0.weight"] == weights[0]["critic.layers.0.weight"]
-    with pytest.raises(UserError, match="other layers"):
-        marl.train(toy, ["algorithm.hidden=[4]"], out=tmp_path / "third", init=first)
+    with pytest.raises(UserError, match=r"Add algorithm\.hidden=\[16,16\]$"):
+        marl.train(toy, [learner, "algorithm.hidden=[4]"], out=tmp_path / "third", init=first)
     assert not (tmp_path / "third").exists()
 
 

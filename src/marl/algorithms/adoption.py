@@ -54,7 +54,8 @@ def _needed(name: str, algorithm: Algorithm, policy: Mapping[str, Any]) -> dict[
     try:
         type(settings).model_validate(settings.model_dump() | changes)
     except ValueError as error:
-        said = ", ".join(f"{key}={_shown(value)}" for key, value in changes.items())
+        foreign = [key for key in changes if key not in type(settings).model_fields]
+        said = ", ".join(f"{key}={_shown(changes[key])}" for key in foreign or changes)
         raise UserError(
             f"train.init: that run's actor for '{name}' has {said}, which {settings.name} cannot"
             " take. Give algorithm.name as it is in that run's config.yaml."
