@@ -40,8 +40,8 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
             ring, self.layouts, worlds, device, sequence=self.sequence, rollout=self.common.rollout
         )
         self._rollout = Rollout(algorithms, self.replay, self.rows)
-        self._appraise = self.compiled(self._rollout.appraise)
-        self._update = self.compiled(self._rollout.update)
+        self._appraise = self.runner.prepare(self._rollout.appraise)
+        self._update = self.runner.prepare(self._rollout.update)
 
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         for name, policy in self.policies.items() if not self.replay.ring.written else ():
