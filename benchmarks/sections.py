@@ -97,8 +97,9 @@ def simulators(options: Options) -> Section:
         mpe2 = Entry(f"{name}, mpe2 (one world)", STEPS, "mpe2.simulator", scenario, "mpe2")
         entries += [ours, vmas, jax, mpe2]
         ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 15)]
-    for name in ("tracking-static", "tracking"):
-        entries.append(Entry(name, STEPS, "ours.simulator", {"config": name}))
+    # With the Kalman bank, so that the rate is mostly the world's, and not the estimator's.
+    for name, own in {"tracking-static": [], "tracking": ["env.estimator=kalman_bank"]}.items():
+        entries.append(Entry(name, STEPS, "ours.simulator", {"config": name, "overrides": own}))
     section = Section(f"{work.WORLDS:,} worlds under random actions", entries, ratios)
     return options.add_other_checkout(section, entries[-1], 2.5)
 

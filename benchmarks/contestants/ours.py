@@ -4,6 +4,7 @@ import os
 import runpy
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import count, cycle
@@ -32,9 +33,9 @@ RECORDED_CALLS = 2  # a tape's first calls, which are slow
 TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
 
 
-def simulator(config: str) -> Trial:
+def simulator(config: str, overrides: Sequence[str] = ()) -> Trial:
     """Steps and restarts, under random actions that are drawn beforehand."""
-    env = make_environment(load_experiment(config).env, WORLDS, "train")
+    env = make_environment(load_experiment(config, overrides).env, WORLDS, "train")
     env.reset(stream_seeds(0, "train", WORLDS))
     drivers = {group: RandomDriver(env, group, action_generator(0)) for group in env.groups}
     actions = cycle([{name: own.act() for name, own in drivers.items()} for _ in range(100)])

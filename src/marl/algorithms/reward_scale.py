@@ -37,7 +37,7 @@ class RewardScale(StoredModule):
         returns, moments = self.returns.numpy(), self.moments.numpy()
         returns *= self.gamma
         returns += rewards
-        moments[:3] += returns.size, returns.sum(), np.vdot(returns, returns)
+        moments[:3] += returns.size, returns.sum(), np.square(returns).sum()
         moments[3] = max(moments[3], np.abs(returns).max())
         returns[done] = 0
         count, total, squares, largest = moments.tolist()

@@ -25,8 +25,6 @@ class CudaGraph:
         self.captures: dict[Hashable, _Capture] = {}
 
     def __call__(self, *inputs: Any) -> Any:
-        if torch.cuda.is_current_stream_capturing():
-            return self.work(*inputs)  # it is part of another graph's work
         key = tuple(x.shape if isinstance(x, Tensor) else x for x in inputs)
         self.calls[key] += 1
         if key not in self.captures:

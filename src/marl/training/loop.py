@@ -74,6 +74,7 @@ class Loop:
             writer.begin(experiment, trainer.worked_out, trainer.device.type)
             if experiment.log.progress:
                 notice(f"Training in {writer.run} on {trainer.device}, from step {trainer.step:,}.")
+                notice(f"Updates run on {trainer.learner.path}.")
                 if found := [f"{key}={show(x)}" for key, x in trainer.worked_out.items()]:
                     line = f"Worked out from the task: {' '.join(found)}"
                     notice(fill(line, 100, subsequent_indent="  "))

@@ -20,7 +20,7 @@ UNNOTICED_SECONDS = 200.0  # a dive may have begun this long before a hypothesis
 
 # For a level target and for a diver: the rate of vertical events each second, their share of new
 # hypotheses, and the grace of those.
-RATES, SHARES, GRACES = (5e-5, 1.4e-3), (0.09, 0.22), (5.0, 2.0)
+RATES, SHARES, GRACES = (3e-5, 1.4e-3), (0.09, 0.22), (5.0, 2.0)
 ENDS = 0.1  # the share of a diver's events in which it levels off
 # The same two: the depth's walk, in metres each √s for each m/s of the usual speed; the variance
 # that the speed gains each second, as a share of its own; and the share of it that fades.
