@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 import marl
-from marl.navigation.estimators import CLASSES, make_estimator
+from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
-from marl.navigation.settings import FilterSettings
+from marl.navigation.settings import ESTIMATORS, FilterSettings
 
 STEP = 30.0
 LOST = 50.0  # a mean error above this, in metres, over an episode's second half
@@ -322,7 +322,7 @@ def main():
     )
     parser.add_argument("effects", nargs="*", metavar="EFFECT", help="by default, all of them")
     parser.add_argument("--policy", help="a file from `marl export`, to fly in place of a circle")
-    parser.add_argument("--estimator", choices=CLASSES, default="mixture_kalman")
+    parser.add_argument("--estimator", choices=ESTIMATORS, default="mixture_kalman")
     parser.add_argument("--filter", type=json.loads, default={}, help="its settings, as JSON")
     parser.add_argument("--noise", type=float, nargs="+", default=[10, 1], help="in metres")
     parser.add_argument("--episodes", type=int, default=100)
