@@ -32,6 +32,13 @@ def turning(count=150):
     return np.cumsum(np.where(np.arange(count) < count // 2, 9, 9j))
 
 
+def yo_yo_log(count=240):
+    """A 3 m/s boat round a 1 m/s target, which dives from 10 to 200 m and back at 0.3 m/s."""
+    rows, target = np.arange(count), turning(count) / 0.3
+    depth = 10 + abs((9 * rows + 100) % 380 - 190)
+    return make_log(target + 250 * np.exp(1j * rows / 3), target, depth, noise=2)
+
+
 def misses(log, estimates):
     """The distance to the truth at each row, and whether it is inside the 95% ellipse."""
     x, y = log["true_x"] - estimates["x"], log["true_y"] - estimates["y"]

@@ -1,5 +1,5 @@
 import pytest
-from range_logs import in_degrees, loops, make_log, simulated_logs
+from range_logs import in_degrees, loops, make_log, simulated_logs, yo_yo_log
 from tracking_worlds import make
 
 from marl.config.load import load_experiment
@@ -43,6 +43,7 @@ def test_the_simulators_settings_are_recovered(cli, conditions, seconds, every, 
     assert found.max_turn / seconds == pytest.approx(0.01)  # the preset's rate of turn
     assert target / 2 < found.min_target_speed < target < found.max_target_speed < 1.6 * target
     assert (found.filter.speed > 0.3) == (target > 0.4)
+    assert found.diving == 0
     assert 50 < found.min_depth < 100 < found.max_depth < 160
 
 
@@ -55,9 +56,20 @@ def test_a_still_target_and_a_steady_current_are_seen(cli):
     assert "motion: static" in result.out
 
 
+@pytest.mark.parametrize("logged", [True, False])
+def test_dives_are_reported_whether_or_not_the_depth_is_logged(cli, logged):
+    yo_yo_log().drop(columns=[] if logged else "depth").to_csv("log.csv", index=False)
+    assert "Dives:          at 0." in cli("calibrate", "log.csv", "--out", "bay.yaml").out
+    found = load_experiment("bay.yaml").env
+    assert found.diving == 1
+    assert found.dive_speed[0] < 0.3 < found.dive_speed[1]
+    assert found.min_depth < 20
+    assert 185 < found.max_depth < 240
+
+
 def test_what_a_short_log_cannot_settle_stays_as_in_the_preset(cli):
     make_log(loops(12), 0j).to_csv("log.csv", index=False)
     result = cli("calibrate", "log.csv", "--out", "bay.yaml")
-    assert result.out.count(": not settled") + result.out.count("  not settled") == 10
+    assert result.out.count(": not settled") + result.out.count("  not settled") == 11
     assert load_experiment("bay.yaml").env == load_experiment("sea").env
     assert "exists" in cli("calibrate", "log.csv", "--out", "bay.yaml").err

@@ -48,7 +48,7 @@ def test_a_late_range_counts_where_it_was_taken(policy):
 
 
 def test_an_estimator_that_needs_a_depth_keeps_the_last_one(tmp_path):
-    pilot = marl.Pilot(script_file(tmp_path, "tracking"))
+    pilot = marl.Pilot(script_file(tmp_path, "tracking", overrides=["env.estimator=kalman_bank"]))
     with pytest.raises(marl.UserError, match="kalman_bank needs it"):
         pilot.step(0, (0, 0), 0, None, 400)
     pilot.step(0, (0, 0), 0, 50, 400)

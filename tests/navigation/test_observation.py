@@ -4,12 +4,12 @@ from tracking_worlds import make, step
 
 from marl.core.plane import points
 from marl.envs.tracking import sensors
-from marl.navigation.estimators import CLASSES
 from marl.navigation.observation import EXTENDED_OWN, NEIGHBOUR, OWN, TARGET, TEAMMATE
+from marl.navigation.settings import ESTIMATORS
 
 
 @pytest.mark.parametrize("observation", ["egocentric", "classic", "extended"])
-@pytest.mark.parametrize("estimator", CLASSES)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observation, monkeypatch):
     settings = {"agents": 2, "targets": 2, "estimator": estimator, "observation": observation}
     real, moved = make(4, **settings), make(4, **settings)

@@ -125,8 +125,9 @@ def test_the_window_changes_other_estimators_observations_only_in_an_old_run():
                 env.step({name: np.ones((4, 1, 1), np.float32) for name in env.groups})
             return next(iter(env.views.values())).observation
 
-    short = {"env": {"name": "tracking", "filter": {"window": 6}}}
-    usual, old = seen({"env": {"name": "tracking"}}), seen(migrate_config(short, 2))
+    bank = {"name": "tracking", "estimator": "kalman_bank"}
+    short = {"env": bank | {"filter": {"window": 6}}}
+    usual, old = seen({"env": bank}), seen(migrate_config(short, 2))
     np.testing.assert_array_equal(seen(short), usual)
     np.testing.assert_allclose(old[old != usual], usual[old != usual] * 30 / 6, rtol=1e-6)
     assert (old != usual).any()

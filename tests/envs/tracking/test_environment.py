@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tracking_worlds import make, step
 
-from marl.navigation.estimators import CLASSES
+from marl.navigation.settings import ESTIMATORS
 
 BUSY = {"agents": 2, "targets": 2, "motion": "turning", "episode_steps": 15, "range_noise": 1}
 
@@ -18,7 +18,7 @@ def history(env, steps, policy="orbit"):
     return np.array(rows)
 
 
-@pytest.mark.parametrize("estimator", CLASSES)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_world_depends_on_its_own_seed_alone(estimator):
     many, one = make(5, estimator=estimator, **BUSY), make(1, estimator=estimator, **BUSY)
     history(one, 7)  # an earlier episode must leave no trace
@@ -29,7 +29,7 @@ def test_a_world_depends_on_its_own_seed_alone(estimator):
     assert len(np.unique(together[0], axis=0)) == 5
 
 
-@pytest.mark.parametrize("estimator", CLASSES)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_copying_the_state_continues_exactly(estimator):
     first, second = (make(4, seed, estimator=estimator, **BUSY) for seed in (1, 2))
     history(first, 22)

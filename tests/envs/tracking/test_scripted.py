@@ -48,3 +48,10 @@ def test_the_planner_finds_a_target_and_stays_near_it():
     results = episodes(make(30, max_start_distance=600), "planner")
     assert results["success"].mean() >= 0.9
     assert np.median(results["return"]) > 330  # of 400
+
+
+@pytest.mark.parametrize("noise", [0.3, 3, 10])
+def test_the_default_estimator_needs_no_hint_of_the_noise(noise, tmp_path):
+    (path := tmp_path / "a.yaml").write_text(f"env: {{name: tracking, range_noise: {noise}}}")
+    metrics = marl.evaluate(path, policies=["assign-orbit"], episodes=256)["metrics"]
+    assert metrics["lost"]["mean"] <= 0.08

@@ -114,3 +114,16 @@ def test_no_range_comes_from_beyond_the_limit():
 def test_impossible_settings_are_refused(settings, complaint):
     with pytest.raises(ValidationError, match=complaint):
         TrackingSettings(**settings)
+
+
+def test_a_share_of_targets_dive_at_their_speed_between_the_two_depths():
+    env = make(400, diving=0.25, dive_speed=0.3, min_depth=10, max_depth=200, target_clearance=0)
+    depths = [env.truth.targets["depth"][:, 0].copy()]
+    for _ in range(60):
+        env.step({"vehicles": np.zeros((400, 1, 1), np.float32)})
+        depths.append(env.truth.targets["depth"][:, 0].copy())
+    dives = np.ptp(depths, axis=0) > 0
+    assert dives.mean() == pytest.approx(0.25, abs=0.06)
+    own = np.array(depths)[:, dives]
+    assert (own.min(0).tolist(), own.max(0).tolist()) == ([10] * dives.sum(), [200] * dives.sum())
+    assert np.median(abs(np.diff(own, axis=0))) == pytest.approx(9)

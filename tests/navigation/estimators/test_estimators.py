@@ -5,7 +5,7 @@ from scipy.linalg import block_diag
 from tracking_worlds import episodes, make
 
 from marl.core.plane import points
-from marl.navigation.estimators import CLASSES, kalman, make_estimator
+from marl.navigation.estimators import ESTIMATORS, kalman, make_estimator
 from marl.navigation.estimators.estimator import PING, covariances
 from marl.navigation.settings import FilterSettings
 
@@ -61,7 +61,7 @@ def test_far_from_the_origin_as_in_utm(name, metres):
     assert misses(estimates, origin + 60)[-50:].mean() < metres
 
 
-@pytest.mark.parametrize("name", CLASSES)
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_no_range_gives_no_fix(name):
     assert not track(name, TIMES[:5], circling(TIMES[:5]), 0, np.nan)["fixed"].any()
 
@@ -93,7 +93,7 @@ def test_any_still_target_is_found_wherever_the_origin_lies(name, metres, seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("name", CLASSES)
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_any_ranges_give_finite_estimates_that_depend_on_no_other_world(name, seed):
     """The ranges fit no target: some are 0, some shorter than the depth, and some simultaneous."""
     random, (worlds, targets, vehicles) = np.random.default_rng(seed), (3, 2, 1 + seed % 3)
@@ -204,7 +204,8 @@ def test_the_bank_starts_again_at_the_third_range_that_nothing_explains():
 
 def test_the_bank_is_near_the_bound_and_honest_about_it():
     matched = {"velocity_noise": 0, "turn_rate": 0}
-    results = episodes(make(300, range_jitter=0, range_noise=3**-0.5, filter=matched), "orbit")
+    env = make(300, estimator="kalman_bank", range_jitter=0, range_noise=3**-0.5, filter=matched)
+    results = episodes(env, "orbit")
     assert 0.8 < np.nanmean(results["rms_error_m"]) / np.nanmean(results["bound_m"]) < 1.5
     assert 0.9 < np.nanmean(results["coverage"]) < 0.99
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from range_logs import loops, make_log, misses, turning
+from range_logs import loops, make_log, misses, turning, yo_yo_log
 from scipy.stats import multivariate_normal
 
 from marl.navigation.logs import sampler
@@ -13,17 +13,18 @@ def test_the_kernels_equal_one_normal_distribution_over_all_rows():
     generator, count, size = np.random.default_rng(0), 6, sampler.STATES
     rows = np.zeros(count, sampler.ROW)
     rows["seconds"], rows["value"] = [0, 30, 0, 5, 400, 20], [1, -2, 0.5, np.nan, 3, 1]
-    slopes, doubt = generator.normal(size=(count, size)), generator.uniform(0.5, 2, size - 1)
-    noise, slow, _, wander, drift = levels = np.array([0.7, 0.4, 0.3, 0.01, 0.05])
+    slopes, doubt = generator.normal(size=(count, size)), generator.uniform(0.5, 2, size)
+    noise, slow, _, wander, drift, dive = levels = np.array([0.7, 0.4, 0.3, 0.01, 0.05, 0.02])
 
     joint = np.zeros((count, size, count, size))
-    joint[0, :, 0] = np.diag(np.r_[doubt, slow] ** 2)
+    joint[0, :, 0] = np.diag(np.r_[doubt[:5], dive * 1000**0.5, doubt[6:-1], slow] ** 2)
     for row, seconds in enumerate(rows["seconds"][1:], start=1):
         fading, motion, gained = np.exp(-seconds / 300), np.eye(size), np.zeros((size, size))
-        motion[0, 2] = motion[1, 3] = seconds
+        motion[0, 3] = motion[1, 4] = motion[2, 5] = seconds
         motion[-1, -1], gained[-1, -1] = fading, slow**2 * (1 - fading**2)
         per_axis = [[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]]
-        gained[:4, :4], gained[4, 4] = wander**2 * np.kron(per_axis, np.eye(2)), drift**2 * seconds
+        gained[:6, :6] = np.kron(per_axis, np.diag([wander, wander, dive]) ** 2)
+        gained[2, 2] += drift**2 * seconds
         for earlier in range(row):
             joint[row, :, earlier] = motion @ joint[row - 1, :, earlier]
             joint[earlier, :, row] = joint[row, :, earlier].T
@@ -63,3 +64,14 @@ def test_it_finds_the_turn_the_echoes_the_depth_and_the_noise(given):
     np.testing.assert_allclose(
         fit.estimates.loc[[30, 120], ["vx", "vy"]], 0.3 * np.eye(2), atol=0.02
     )
+
+
+@pytest.mark.parametrize("given", [np.nan, 30])
+def test_a_yo_yo_is_not_taken_for_weaving(given):
+    log = yo_yo_log().assign(depth=given)
+    fits = smooth_fit(log, FilterSettings()), causal_fit(log, "mixture_kalman", FilterSettings())
+    for fit, metres in zip(fits, (6, 12), strict=True):
+        errors, inside = misses(log, fit.estimates)
+        assert errors.median() < metres
+        assert inside.mean() > 0.85
+        assert np.corrcoef(fit.estimates["depth"], yo_yo_log()["depth"])[0, 1] > 0.7

@@ -160,7 +160,9 @@ def depth(targets: Sequence[Estimated]) -> list[Finding]:
     spans = zip(speeds, np.diff(ends)[:, 0], doubts, strict=True)
     dives = np.array([speed > STILL / 2 and span > SHORTEST_DIVE + x for speed, span, x in spans])
     slack = doubts + ~dives * 0.2 * usual["depth"]
-    low, high = rounded(max((ends[:, 0] - slack).min(), 0), (ends[:, 1] + slack).max())
+    # Ranges tell the depth's square, so a doubt in that matters most near the surface.
+    tops = np.sqrt(np.maximum(ends[:, 0] ** 2 - dives * 6 * usual["depth"] * doubts, 0))
+    low, high = rounded(max((tops - slack).min(), 0), (ends[:, 1] + slack).max())
     depths = {"min_depth": low, "max_depth": high}
     if not dives.any():
         said = f"{usual['depth'].median():.0f} m"

@@ -37,11 +37,11 @@ def guess_swerve(one: Filters, lot: float) -> None:
 
 @kernel
 def guess_dive(one: Filters, lot: float, depth: float, track: Record, assumed: Record) -> None:
-    if assumed.dive_speed > 0 or (diving.may_dive(assumed) and lot > 1 - DIVING):
+    if diving.is_told(assumed) or (diving.may_dive(assumed) and lot > 1 - DIVING):
         diving.set_dive(one, draw(track), depth, assumed)
     else:
         drift = diving.may_dive(assumed) * diving.MOST_DRIFT * max(1 - lot / DRIFTING, 0.0)
-        diving.set_drift(one, drift, depth)
+        diving.set_drift(one, max(drift, assumed.dive_speed), depth)
 
 
 @kernel

@@ -33,6 +33,11 @@ def may_dive(assumed: Record) -> bool:
 
 
 @kernel
+def is_told(assumed: Record) -> bool:
+    return bool(assumed.dive_speed > MOST_DRIFT)
+
+
+@kernel
 def is_diver(filters: Filters) -> Lanes:
     return filters[DIVE] > 1.01 * MOST_DRIFT**2
 
@@ -53,7 +58,7 @@ def set_drift(one: Filters, speed: float, depth: float) -> None:
 def set_dive(one: Filters, lot: float, depth: float, assumed: Record) -> None:
     """Begin to sink or to rise, at `dive_speed` or else at a guess."""
     guess = SLOWEST * (FASTEST / SLOWEST) ** abs(2 * lot - 1)
-    speed = max(assumed.dive_speed or guess, SLOWEST)
+    speed = max(assumed.dive_speed, SLOWEST) if is_told(assumed) else guess
     set_drift(one, SPEED_DOUBT * speed, depth)
     one[DIVE], one[CLIMB] = speed**2, math.copysign(2 * depth * speed, lot - 0.5)
 
@@ -64,13 +69,10 @@ def change(one: Filters, lot: float, track: Record, assumed: Record, seconds: fl
     depth, before = math.sqrt(h.squared_depth(one, track)), 1.0 * one[CLIMB]
     if not is_diver(one):
         set_dive(one, lot, depth, assumed)
-        # Until now, the filter has taken the dive for a move sideways.
         unnoticed = UNNOTICED_SECONDS * h.draw(track) * math.sqrt(one[DIVE])
-        one[cov(DEPTH, DEPTH)] += h.variance_of_square(depth, unnoticed)
-        one[cov(h.X, h.X)] += (unnoticed / 2) ** 2
-        one[cov(h.Y, h.Y)] += (unnoticed / 2) ** 2
+        trade_depth(one, track, math.sqrt(h.variance_of_square(depth, unnoticed)))
         return
-    if lot < ENDS and not assumed.dive_speed:
+    if lot < ENDS and not is_told(assumed):
         set_drift(one, 0.0, depth)
     else:
         speed = min(max(abs(before) / (2 * max(depth, SHALLOW)), SLOWEST), 3 * FASTEST)
@@ -78,6 +80,22 @@ def change(one: Filters, lot: float, track: Record, assumed: Record, seconds: fl
         h.multiply(one, CLIMB, -1.0)
         one[cov(CLIMB, CLIMB)] += (REVERSAL_DOUBT * before) ** 2
     one[cov(DEPTH, DEPTH)] += ((one[CLIMB] - before) * seconds) ** 2 / 12  # when in the step
+
+
+@kernel
+def trade_depth(one: Filters, track: Record, doubt: float) -> None:
+    """Doubt the squared depth, as a filter must that has been taking a dive for a move sideways.
+
+    The target is as much nearer as it is deeper. A doubt that changed the range would let a dive
+    explain away a run of echoes.
+    """
+    x, y = one[h.X] + track.x - track.from_x, one[h.Y] + track.y - track.from_y
+    square = x * x + y * y + SHALLOW**2
+    doubt = min(doubt, square / 2)
+    parts, shifts = (h.X, h.Y, DEPTH), (-doubt * x / (2 * square), -doubt * y / (2 * square), doubt)
+    for first in range(3):
+        for second in range(first + 1):
+            one[cov(parts[first], parts[second])] += shifts[first] * shifts[second]
 
 
 @kernel

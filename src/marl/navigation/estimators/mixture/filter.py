@@ -140,7 +140,7 @@ def note(table: Array, track: Record, last: Record, estimate: Record, ping: Reco
     rate = 1 / gap if gap > 0 and last.slant > 0 else 0.0
     track.sail_x, track.sail_y = rate * (ping.x - last.x), rate * (ping.y - last.y)
     last.x, last.y, last.slant, last.age = ping.x, ping.y, ping.slant, ping.age
-    track.slant = ping.slant
+    track.slant, track.from_x, track.from_y = ping.slant, ping.x, ping.y
 
     if not math.isnan(ping.depth):
         if track.given == 0:  # the first depth given: keep the one estimated so far

@@ -48,11 +48,12 @@ ROWS = ECHO + SOURCES
 #   drop_spread     before the first range, the standard deviation of a drop position at the origin
 #   given           the last depth given, or 0 if none has been
 #   slant           the last range
+#   from_x, from_y  where it was taken
 #   sail_x, sail_y  the velocity of the vehicle that took it
 #   step            the seconds between the last two updates
 #   watched         the seconds over which manoeuvres have been counted
 TRACK = record_type(
-    "x y drop_spread given slant sail_x sail_y step watched", random=(np.uint64, (1,))
+    "x y drop_spread given slant from_x from_y sail_x sail_y step watched", random=(np.uint64, (1,))
 )
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # steps of this share of a circle leave the evenest gaps

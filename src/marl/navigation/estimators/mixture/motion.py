@@ -11,8 +11,8 @@ from marl.navigation.estimators.mixture.hypothesis import VX, VY, X, Y, cov
 # How far each of these wanders in a second, as a standard deviation:
 VELOCITY_WALK = 1e-4  # m/s on each axis, unless the target is still
 SPEED_WALK = 0.2  # a wandering target's speed, as a share of its velocity's sideways walk
-# A still target's place, in metres for each radian by which its course would wander. It may swing
-# on a mooring, or the vehicle's own position may be drifting.
+# The place of a target that is known to be still, in metres for each radian by which its course
+# would wander. It may swing on a mooring, or the vehicle's own position may be drifting.
 ASTRAY_WALK = 30.0
 DEPTH_WALK = 0.1  # the depth, in metres for each m/s of the setting `speed`
 SEABED_WALK = 0.1  # the target's altitude, in metres
@@ -49,9 +49,9 @@ def diffuse(filters: Filters, track: Record, assumed: Record, seconds: float) ->
     doubt_velocity(filters, across, SPEED_WALK**2 * across)
     filters[cov(VX, VX)] += steady
     filters[cov(VY, VY)] += steady
-    astray = where(is_still(filters), ASTRAY_WALK**2 * across, 0.0)
-    filters[cov(X, X)] += astray
-    filters[cov(Y, Y)] += astray
+    if assumed.speed == 0:
+        filters[cov(X, X)] += ASTRAY_WALK**2 * across
+        filters[cov(Y, Y)] += ASTRAY_WALK**2 * across
 
     h.multiply(filters, h.CLIMB, 1 / (1 + seconds * diving.by_kind(filters, diving.FADES)))
     # From a variance of the depth in each second to one of its square in this step.
