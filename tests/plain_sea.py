@@ -31,6 +31,7 @@ class Conditions:
     """The defaults are a calm sea. Pairs are intervals, and each episode draws from them."""
 
     steps: int = 200
+    boat: float = 1.0  # its speed
     max_turn: float = 0.3
     current: float = 0.2
     range_limit: float = 900.0
@@ -56,6 +57,7 @@ class Conditions:
     sink: float = 0.0  # steadily, over the episode
     depth_walk: float = 0.0  # at random, in each step
     dive: float = 0.0  # down and back up, twice in an episode
+    yo_yo: float = 0.0  # in place of all that, between 10 and 200 m at this speed
     late: bool = False
     late_is_told: bool = True
     repeats: bool = False
@@ -78,6 +80,14 @@ EFFECTS = {
     "sinking": {"sink": 50.0},
     "wandering depth": {"depth_walk": 1.0},
     "diving": {"dive": 50.0},
+    "yo-yo": {"yo_yo": 0.3, "depth_error": None},
+    "yo-yo from a fast boat": {
+        "yo_yo": 0.3,
+        "depth_error": None,
+        "speed": (1.0, 1.0),
+        "boat": 3.0,
+        "max_turn": 0.9,
+    },
     "offset and scale": {"offset": 10.0, "scale": (1.015, 1.03)},
     "noise grows with range": {"noise_growth": 0.02},
     "still": {"motion": "still"},
@@ -147,6 +157,8 @@ class Sea:
 
     @property
     def depth(self):
+        if speed := self.conditions.yo_yo:
+            return 10 + abs((2 * self.first_depth + speed * STEP * self.step) % 380 - 190)
         return abs(
             self.first_depth + self.sunk + self.conditions.dive * math.sin(self.step / 30) ** 2
         )
@@ -192,7 +204,7 @@ class Sea:
         wanted = max(-rules.max_turn, min(rules.max_turn, wanted))
         self.turning += (wanted - self.turning) * (1 - math.exp(-1) if rules.turn_lag else 1)
         self.heading += self.turning
-        self.vehicle += STEP * (cmath.rect(1, self.heading) + self.current)
+        self.vehicle += STEP * (cmath.rect(rules.boat, self.heading) + self.current)
         self._move_target()
         self.step += 1
 

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 from tracking_worlds import episodes, make, place, step
 
+import marl
 from marl.core.plane import points
 
 
