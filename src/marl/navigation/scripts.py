@@ -34,7 +34,12 @@ def orbit(onboard: "Onboard", which: Array) -> Array:
 
 def assign_orbit(onboard: "Onboard", which: Array) -> Array:
     """Each vehicle circles its assigned estimate, unless another course is clearly safer."""
-    rudders, risks = _circle(onboard, which, onboard.assigned), onboard.risks
+    return safer(onboard, _circle(onboard, which, onboard.assigned))
+
+
+def safer(onboard: "Onboard", rudders: Array) -> Array:
+    """These rudders, or the safest where they needlessly risk a collision."""
+    risks = onboard.risks
     nearest_course = abs(rudders[..., None] - RUDDERS).argmin(axis=2, keepdims=True)
     needless = np.take_along_axis(risks, nearest_course, axis=2)[..., 0] - risks.min(axis=2)
     safest = np.take(RUDDERS, risks.argmin(axis=2))
