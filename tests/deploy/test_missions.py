@@ -4,6 +4,7 @@ import cmath
 import math
 import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,20 +54,6 @@ def test_an_estimator_that_needs_a_depth_keeps_the_last_one(tmp_path):
         pilot.step(0, (0, 0), 0, None, 400)
     pilot.step(0, (0, 0), 0, 50, 400)
     assert np.isfinite(pilot.step(30, (30, 0), 0, None, 390).estimate).all()
-
-
-def test_a_silent_tag_is_searched_for_where_it_was_last_heard_until_it_speaks(policy):
-    pilot, boat = marl.Pilot(policy), Boat(current=0.2 + 0.2j)
-    assert boat.step(pilot).status == "searching"
-    for step in range(80):
-        tag, heard_from = 300 + 15 * step, boat.place
-        assert boat.step(pilot, tag).status == "tracking"
-    for step in range(720):  # six hours
-        status = boat.step(pilot).status
-        assert step < 20 or status in ("lost", "tracking" * (step < 40))
-        assert step >= 20 or status == "tracking"
-        assert max(abs(boat.place - tag), abs(boat.place - heard_from)) < 900
-    assert boat.step(pilot, tag).status == "tracking"
 
 
 def test_it_goes_to_a_far_drop_position_and_finds_the_target(policy):
@@ -124,6 +111,22 @@ def test_a_reboot_changes_no_command(policy, tmp_path, reboot):
     np.testing.assert_equal(fly(reboot), fly(None))
 
 
+def test_a_state_from_an_earlier_release_goes_on_with_its_track_fence_and_current():
+    """Never write `earlier/` again. Its boat had circled a tag for half an hour."""
+    folder, boat = Path(__file__).parent / "earlier", Boat(current=0.3j)
+    with np.load(folder / "pilot.state", max_header_size=10**5) as saved:
+        boat.time, x, y, boat.heading = saved["state"]["wake"][-1]
+    pilot = marl.Pilot(folder / "policy.onnx", state=folder / "pilot.state")
+    assert pilot._handling.current == pytest.approx(0.3j, abs=0.03)
+    boat.place = complex(x, y)
+    boat.steer(boat.heading)
+    command = boat.step(pilot)
+    assert command.status == "tracking"
+    assert command.estimate == pytest.approx((200, 100), abs=5)
+    places = [boat.step(pilot, 200 + 100j + 10 * step) and boat.place for step in range(150)]
+    assert 800 < max(np.real(places)) < 900
+
+
 def test_a_damaged_state_or_another_policys_is_refused(policy, tmp_path):
     marl.Pilot(policy).save(state := tmp_path / "state")
     with pytest.raises(marl.UserError, match="another policy"):
@@ -143,6 +146,7 @@ def test_a_damaged_state_or_another_policys_is_refused(policy, tmp_path):
         (lambda t, x, y, h, r: (t, x / 1000, y / 1000, h, r), "not km"),
         (lambda t, x, y, h, r: (t, x, y, math.degrees(h), r), "Give radians"),
         (lambda t, x, y, h, r: (t, x, y, (math.pi / 2 - h) % math.tau, r), "compass course"),
+        (lambda t, x, y, h, r: (t, x, y, (90 - math.degrees(h)) % 360, r), "not degrees"),
         (lambda t, x, y, h, r: (t, x, y, h, r / 1000), "like km"),
         (lambda t, x, y, h, r: (t, x, y, h, r * 100), "far beyond"),
         (lambda t, x, y, h, r: (t / 30, x, y, h, r), "every 30 seconds"),

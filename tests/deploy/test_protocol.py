@@ -3,6 +3,7 @@ import json
 import math
 import subprocess
 import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -78,6 +79,7 @@ def test_a_fenced_mission_in_degrees_survives_reboots_and_leaves_a_log(policy, t
         assert answer == sail(steady, boats[1], **heard)
         assert (answer["targets"] == [None]) == (step == 0)
         assert boats[0].place.real < 700
+        assert answer["fence_holds"] is True
     assert abs(metres(answer["targets"][0]) - target) < 10
     assert abs(metres(answer["waypoint"]) - boats[0].place) < 61
 
@@ -126,6 +128,28 @@ def test_a_misspelt_key_or_a_full_disk_is_a_warning(policy, tmp_path):
     with pytest.warns(UserWarning, match="Did you mean 'range'|Cannot write") as said:
         assert "course" in ask(pilot, FIRST | {"rnage": 5})
     assert len(said) == 2
+
+
+@pytest.mark.parametrize("lon", [5, 179.7])  # the second crosses the antimeridian
+def test_a_fences_edges_are_straight_in_degrees(policy, tmp_path, lon):
+    """On the grid, a chord of the southern edge lies 54 m north of it. So does the northern's."""
+    east = math.remainder(lon + 0.72, 360)
+    ring = [[lon, 60], [east, 60], [east, 60.2], [lon, 60.2], [lon, 60]]
+    (fence := tmp_path / "fence").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    for edge, inwards in ((60, 1), (60.2, -1)):
+        for inside in (3, -3):  # metres
+            place = {"lat": edge + inwards * inside / 111_412, "lon": lon + 0.35}
+            with warnings.catch_warnings(record=True, action="always") as said:
+                ask(open_pilot(policy, fence=fence), FIRST | place)
+            assert any("outside the fence" in str(x.message) for x in said) == (inside < 0)
+
+
+def test_a_receiver_with_no_satellites_yet_does_not_pin_the_grid(policy):
+    pilot = open_pilot(policy)
+    for time in (-60, -30):
+        ask(pilot, FIRST | {"time": time, "lat": 0, "lon": 0})
+    assert ask(pilot, FIRST) == ask(open_pilot(policy), FIRST)
+    assert "km from the first" in ask(pilot, SECOND | {"lat": 0, "lon": 0})["error"]
 
 
 def test_another_file_is_never_taken_for_the_log(policy, tmp_path):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from marl.core.errors import UserError
+from marl.core.spaces import Array
 from marl.navigation import messages
 from marl.navigation.grid import REACH, Grid
 from marl.navigation.mission import Mission
@@ -16,6 +17,9 @@ from marl.navigation.mission import Mission
 MOST_FENCE_BYTES = 1_000_000
 # In a message, 15 cm or less. Its 24 bits wrap round a whole number of times in 360°.
 DEGREE_UNIT = 360 / 2**28
+MOST_BEND = (
+    1.0  # metres by which a piece of a fence may leave its edge, which is curved on the grid
+)
 
 
 class Metres:
@@ -35,8 +39,8 @@ class Metres:
     def write_heading(self, heading: float, x: float, y: float) -> float:
         return round(heading, 6)
 
-    def read_corner(self, corner: list[float]) -> tuple[float, float]:
-        return self.read_place(*corner)
+    def read_ring(self, ring: list[list[float]]) -> list[tuple[float, float]]:
+        return [(x, y) for x, y in ring]
 
     def read_message(self, message: bytes, mission: Mission, x: float, y: float) -> bytes:
         return message
@@ -74,11 +78,26 @@ class Degrees(Metres):
     def write_heading(self, heading: float, lat: float, lon: float) -> float:
         return round(math.degrees(self.grid.north(lat, lon) - heading) % 360, 4) % 360
 
-    def read_corner(self, corner: list[float]) -> tuple[float, float]:
+    def read_ring(self, ring: list[list[float]]) -> list[tuple[float, float]]:
+        """RFC 7946's edges are straight in degrees, so on the grid each is cut into pieces."""
         try:
-            return self.read_place(*corner[::-1])
+            corners = [self.read_place(lat, lon) for lon, lat in ring]
         except UserError as error:
             raise UserError(f"--fence: {error} GeoJSON gives the longitude first.") from error
+        places = []
+        for corner, start, end in zip(corners, ring, ring[1:] + ring[:1], strict=True):
+            bend = 2 * abs(np.diff(self._along(start, end, 4), 2)).max()  # at its sharpest
+            pieces = max(math.ceil(math.sqrt(bend / MOST_BEND)), 1)
+            places += [corner, *((x.real, x.imag) for x in self._along(start, end, pieces)[1:-1])]
+        return places
+
+    def _along(self, start: list[float], end: list[float], pieces: int) -> Array:
+        """Complex places on an edge. No mission is so wide that one goes the long way round."""
+        east, shares = math.remainder(end[0] - start[0], 360), np.linspace(0, 1, pieces + 1)
+        x, y = self.grid.to_metres(
+            start[1] + (end[1] - start[1]) * shares, start[0] + east * shares
+        )
+        return np.asarray(x + 1j * y)
 
     def read_message(self, message: bytes, mission: Mission, lat: float, lon: float) -> bytes:
         def to_metres(*counts: int) -> Any:

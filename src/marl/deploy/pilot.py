@@ -4,6 +4,7 @@ import cmath
 import math
 import warnings
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,18 +16,18 @@ from marl.core.plane import points
 from marl.core.spaces import Array
 from marl.deploy import inputs
 from marl.deploy.helm import Helm
-from marl.deploy.inputs import Fix
 from marl.deploy.saved_state import read_state, write_state
 from marl.deploy.search import Search, Status
+from marl.deploy.wake import LONGEST_PAUSE, LONGEST_STEP, Fix, Wake
 from marl.navigation.computer import Computer
 from marl.navigation.estimators.estimator import covariances
-from marl.navigation.fence import Fence, Handling
+from marl.navigation.fence import Fence
+from marl.navigation.handling import Handling
 from marl.navigation.settings import ESTIMATORS
 
 PerTarget: TypeAlias = float | Sequence[float | None] | Array | None
 
 WAYPOINT_STEPS = (3.0, 2.0, 1.0, 0.5)  # how far ahead it lies: the first that is inside the fence
-LONGEST_STEP = 4.0  # a gap of more steps than this was a pause, and says nothing of the next
 
 
 class Steering(NamedTuple):
@@ -43,6 +44,7 @@ class Command(Steering):
     waypoint: Array  # (x, y), ahead on `heading`
     estimates: list[Array | None]  # for each target
     message: bytes | None  # to broadcast
+    fence_holds: bool  # False while the vehicle is outside its fence, or cannot stay inside
 
 
 class Pilot:
@@ -73,10 +75,11 @@ class Pilot:
         self._mission = mission = self._computer.mission
         self._search = Search(self._computer, self._vehicle, settings.episode_steps)
         self._handling = Handling(mission.vehicle_speed, mission.max_turn)
-        self._wake, self._units = inputs.Wake(), inputs.UnitCheck(mission)
+        self._wake, self._units = Wake(mission.step_seconds), inputs.UnitCheck(mission)
         self._depths = np.full(mission.targets, np.nan)  # the last that were given
         self._rudder = np.zeros(1)  # the last that was commanded
         self._pings = np.zeros((0, 5))  # the last step's, as the computer took them
+        self._fence_holds = True
         if start is not None:
             self._search.drops[:] = inputs.read_drops(start, mission.targets)
         self._blank = {name: array.copy() for name, array in self._state().items()}
@@ -86,9 +89,15 @@ class Pilot:
             self._resume(typed_path(state))
         self._compile()
 
+    @property
+    def step_seconds(self) -> float:
+        """The time between steps that the policy was trained for."""
+        return self._mission.step_seconds
+
     def reset(self) -> None:
         """Forget the target and the past, as for a new mission with the same start and fence."""
         self._load(self._blank)
+        self._units = inputs.UnitCheck(self._mission)
 
     def step(
         self,
@@ -101,21 +110,28 @@ class Pilot:
         messages: Iterable[bytes] = (),
     ) -> Command:
         """Take in one fix. A range that is None, NaN or negative means that none arrived."""
-        last = self._wake.last
-        fix = inputs.read_fix(time, position, heading, last)
-        depths, ranges, taken = self._read_ranges(fix.time, depth, slant_range, range_time)
+        fix, last = inputs.read_fix(time, position, heading), self._wake.last
+        self._wake.refuse_stale(fix)
+        broken = self._wake.is_broken_by(fix)
+        depths, ranges, taken = self._read_ranges(depth, slant_range, range_time)
+        early = (ranges >= 0) & (taken > fix.time + inputs.CLOCK_SLIP)
+        if early.any() and not broken:  # across a break, it was taken by the old clock
+            raise UserError(f"range_time ({np.nanmax(taken)}) should not be after time ({time}).")
         received = inputs.read_messages(messages)
 
         # All is sound, so the state may now change.
+        if broken:
+            self._wake.clear()
+            self._handling.wait(LONGEST_PAUSE)  # so that it doubts the current that it knew
+            self._forget()
         self._wake.add(fix)
         self._depths[:] = depths
-        self._pings = self._wake.pings(depths, ranges, taken)
-        x, y = fix.place.real, fix.place.imag
-        self._computer.update(fix.time, x, y, fix.heading, list(self._pings), received)
-        self._search.update(fix.place, fix.time - last.time if last else 0.0)
-        command = self._command(fix, self._steer(fix, last))
-        self._units.check(fix, last, self._pings)
-        self._units.check_fence(self._fence, fix.place)
+        self._pings = self._wake.pings(depths, np.where(early, np.nan, ranges), taken)
+        rudder = self._think(fix, received)
+        self._search.update(fix.place, fix.time - last.time if last else 0.0, self._fence)
+        command = self._command(fix, self._steer(fix, None if broken else last, rudder))
+        self._units.check(self._wake, self._pings)
+        self._units.check_dropped(ranges, self._pings)
         return command
 
     def save(self, path: str | Path) -> None:
@@ -124,7 +140,7 @@ class Pilot:
         write_state(typed_path(path), self._owner, self._state(), edges)
 
     def _read_ranges(
-        self, time: float, depth: PerTarget, slant_range: PerTarget, range_time: PerTarget
+        self, depth: PerTarget, slant_range: PerTarget, range_time: PerTarget
     ) -> tuple[Array, Array, Array]:
         targets, estimator = self._mission.targets, self._mission.estimator
         depths = inputs.per_target("depth", depth, targets, shared=True)
@@ -137,26 +153,57 @@ class Pilot:
         depths = np.where(np.isnan(depths), self._depths, depths)
         if not ESTIMATORS[estimator].learns and np.isnan(depths).any():
             raise UserError(f"depth should be a finite number: this policy's {estimator} needs it.")
-        if (taken[ranges >= 0] > time + inputs.CLOCK_SLIP).any():
-            raise UserError(f"range_time ({np.nanmax(taken)}) should not be after time ({time}).")
         return depths, ranges, taken
 
-    def _steer(self, fix: Fix, last: Fix | None) -> float:
-        """The policy's rudder, unless the search or the fence overrules it."""
-        rudder = self._helm.rudder(self._computer, self._vehicle)  # its memory sees every step
-        if (centre := self._search.centre) is not None:
-            rudder = self._search.rudder(centre, fix.place, fix.heading)
+    def _forget(self) -> None:
+        """Start the estimates afresh. The search keeps what it knows of where to look."""
+        self._computer.reset()
+        self._search.lose()
+        for memory in self._helm.state().values():
+            memory[:] = 0
 
-        seconds = self._mission.step_seconds
-        if last and (gap := fix.time - last.time) <= LONGEST_STEP * seconds:
+    def _think(self, fix: Fix, messages: list[bytes]) -> float:
+        """Update the estimates, and give the policy's rudder. Its memory sees every step."""
+        here = fix.time, fix.place.real, fix.place.imag, fix.heading
+        # If absurd numbers overflow, begin again from this step's ranges, and then from none.
+        silent = np.where([0, 0, 0, 1, 0], np.nan, self._pings)
+        for pings, received in ((self._pings, messages), (self._pings, []), (silent, [])):
+            self._computer.update(*here, list(pings), received)
+            if self._computer.is_sound:
+                rudder = self._helm.rudder(self._computer, self._vehicle)
+                if math.isfinite(rudder):
+                    return rudder
+            self._forget()
+        return 0.0
+
+    def _steer(self, fix: Fix, last: Fix | None, rudder: float) -> float:
+        """The policy's rudder, unless the search or the fence overrules it."""
+        if (centre := self._search.centre) is not None:
+            rudder = self._computer.safer(self._search.rudder(centre, fix.place, fix.heading))
+
+        seconds, handling = self._mission.step_seconds, self._handling
+        if last and self._learn_motion(last, fix):
             asked = self._mission.max_turn * self._rudder.item()
-            turned = math.remainder(fix.heading - last.heading, math.tau)
-            self._handling.learn((fix.place - last.place) / gap, fix.heading, asked, turned)
-            seconds = max(seconds, gap)
+            handling.learn_turn(asked, math.remainder(fix.heading - last.heading, math.tau))
+            seconds = max(seconds, fix.time - last.time)
         if self._fence:
-            rudder = self._fence.steer(fix.place, fix.heading, rudder, self._handling, seconds)
+            rudder = self._fence.steer(fix.place, fix.heading, rudder, handling, seconds)
+            self._watch_fence(self._fence, fix, seconds)
         self._rudder[0] = rudder
         return rudder
+
+    def _learn_motion(self, last: Fix, fix: Fix) -> bool:
+        """Whether it was a step to learn from. A pause says nothing of the vehicle."""
+        gap = fix.time - last.time
+        self._handling.wait(gap)
+        if usable := gap <= LONGEST_STEP * self._mission.step_seconds:
+            self._handling.learn_motion((fix.place - last.place) / gap, fix.heading)
+        return usable
+
+    def _watch_fence(self, fence: Fence, fix: Fix, seconds: float) -> None:
+        handling = self._handling
+        self._fence_holds = fence.can_be_held(fix.place, fix.heading, handling, seconds)
+        self._units.check_fence(fence, fix.place, self._fence_holds, handling)
 
     def _command(self, fix: Fix, rudder: float) -> Command:
         found, own, mission = self._computer.estimates, self._computer.target, self._mission
@@ -172,6 +219,7 @@ class Pilot:
         waypoint = next((x for x in ahead if not self._fence or self._fence.contains(x)), ahead[0])
         command.waypoint = np.array([waypoint.real, waypoint.imag])
         command.status, command.estimates = self._search.status, places
+        command.fence_holds = self._fence_holds
         command.message = self._computer.steer(rudder)
         return command
 
@@ -192,8 +240,11 @@ class Pilot:
     def _resume(self, path: Path) -> None:
         """A start or a fence that was given takes the place of the saved one."""
         drops = self._search.drops.copy()
-        edges = read_state(path, self._owner, self._state())
-        np.copyto(self._search.drops, drops, where=~np.isnan(drops))
+        edges, saved = read_state(path, self._owner, self._state())
+        if not saved.issuperset(self._handling.state()):  # an earlier release knew no tide
+            for last, fix in pairwise(self._wake.latest()):
+                self._learn_motion(last, fix)
+        self._search.start_from(drops)
         if self._fence is None and len(edges):
             self._fence = Fence(edges)
 
@@ -209,4 +260,5 @@ class Pilot:
                 command = self.step(time, (30 * time, 0), 0, 50, ranges, taken, messages)
                 messages += [command.message] if command.message else []
         self._load(kept[0])
-        self._fence, self._units = kept[1], inputs.UnitCheck(self._mission)
+        self._fence, self._fence_holds = kept[1], True
+        self._units = inputs.UnitCheck(self._mission)

@@ -78,6 +78,9 @@ class LinePilot(Pilot):
     def answer(self, text: bytes) -> dict[str, Any]:
         try:
             line = self._parse(text)
+            if self._was_unlocated(line):
+                self._frame = None
+                self.reset()
             frame = self._frame or first_frame(line)
             answer = self._fly(line, frame)
         except UserError as error:
@@ -110,6 +113,12 @@ class LinePilot(Pilot):
         with explained():
             return Line.model_validate(values)
 
+    def _was_unlocated(self, line: Line) -> bool:
+        """Whether every line so far gave 0, 0, as a receiver does before it finds a satellite."""
+        if self._origin.any() or any(fix.place for fix in self._wake.latest()):
+            return False
+        return not Grid(0.0, 0.0).reaches(line.lat or 0.0, line.lon or 0.0)
+
     def _fly(self, line: Line, frame: Metres) -> dict[str, Any]:
         first, second, bearing = given = [getattr(line, key) for key in frame.keys]
         for key, value in zip(frame.keys, given, strict=True):
@@ -132,6 +141,8 @@ class LinePilot(Pilot):
             "status": command.status,
             "targets": self._targets(frame, command),
         }
+        if self._fence:
+            answer["fence_holds"] = command.fence_holds
         if self._mission.agents > 1:
             if sent := command.message:
                 sent = frame.write_message(sent, self._mission, first, second)
@@ -154,10 +165,9 @@ class LinePilot(Pilot):
     def _enter(self, frame: Metres) -> None:
         """Put the start, the fence and the log in a frame, once it is known."""
         if self._start:
-            self._search.drops[:] = complex(*frame.read_place(*self._start))
+            self._search.start_from(np.array(complex(*frame.read_place(*self._start))))
         if self._rings:
-            corners = [list(map(frame.read_corner, ring)) for ring in self._rings]
-            self._fence = Fence.from_corners(corners)
+            self._fence = Fence.from_corners(list(map(frame.read_ring, self._rings)), math.inf)
         if self._log_path:
             check_log(self._log_path, self._log_header(frame))
         self._origin[:] = frame.grid if isinstance(frame, Degrees) else np.nan

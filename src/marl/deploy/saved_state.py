@@ -20,8 +20,8 @@ def write_state(path: Path, owner: str, arrays: Mapping[str, Array], fence: Arra
         np.savez(file, owner=owner, state=record, fence=fence)
 
 
-def read_state(path: Path, owner: str, arrays: Mapping[str, Array]) -> Array:
-    """Fill the arrays that the file holds, and give the edges of its fence."""
+def read_state(path: Path, owner: str, arrays: Mapping[str, Array]) -> tuple[Array, set[str]]:
+    """Fill the arrays that the file holds. It gives the edges of its fence, and their names."""
     if not path.is_file():
         raise UserError(f"There is no saved state at {path}.")
     try:
@@ -37,4 +37,4 @@ def read_state(path: Path, owner: str, arrays: Mapping[str, Array]) -> Array:
         )
     for name in arrays.keys() & record.dtype.names:
         arrays[name][...] = record[name]
-    return np.array(fence)
+    return np.array(fence), set(record.dtype.names)

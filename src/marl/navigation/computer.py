@@ -1,5 +1,6 @@
 """One real vehicle's computer: a single mind, with a clock, and messages as bytes."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from marl.navigation import observation
 from marl.navigation.mission import Mission
 from marl.navigation.onboard import Onboard
 from marl.navigation.radio import ticks
-from marl.navigation.scripts import SCRIPTS
+from marl.navigation.scripts import SCRIPTS, safer
 from marl.navigation.vehicle import point
 
 HERE = np.ones(1, np.bool_)
@@ -36,6 +37,12 @@ class Computer:
     def target(self) -> int:
         """The one that this vehicle has chosen."""
         return int(self.onboard.assigned[0, 0])
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the estimates are numbers, with no variance below zero."""
+        rows = self.estimates[["var_x", "var_y", "cov_xy", "x", "y", "vx", "vy", "depth"]].tolist()
+        return all(math.isfinite(sum(row)) and min(row[:2]) >= 0 for row in rows)
 
     def reset(self) -> None:
         """The next update begins a new mission."""
@@ -80,6 +87,10 @@ class Computer:
     def script(self, name: str) -> float:
         """The rudder that a scripted policy would take, rounded as a policy's action is."""
         return float(np.float32(SCRIPTS[name](self.onboard, HERE).item()))
+
+    def safer(self, rudder: float) -> float:
+        """This rudder, unless it needlessly risks a collision."""
+        return float(safer(self.onboard, np.full((1, 1), rudder)).item())
 
     def steer(self, rudder: float) -> bytes | None:
         """Note the rudder that will be held. It gives the message to broadcast, if one is due."""

@@ -1,8 +1,8 @@
 """Keeping a vehicle inside a polygon, whatever its policy wants.
 
 A rudder is allowed if an escape is left after it: a hard turn, a straight run, and then a loop
-that could be sailed for ever, all clear of the fence. The vehicle's speed, its rate of turn and the
-current are learned as it goes, since a vehicle may turn less than it is told to.
+that could be sailed for ever, all clear of the fence. A strong current needs more: room downstream
+for all that the vehicle will be set back before it slackens.
 """
 
 import cmath
@@ -15,6 +15,7 @@ import numpy as np
 from marl.core.errors import UserError
 from marl.core.kernel import kernel
 from marl.core.spaces import Array
+from marl.navigation.handling import Handling
 
 MOST_CORNERS = 1000
 RUDDERS = np.linspace(-1, 1, 9)  # tried, nearest first, when the policy's own is not allowed
@@ -24,6 +25,10 @@ FADING = 0.9  # and at each later one by this share of its last growth
 MOST_CIRCLE_STEPS = 48  # a slower turn is planned in longer steps
 TURNS = 8  # how many lengths of hard turn are tried, each way
 RUNS = (0.0, 1.0, 2.5)  # the straight runs that are tried, in radii of turn
+STRONG = 0.8  # in a current of this share of its speed, a loop is no escape
+FORESIGHT = np.geomspace(60, 6 * 3600, 20)  # seconds, up to the turn of a tide
+# Standard deviations of a vehicle's headway: taken off to steer it, and added before giving it up.
+WARY, HOPEFUL = 2.5, 1.5
 
 
 class Fence:
@@ -33,7 +38,7 @@ class Fence:
         self.edges = edges  # [edge, (start, end)]. Places are complex numbers.
 
     @classmethod
-    def from_corners(cls, polygon: Sequence[Any]) -> "Fence":
+    def from_corners(cls, polygon: Sequence[Any], most_corners: float = MOST_CORNERS) -> "Fence":
         try:
             rings = polygon if np.ndim(polygon[0]) == 2 else [polygon]
             corners = [np.array(ring, float) @ np.array([1, 1j]) for ring in rings]
@@ -41,8 +46,8 @@ class Fence:
             raise UserError("fence: should be a list of (x, y) corners.") from error
         if not all(ring.ndim == 1 and np.isfinite(ring).all() for ring in corners):
             raise UserError("fence: should be a list of (x, y) corners, all finite.")
-        if sum(map(len, corners)) > MOST_CORNERS:
-            raise UserError(f"fence: can have at most {MOST_CORNERS:,} corners. Simplify it.")
+        if sum(map(len, corners)) > most_corners:
+            raise UserError(f"fence: can have at most {most_corners:,} corners. Simplify it.")
         for ring in corners:
             if len(ring) < 3 or np.linalg.matrix_rank(np.cov(ring.real, ring.imag)) < 2:
                 raise UserError("fence: needs three or more corners that are not in line.")
@@ -56,61 +61,43 @@ class Fence:
     def contains(self, place: complex) -> bool:
         return contains(self.edges, place)
 
+    def clearance(self, place: complex) -> float:
+        """How far inside the fence a place is. Outside, it is negative."""
+        return depth_inside(self.edges, place)[0]
+
     def steer(
-        self, place: complex, heading: float, rudder: float, handling: "Handling", seconds: float
+        self, place: complex, heading: float, rudder: float, handling: Handling, seconds: float
     ) -> float:
         """The allowed rudder nearest to the one that is wanted, for a step of this long."""
-        way, current = (seconds * velocity for velocity in handling.velocities())
-        if not contains(self.edges, place):
-            inward = nearest(self.edges, place) - place
-            turn = cmath.phase(inward / (way * cmath.exp(1j * heading)))
-            return min(max(turn / handling.max_turn, -1.0), 1.0)
+        way, current = seconds * handling.way * cmath.exp(1j * heading), seconds * handling.current
+        if not self.contains(place):
+            return rudder_for(depth_inside(self.edges, place)[1], way, handling)
+        speed = max(abs(handling.way) - WARY * handling.doubt, 0.0)
+        drifted, margin = drifted_from(place, handling), MARGIN + abs(way)
+        if inward := retreat(self.edges, drifted, way, speed, handling.turn / seconds, margin):
+            rudder = rudder_for(inward, way, handling)
+            if abs(current) > STRONG * abs(way):
+                return rudder
         rudders = np.r_[rudder, RUDDERS[np.argsort(abs(RUDDERS - rudder), kind="stable")]]
-        way *= cmath.exp(1j * heading)
-        return choose(self.edges, place, way, current, handling.turn(), rudders)
+        return choose(self.edges, place, way, current, handling.turn, rudders)
+
+    def can_be_held(
+        self, place: complex, heading: float, handling: Handling, seconds: float
+    ) -> bool:
+        """False if the vehicle is outside, is too close to turn, or is no match for the current."""
+        way = handling.way * cmath.exp(1j * heading)
+        speed, turn_rate = abs(way) + HOPEFUL * handling.doubt, handling.max_turn / seconds
+        too_late = retreat(self.edges, drifted_from(place, handling), way, speed, turn_rate, 0.0)
+        return self.contains(place) and abs(handling.current) < speed and not too_late
 
 
-class Handling:
-    """How a vehicle answers its helm, fitted by least squares to its recent steps."""
+def drifted_from(place: complex, handling: Handling) -> Array:
+    """Where the water here will be at each time of `FORESIGHT`: in a steady current, and a tide."""
+    return np.stack([place + handling.current * FORESIGHT, place + handling.drifts(FORESIGHT)], 1)
 
-    MEMORY = 0.995  # what each step leaves of the earlier ones
-    FIRST_SHARE = 0.6  # of the turn asked for, what is taken to happen until some have been seen
-    CAUTION = 0.9  # the share of its turn that an escape counts on
 
-    def __init__(self, speed: float, max_turn: float) -> None:
-        self.speed, self.max_turn = speed, max_turn
-        # The velocity is `way` × the unit heading + `current`. These are its normal equations.
-        self.products, self.moments = np.zeros((2, 2), complex), np.zeros(2, complex)
-        self.turns = np.zeros(2)  # sums of asked × asked, and of asked × turned
-
-    def learn(self, velocity: complex, heading: float, asked: float, turned: float) -> None:
-        """Take in a step: its mean velocity, the heading at its end, and the turn in radians."""
-        if abs(velocity) > 4 * self.speed:  # a leap of the position, not a motion
-            return
-        terms = np.array([cmath.exp(1j * heading), 1])
-        self.products[:] = self.MEMORY * self.products + np.outer(terms.conj(), terms)
-        self.moments[:] = self.MEMORY * self.moments + terms.conj() * velocity
-        self.turns[:] = self.MEMORY * self.turns + (asked * asked, asked * turned)
-
-    def velocities(self) -> tuple[complex, complex]:
-        """Through the water, on a heading of zero; and the current."""
-        prior = np.array([0.5, 0.2])  # as if this many steps had shown the nominal values
-        matrix, vector = self.products + np.diag(prior), self.moments + prior * (self.speed, 0)
-        way, current = np.linalg.solve(matrix, vector)
-        return complex(way), complex(current)
-
-    def turn(self) -> float:
-        """The turn in a step at full rudder that can be counted on."""
-        prior = self.max_turn**2
-        share = (self.turns[1] + self.FIRST_SHARE * prior) / (self.turns[0] + prior)
-        return self.CAUTION * self.max_turn * min(max(float(share), 0.2), 1.0)
-
-    def state(self) -> dict[str, Array]:
-        return {
-            "handling.products": self.products,
-            "handling.moments": self.moments,
-            "handling.turns": self.turns,
-        }
+def rudder_for(direction: complex, way: complex, handling: Handling) -> float:
+    return min(max(cmath.phase(direction * way.conjugate()) / handling.max_turn, -1.0), 1.0)
 
 
 @kernel
@@ -139,6 +126,30 @@ def nearest(edges: Array, place: complex) -> complex:
 
 
 @kernel
+def depth_inside(edges: Array, place: complex) -> tuple[float, complex]:
+    """A place's clearance, which is negative outside, and the direction in which that grows."""
+    away, side = place - nearest(edges, place), 1.0 if contains(edges, place) else -1.0
+    return side * abs(away), side * away
+
+
+@kernel
+def retreat(
+    edges: Array, drifted: Array, way: complex, speed: float, turn_rate: float, margin: float
+) -> complex:
+    """The way inwards at the first time when even turning now leaves under the margin, or 0."""
+    for index, time in enumerate(FORESIGHT):
+        for place in drifted[index]:
+            clearance, inward = depth_inside(edges, place)
+            angle = abs(cmath.phase(inward * way.conjugate()))
+            turned = min(angle, turn_rate * time)
+            turning = (math.sin(angle) - math.sin(angle - turned)) / turn_rate
+            clearance += speed * (turning + time - turned / turn_rate)
+            if clearance < margin:
+                return inward
+    return 0j
+
+
+@kernel
 def choose(
     edges: Array, place: complex, way: complex, current: complex, turn: float, rudders: Array
 ) -> float:
@@ -155,8 +166,8 @@ def choose(
             run, share, side = RUNS[plan // (2 * TURNS)], plan // 2 % TURNS, 1 - 2 * (plan % 2)
             if run == 0 and share > 0:
                 continue  # with no run, every length of turn is the same circle
-            # If none is clear, only one that begins at once will do: it could be put off for ever.
-            begun = rudder == (0 if run > 0 and share == 0 else side)
+            # If none is clear, a turn must begin at once: it could be put off for ever.
+            begun = (run > 0 and share == 0) or rudder == side
             legs = share * circle // TURNS, math.ceil(run * circle / math.tau), circle
             breach = fly(edges, place, first, current, side * turn, stride, legs, least * begun)
             if breach == 0:

@@ -1,0 +1,64 @@
+"""A tag falls silent in the plain sea."""
+
+import pytest
+from pilots import Boat, script_file
+from sea_trials import HOUR, silence, square, step, tracked
+
+import marl
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    return script_file(tmp_path_factory.mktemp("search"), script="assign-orbit")
+
+
+def test_a_tag_that_swims_on_through_an_hour_of_silence_is_tracked_again(policy):
+    pilot, found = marl.Pilot(policy), 0
+    for seed in range(10):
+        sea = tracked(pilot, seed, speed=(0.4, 0.5))
+        statuses = [step(pilot, sea, silent=True).status for _ in range(HOUR)]
+        assert (statuses[10], statuses[40]) == ("tracking", "lost")
+        for _ in range(2 * HOUR):
+            truth, command = sea.target, step(pilot, sea)
+        found += command.status == "tracking" and abs(complex(*command.estimate) - truth) < 30
+    assert found >= 9
+
+
+def test_a_tag_that_stopped_or_doubled_back_is_still_found(policy):
+    pilot = marl.Pilot(policy)
+    for seed in range(6):
+        run = silence(pilot, seed, 8 * HOUR)
+        for fate in ("Stops at once", "Stops halfway", "Turns back halfway"):
+            assert run.found(fate, HOUR)
+        assert run.found("Stops at once", 2 * HOUR, within=2 * HOUR)
+        assert abs(run.track[-1] - run.tag) < 900  # it ends where it last heard the tag
+
+
+def test_a_still_dead_tag_is_never_left(policy):
+    pilot = marl.Pilot(policy)
+    for seed in range(4):
+        run = silence(pilot, seed, 6 * HOUR, motion="still")
+        assert max(abs(place - run.tag) for place in run.track) < 600
+
+
+def test_a_course_that_leads_far_beyond_the_fence_is_not_chased(policy):
+    pilot, boat = marl.Pilot(policy, fence=square(1000)), Boat(-900 + 0j)
+    for count in range(60):
+        boat.step(pilot, tag := -700 + 15 * count)
+    assert max(boat.step(pilot) and abs(boat.place - tag) for _ in range(3 * HOUR)) < 700
+
+
+def test_searching_boats_keep_clear_of_each_other(tmp_path):
+    """They are sent to two drops, on courses that cross."""
+    policy = script_file(tmp_path, "sea-fleet", "assign-orbit", ["env.targets=1", "env.agents=2"])
+    boats, drops = [Boat(-900 + 0j), Boat(-900j)], [(9000, 0), (0, 9000)]
+    boats[1].heading = 1.57
+    pilots, sent = [marl.Pilot(policy, seat, start=drops[seat]) for seat in (0, 1)], []
+    for _ in range(60):
+        pairs = zip(pilots, boats, strict=True)
+        commands = [pilot.step(*boat.fix(), 50, messages=sent) for pilot, boat in pairs]
+        sent = [command.message for command in commands if command.message]
+        for boat, command in zip(boats, commands, strict=True):
+            boat.steer(command.heading)
+        assert abs(boats[0].place - boats[1].place) > 80
+    assert boats[0].place.real > 200
