@@ -179,7 +179,7 @@ class Pilot:
     def _steer(self, fix: Fix, last: Fix | None, rudder: float) -> float:
         """The policy's rudder, unless the search or the fence overrules it."""
         if (centre := self._search.centre) is not None:
-            rudder = self._computer.safer(self._search.rudder(centre, fix.place, fix.heading))
+            rudder = self._search.rudder(centre, fix.place, fix.heading)
 
         seconds, handling = self._mission.step_seconds, self._handling
         if last and self._learn_motion(last, fix):

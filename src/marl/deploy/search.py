@@ -134,7 +134,10 @@ class Search:
             inward = math.pi / 2
         course = cmath.phase(centre - place) - math.pi / 2 + inward
         turn = math.remainder(course - heading, math.tau)
-        return min(max(turn / self._computer.mission.max_turn, -1.0), 1.0)
+        mission = self._computer.mission
+        rudder = min(max(turn / mission.max_turn, -1.0), 1.0)
+        # With nothing else about, it would only be dodging a guess at the lost target.
+        return rudder if mission.agents == mission.targets == 1 else self._computer.safer(rudder)
 
     def state(self) -> dict[str, Array]:
         return {
