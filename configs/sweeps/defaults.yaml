@@ -6,7 +6,7 @@ sweep:
     Discrete spread: {env: {name: simple_spread, continuous_actions: false}, train.steps: 1e6}
     Speaker: {env.name: simple_speaker_listener, train.steps: 7e5}
     Tag: {env.name: simple_tag, groups.agent.policy: runner, train.steps: 1e6}
-    Tracking: {env.name: tracking, train.steps: 1.5e6}
+    Tracking: {env.name: tracking, env.estimator: kalman_bank, train.steps: 1.5e6}
     Sparse chase: {env.name: coord_chase, train.steps: 3e6}
     Sparse spread: {env.name: coord_spread, train.steps: 3e6}
     Bounce: {env.name: coord_bounce, train.steps: 3e6}
