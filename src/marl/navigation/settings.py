@@ -14,12 +14,13 @@ class Abilities(NamedTuple):
     source: str
     learns: bool = False  # the depth, the noise and the ranges' scale, so it needs to be told none
     takes_late_ranges: bool = False  # each counts where and when it was taken
+    needs_true_noise: bool = False  # told too little, it takes noise for turns and loses the target
 
 
 ESTIMATORS = {
     "least_squares": Abilities("least_squares:LeastSquares"),
     "particle_filter": Abilities("particle_filter:ParticleFilter"),
-    "kalman_bank": Abilities("kalman_bank:KalmanBank"),
+    "kalman_bank": Abilities("kalman_bank:KalmanBank", needs_true_noise=True),
     "mixture_kalman": Abilities(
         "mixture.filter:MixtureKalman", learns=True, takes_late_ranges=True
     ),
