@@ -64,3 +64,10 @@ def test_errors_that_come_in_fives_count_as_one_in_five():
     errors = np.random.default_rng(0).normal(size=4000)
     assert run_length(errors) == pytest.approx(1, abs=0.2)
     assert run_length(errors.repeat(5)) == pytest.approx(5, rel=0.2)
+
+
+def test_noisy_positions_round_a_circle_do_not_favour_its_ghost():
+    for seed in range(4):
+        log = make_log(100 + 250 * np.exp(1j * np.arange(200) / 5), TARGET, noise=1.5, seed=seed)
+        log[["x", "y"]] += np.random.default_rng(seed + 9).normal(0, 2, (200, 2))
+        assert survey(log)[1] < 20

@@ -26,6 +26,7 @@ MOST_START_RANGES = 300
 ROUNDS = 8
 SETTLED = 0.01  # the rounds end when no residual moves by this share of the noise
 LEAD_ERROR = 0.15  # the prior has heavy tails, so ranges that need a lead of 1 get it
+LOW_SCALE = 0.95  # under any that a wrong speed of sound would give
 WELL_FITTED = 4  # how many parameters the ranges usually settle, rather than the prior
 # A random walk's mean over a stretch, which no fit can see, has twice the variance about it.
 HIDDEN_DRIFT = 2.0
@@ -48,6 +49,11 @@ class Survey:
         distances = np.hypot(across, self.depths + values[DEEPER])
         residuals: Array = self.ranges - values[SCALE] * distances - values[OFFSET]
         return residuals
+
+    def errors(self, values: Array) -> Array:
+        """What is fitted. A low scale must not gain by shrinking the noise in the places."""
+        errors: Array = self.residuals(values) / np.clip(values[SCALE] / LOW_SCALE, 0.1, 1)
+        return errors
 
     def thinned(self, most: int) -> "Survey":
         every = slice(None, None, -(-len(self.ranges) // most))
@@ -76,12 +82,12 @@ class Survey:
         return values, np.linalg.inv(result.jac.T @ result.jac)
 
     def _misfits(self, values: Array, factors: Array) -> Array:
-        misfits: Array = factors * np.r_[self.residuals(values), values - self.prior]
+        misfits: Array = factors * np.r_[self.errors(values), values - self.prior]
         return misfits
 
     def cost(self, values: Array, noise: float) -> float:
         """Minus the log of the posterior, if the ranges' errors were independent."""
-        ranges = np.minimum(abs(self.residuals(values)) / noise, OUTLIER)
+        ranges = np.minimum(abs(self.errors(values)) / noise, OUTLIER)
         errors = np.r_[ranges, (values - self.prior) / self.doubt]
         return (FREEDOM + 1) / 2 * float(np.log1p(errors**2 / FREEDOM).sum())
 
@@ -140,7 +146,7 @@ def search(survey: Survey) -> list[Array]:
     others = survey.prior[DEEPER:].copy()
     others[0] += survey.doubt[DEEPER] / 10  # at a depth of 0, no slope would lead away from it
     fits = [survey.solve(np.r_[start.real, start.imag, others], False)[0] for start in starts]
-    noise = min(weigh(survey.residuals(values))[0] for values in fits)
+    noise = min(weigh(survey.errors(values))[0] for values in fits)
     return sorted(fits, key=lambda values: survey.cost(values, noise))
 
 
