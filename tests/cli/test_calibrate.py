@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from range_logs import in_degrees, loops, make_log, simulated_logs
 from tracking_worlds import make
@@ -61,3 +62,18 @@ def test_what_a_short_log_cannot_settle_stays_as_in_the_preset(cli):
     assert result.out.count(": not settled") + result.out.count("  not settled") == 10
     assert load_experiment("bay.yaml").env == load_experiment("sea").env
     assert "exists" in cli("calibrate", "log.csv", "--out", "bay.yaml").err
+
+
+def test_navigation_rows_that_hold_a_range_are_no_pings(cli):
+    seconds = 5 * np.arange(900)
+    path = (200 + 80 * np.sin(seconds / 330)) * np.exp(1j * seconds / 210)
+    log = make_log(path, 20j, seconds=5).drop(columns="depth")
+    log["range"] = log["range"].round(1).where(seconds % 30 == 0).ffill()
+    log.to_csv("held.csv", index=False)
+    log[["time", "x", "y"]].to_csv("gps.csv", index=False)
+    log[["time", "range"]][::6].to_csv("modem.csv", index=False)
+    for files in (["held.csv"], ["modem.csv", "--positions", "gps.csv"]):
+        said = cli("calibrate", *files).out
+        assert "Ping interval:  30 s" in said
+        assert float(said.split("Target depth:")[1].split()[0]) == pytest.approx(80, abs=8)
+        assert int(said.split(" ranges repeated")[0].split()[-1]) < 5

@@ -100,3 +100,21 @@ def test_each_target_has_its_own_track(cli, method):
     np.testing.assert_allclose(last[["x", "y"]], [[50, 0], [-30, 40], [np.nan] * 2], atol=2)
     assert "007:\n  80 rows, 0 with a range.\n  There is no fix" in result.err
     assert "GeoJSON is in degrees" in cli("estimate", "log.csv", "--out", "log.geojson").err
+
+
+def test_positions_may_come_from_another_file(cli):
+    log = in_degrees(make_log(turning() + loops(), turning()))
+    log.to_csv("both.csv", index=False)
+    log[["time", "lat", "lon"]].to_csv("gps.csv", index=False)
+    log.drop(columns=["lat", "lon"]).to_csv("modem.csv", index=False)
+    joined = cli("estimate", "modem.csv", "--positions", "gps.csv").out
+    track, whole = (pd.read_csv(io.StringIO(x)) for x in (joined, cli("estimate", "both.csv").out))
+    pd.testing.assert_frame_equal(track, whole, atol=0.01)
+    assert "--positions FILE" in cli("estimate", "modem.csv").err
+
+
+@pytest.mark.parametrize("key", ["dive_speed=0.5", "turn_angle=0.3", "turn_rate=0.1"])
+def test_a_key_is_called_idle_only_if_it_changes_nothing(cli, key):
+    make_log(turning() + loops(), turning()).drop(columns="depth").to_csv("log.csv", index=False)
+    result = cli("estimate", "log.csv", key)
+    assert ("only affect" in result.err) == (result.out == cli("estimate", "log.csv").out)

@@ -4,10 +4,13 @@ from typing import Annotated
 import typer
 
 from marl.cli.estimate import (
+    ClockOffset,
     Columns,
     Depth,
     Fixed,
+    Positions,
     SoundSpeed,
+    TimeFormat,
     Turnaround,
     read_settings,
 )
@@ -33,6 +36,9 @@ def command(
     columns: Columns = None,
     sound_speed: SoundSpeed = 1500.0,
     turnaround: Turnaround = 0.0,
+    positions: Positions = None,
+    time_format: TimeFormat = "",
+    clock_offset: ClockOffset = None,
 ) -> None:
     """Measure the conditions in your logs, and write a config that trains for them."""
     from marl.config.load import load_experiment
@@ -48,7 +54,8 @@ def command(
     from marl.navigation.logs.reading import read_log
 
     reading = depth, ",".join(columns or ()), sound_speed, turnaround
-    tables = {path: read_log(Path(path), *reading) for path in logs if path not in overrides}
+    timing = positions, time_format, clock_offset
+    tables = {x: read_log(Path(x), *reading, *timing) for x in logs if x not in overrides}
     targets = []
     for path, table in tables.items():
         for name, target in estimate_targets(

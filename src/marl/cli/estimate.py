@@ -6,12 +6,14 @@ import typer
 
 from marl.core.errors import UserError, notice
 from marl.envs.tracking.settings import TrackingSettings
-from marl.navigation.settings import USUAL_ESTIMATOR
+from marl.navigation.settings import ESTIMATORS, USUAL_ESTIMATOR
 
 # Real ranges are noisier than the simulator's, and an estimator that is told too little noise loses
 # the target. A log can also afford more hypotheses than training can.
 ASSUMED = {"range_noise": 3.0, "hypotheses": 1024}
-KEYS_READ = {"hypotheses", "speed", "scale_error", "depth_error", "offset_error"}
+# What an estimator that learns reads of `env.filter`.
+KEYS_READ = {"hypotheses", "speed", "dive_speed", "turn_angle"}
+KEYS_READ |= {"scale_error", "depth_error", "offset_error"}
 
 # How to read a log, here and in `marl calibrate`.
 Depth = Annotated[
@@ -24,6 +26,26 @@ Columns = Annotated[
 SoundSpeed = Annotated[float, typer.Option(metavar="M/S", help="For a travel_time column.")]
 Turnaround = Annotated[
     float, typer.Option(metavar="S", help="The transponder's delay, which travel times include.")
+]
+Positions = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The vehicle's positions, as CSV, GPX or NMEA."),
+]
+TimeFormat = Annotated[
+    str,
+    typer.Option(
+        metavar="FORMAT",
+        help="seconds, milliseconds, minutes, hours, days, hhmmss, or a pattern such as"
+        " '%d/%m/%Y %H:%M:%S'.  [default: tell from the log]",
+        show_default=False,
+    ),
+]
+ClockOffset = Annotated[
+    float | None,
+    typer.Option(
+        metavar="S",
+        help="How far the positions' clock is ahead of the ranges'.  [default: estimate it]",
+    ),
 ]
 Fixed = Annotated[
     bool, typer.Option("--fixed", help="The target does not move. It implies --smooth.")
@@ -50,6 +72,9 @@ def command(
     columns: Columns = None,
     sound_speed: SoundSpeed = 1500.0,
     turnaround: Turnaround = 0.0,
+    positions: Positions = None,
+    time_format: TimeFormat = "",
+    clock_offset: ClockOffset = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A new .csv or .geojson file.  [default: print it]"),
@@ -64,18 +89,21 @@ def command(
     out = out and new_file(out, "--out", ".csv", ".geojson")
     plot = plot and new_file(plot, "--plot", ".png", ".pdf", ".svg")
     settings = read_settings(estimator, overrides or [])
-    if (smooth or fixed) and settings.estimator != USUAL_ESTIMATOR:
+    if (smooth or fixed) and not ESTIMATORS[settings.estimator].learns:
         notice(f"A fit to the whole log does not use --estimator {settings.estimator}.")
 
-    from marl.navigation.logs.estimating import LEARNING, Method, estimate_targets
+    from marl.navigation.logs.estimating import Method, estimate_targets, learns
     from marl.navigation.logs.geojson import to_geojson
     from marl.navigation.logs.reading import read_log
     from marl.navigation.logs.track import make_track, summary, to_csv
 
-    table = read_log(log, depth, ",".join(columns or ()), sound_speed, turnaround)
+    reading = depth, ",".join(columns or ()), sound_speed, turnaround
+    table = read_log(log, *reading, positions, time_format, clock_offset)
     charted = out is not None and out.suffix.lower() == ".geojson"
     if charted and not table.grid:
-        raise UserError(f"--out: GeoJSON is in degrees, and {log} has x and y, not lat and lon.")
+        raise UserError(
+            f"--out: GeoJSON is in degrees, and {positions or log} has x and y, not lat and lon."
+        )
     method: Method = "fixed" if fixed else "smooth" if smooth else settings.estimator
     targets = estimate_targets(table, method, settings.filter)
     track = make_track(table, targets)
@@ -89,7 +117,7 @@ def command(
 
         with replacing(plot) as partial:
             plot_track(table, targets, track).savefig(partial, format=plot.suffix[1:].lower())
-    notice(summary(targets, track, learned=method in LEARNING))
+    notice(summary(targets, track, learned=learns(method)))
 
 
 def read_settings(estimator: str, overrides: list[str]) -> TrackingSettings:
@@ -101,7 +129,7 @@ def read_settings(estimator: str, overrides: list[str]) -> TrackingSettings:
         settings = TrackingSettings.model_validate(
             {"estimator": estimator, "filter": {**ASSUMED, **keys}}
         )
-    if settings.estimator == USUAL_ESTIMATOR and (
+    if ESTIMATORS[settings.estimator].learns and (
         idle := [key for key in keys if key not in KEYS_READ]
     ):
         notice(f"These only affect another --estimator, such as kalman_bank: {', '.join(idle)}.")

@@ -3,7 +3,6 @@ import pytest
 
 from marl.core.errors import UserError
 from marl.navigation.logs import table
-from marl.navigation.logs.reading import read_log
 
 CLEAN = "time,x,y,range,depth\n0,1200.5,-3,400.25,20\n30,1230,0,,20\n60,1260,4.5,380,21\n"
 HEADER, *ROWS = CLEAN.split()
@@ -18,16 +17,6 @@ def values(log):
 def timed(times, header="time"):
     rows = (f"{time},{row.partition(',')[2]}" for time, row in zip(times, ROWS, strict=True))
     return "\n".join([HEADER.replace("time", header), *rows])
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        path = tmp_path / "log.csv"
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_log(path, **options)
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -75,18 +64,17 @@ def test_own_headings_and_a_depth_from_the_flag(read, columns):
         (CLEAN.replace("380", "38o"), "row 4: range should be a number of metres, not '38o'"),
         (CLEAN.replace("\n60,", "\n\n12:01,"), "row 5: time should be a number of seconds"),
         (CLEAN.replace("380", "inf"), "row 4: range"),
-        (timed(["23:59:30", "00:00:00", "00:00:30"]), "pass midnight"),
         (timed(["1/6/2025 9:00", "1/6/2025 9:01", "3/6/2025 9:00"]), "row 4: .* day or its month"),
         (timed(["2025-06-01T10:00", "2025-06-01T10:61", "2025-06-01T11:00"]), "row 3: time should"),
-        ("time,lat,lon,range\n0,4122.8,211.4,400\n", "row 2: lat should be in decimal degrees"),
-        ("time,lat,lon,range\n0,41,2,9\n1,0,0,9\n2,41.1,2,9\n", "row 3: .* km from the rest"),
+        ("time,lat,lon,range\n0,41,2,9\n1,41,2,9\n2,4122.8,2,9\n", "row 4: lat should be degrees"),
+        ("time,lat,lon,range\n0,41,2,9\n1,5,0,9\n2,41.1,2,9\n", "row 3: .* km from the rest"),
         ("time,lat,range\n0,41,400\n", "no column 'lon'"),
         ("time,x,y,travel_time\n0,0,0,400\n", "travel_time should be seconds"),
         ("time,x,y,range,target\n0,0,0,9,a\n1,5,0,9,\n2,9,0,9,b\n", "row 3: .* but no target"),
         (CLEAN.replace("\n30,", "\n,"), "row 3: time is blank"),
         (CLEAN.replace("1260", ""), "row 4: there is a range but no x"),
         (CLEAN.replace(",21", ",-21"), "row 4: depth is negative"),
-        (CLEAN.replace("range", "range (km)"), r"no column 'range' in row 1, .* range \(km\)"),
+        (CLEAN.replace("range", "range (yd)"), r"no column 'range' in row 1, .* range \(yd\)"),
         (CLEAN.replace("depth", "x"), "2 columns named 'x'"),
         (CLEAN.replace("380", "380,5"), "row 4 has more cells"),
         (CLEAN.replace("380", "380,5,5"), "line 4"),
@@ -118,6 +106,7 @@ def test_an_oversized_log_is_refused(read, monkeypatch):
         timed(["6/1/25 11:59:30 PM", "6/2/25 12:00:00 AM", "6/2/25 12:00:30 AM"]),
         timed(["12.06.2025 23:59:30", "13.06.2025 00:00:00", "13.06.2025 00:00:30"]),
         timed(["1 Jun 2025 10:00:00", "1 Jun 2025 10:00:30", "1 Jun 2025 10:01:00"]),
+        timed(["23:59:30", "00:00:00", "00:00:30"]),
         timed(["9:59:30", "10:00:00", "10:00:30"], "Time (UTC)"),
         timed(["2025-06-01,23:59:30", "2025-06-02,0:00:00", "2025-06-02,0:00:30"], "date,time"),
         timed([45809.5 + seconds / 86400 for seconds in (0, 30, 60)]),
@@ -146,3 +135,10 @@ def test_travel_times_become_ranges(read):
 def test_a_blank_depth_repeats_the_same_targets_last(read):
     text = "time,x,y,range,depth,target\n0,0,0,99,20,a\n1,5,0,99,,b\n2,9,0,99,,a\n3,9,0,99,40,b\n"
     np.testing.assert_array_equal(read(text).rows["depth"], [20, np.nan, 20, 40])
+
+
+@pytest.mark.parametrize("name", ["NA", "N/A", "None", "null", "nan"])
+def test_a_word_for_no_value_may_name_a_target(read, name):
+    text = f"time,x,y,range,target\n0,0,0,99,NB\n1,5,0,98,{name}\n2,9,0,NA,{name}\n3,9,4,97,NB\n"
+    assert read(text).rows["target"].tolist() == ["NB", name, name, "NB"]
+    assert set(read(text.replace("98", "")).rows["target"]) == {"NB"}

@@ -47,8 +47,6 @@ def test_ranges_of_zero_or_of_a_counters_greatest_value_do_not_upset_the_smoothe
         (SOUND.assign(range=np.random.default_rng(0).uniform(80, 900, 150)), "Do not trust"),
         (SOUND.assign(depth=130.0), "shallower than the depth"),
         (SOUND.assign(depth=800.0), "shorter than the depth"),
-        (SOUND.assign(time=SOUND["time"] / 60), "times in seconds"),
-        (SOUND.assign(time=SOUND["time"] * 1000), "times in seconds"),
         (SOUND.assign(time=SOUND["time"] // 60 * 60, clock=""), "no seconds"),
         (make_log(np.arange(-300, 300, 10) + 0j, 100j), "other side"),
         (make_log(loops() / 50, 500 + 0j), "bearing is poorly known"),

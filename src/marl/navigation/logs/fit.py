@@ -65,5 +65,11 @@ def fresh_ranges(rows: pd.DataFrame) -> pd.Series:
     """The ranges, without those that only repeat the one before, as some modems' drivers do."""
     heard = rows["range"].dropna()
     repeats = heard.diff() == 0
-    # Coarsely rounded ranges repeat by chance, and so do exact ones round a circle.
-    return rows["range"] if repeats.mean() > 0.75 else heard.mask(repeats).reindex(rows.index)
+    return rows["range"] if is_coarse(heard) else heard.mask(repeats).reindex(rows.index)
+
+
+def is_coarse(ranges: pd.Series) -> bool:
+    """Whether most ranges repeat because they change more slowly than their last digit."""
+    steps = ranges.diff().abs().dropna()
+    changes = steps[steps > 0]
+    return bool((steps == 0).mean() > 0.75 and not changes.median() > 1.5 * changes.min())

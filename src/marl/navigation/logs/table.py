@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from marl.core.errors import UserError
@@ -16,17 +15,29 @@ MOST_TITLE_LINES = 200
 SEPARATORS = (";", "\t", "|", ",", " ")  # the later ones also occur inside cells
 COMMENT = re.compile(r'\s*"?#(?!\d|N/A)')  # but `#3` and `#N/A` are cells
 # A heading may carry its unit, as `range (m)` does. Any other unit leaves it unrecognised.
-UNIT = r"(?<=.)[ _]*[(\[]?(?<![a-z])(m|metres|meters|s|sec|seconds|deg|degrees|°|utc)[)\]]?$"
+METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1e3, "cm": 0.01, "mm": 1e-3}
+METRES |= dict.fromkeys(("ft", "feet"), 0.3048)
+SECONDS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "milliseconds": 1e-3, "us": 1e-6}
+SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86_400}
+OTHER_UNITS = ("deg", "degrees", "°", "utc", "hhmmss", r"(?:°|deg|degrees)?[ _]?[nsew]")
+UNIT = re.compile(
+    rf"(?<=.)[ _]*[(\[]?(?<![a-z])({'|'.join([*METRES, *SECONDS, *OTHER_UNITS])})[)\]]?$"
+)
 
 
 def plain(heading: str) -> str:
     """A heading without its letter case or unit."""
-    return "_".join(re.sub(UNIT, "", heading.strip().lower()).split())
+    return "_".join(UNIT.sub("", heading.strip().lower()).split())
+
+
+def unit_of(heading: str) -> str:
+    found = UNIT.search(heading.strip().lower())
+    return found[1] if found else ""
 
 
 def read_table(path: Path, wanted: Collection[str]) -> tuple[int, pd.DataFrame]:
     """The header's row number, and the cells under it: text, or NaN if blank, by row number."""
-    lines = read_lines(path)
+    lines = read_text(path).split("\n")
     row, separator, headings = find_header(lines[:MOST_TITLE_LINES], wanted)
     header = lines[row - 1]
     # Lines are blanked, not dropped, so that every row keeps its number.
@@ -42,6 +53,7 @@ def read_table(path: Path, wanted: Collection[str]) -> tuple[int, pd.DataFrame]:
             sep=r"\s+" if separator == " " else separator,
             names=range(len(headings) + 1),  # a row may end with a separator
             dtype=str,
+            keep_default_na=False,  # `NA` may be a name
             skip_blank_lines=False,
             skipinitialspace=True,
         )
@@ -49,24 +61,25 @@ def read_table(path: Path, wanted: Collection[str]) -> tuple[int, pd.DataFrame]:
         cause = str(error).rpartition("error: ")[2].strip()
         raise UserError(f"the rows do not fit the headings in row {row} ({cause}).") from error
     cells.index += 1
-    cells = cells.apply(lambda column: column.str.strip()).replace("", np.nan).dropna(how="all")
+    cells = cells.apply(lambda column: column.str.strip())
+    cells = cells.mask(cells == "").dropna(how="all")
     for long in cells.pop(len(headings)).dropna().index[:1]:
         raise UserError(f"row {long} has more cells than the {len(headings)} headings.")
     return row, cells.set_axis(headings, axis="columns")
 
 
-def read_lines(path: Path) -> list[str]:
+def read_text(path: Path, errors: str = "strict") -> str:
     if not path.is_file():
         raise UserError("there is no such file.")
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"a log can be at most {MOST_BYTES // 10**6} MB. Split it.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeError as error:
         raise UserError("this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     if not text.strip():
         raise UserError("the file is empty.")
-    return text.split("\n")
+    return text
 
 
 def find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, list[str]]:

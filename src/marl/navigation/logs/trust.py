@@ -5,10 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from marl.navigation.logs.fit import Fit, deviation
+from marl.navigation.logs.fit import Fit, deviation, is_coarse
 
 FEW = 10  # ranges
-FASTEST = 20.0  # m/s, for a boat
+
+
+def without_holds(rows: pd.DataFrame) -> pd.DataFrame:
+    """Blank a range that navigation rows carry along until the next ping. Those are no pings."""
+    heard = rows["range"].dropna()
+    fresh = heard.diff() != 0
+    lengths = fresh.cumsum().value_counts()
+    # A modem that repeats itself when a ping is lost leaves many ranges that stand alone.
+    if len(lengths) < FEW or lengths.quantile(0.1) < 2 or is_coarse(heard):
+        return rows
+    return rows.assign(range=heard.where(fresh))
 
 
 def without_placeholders(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -40,6 +50,23 @@ def without_absurdities(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return rows.assign(range=rows["range"].mask(absurd)), [warning]
 
 
+def without_frozen(rows: pd.DataFrame, fit: Fit) -> tuple[pd.DataFrame, list[str]]:
+    """Blank the doubted runs whose ranges belie a still vehicle. `fit` has left them all out."""
+    found, heard = fit.estimates, rows["range"].notna()
+    across = np.hypot(found["x"] - rows["x"], found["y"] - rows["y"])
+    misfit = abs(rows["range"] - fit.scale * np.hypot(across, found["depth"]) - fit.offset)
+    agrees = misfit < 3 * fit.noise + 0.01 * rows["range"]
+    shares = agrees[heard].groupby(rows["doubted"]).mean()
+    frozen = rows["doubted"].isin(shares.index[shares < 0.75]) & (rows["doubted"] > 0)
+    if not frozen.any():
+        return rows, []
+    warning = (
+        f"{(frozen & heard).sum():,} range(s), from row {frozen.idxmax()}, are left out. The"
+        " position repeats exactly, and they do not fit a still vehicle, as if the receiver froze."
+    )
+    return rows.assign(**{x: rows[x].mask(frozen) for x in ("x", "y", "range")}), [warning]
+
+
 def doubts_of_log(rows: pd.DataFrame) -> Iterator[str]:
     heard = rows[rows["range"].notna()]
     if len(heard) < FEW:
@@ -56,13 +83,9 @@ def doubts_of_log(rows: pd.DataFrame) -> Iterator[str]:
     elif (heard["range"] < 0.8 * heard["depth"]).mean() > 0.25:
         yield "Many ranges are shorter than the depth. They should be slant ranges, in metres."
 
-    seconds, legs = np.diff(heard["time"]), np.linalg.norm(np.diff(places, axis=0), axis=1)
+    seconds = np.diff(heard["time"])
     if "clock" in heard and (heard["time"] % 60 == 0).all() and (seconds == 0).mean() > 0.25:
         yield "The times have no seconds, and rows share them. A spreadsheet may have cut them off."
-    elif np.quantile(legs - FASTEST * seconds, 0.1) > 0:
-        yield f"The vehicle moves at over {FASTEST:g} m/s. Are the times in seconds?"
-    elif np.median(seconds) > 5000:
-        yield f"The ranges are about {np.median(seconds):,.0f} s apart. Are the times in seconds?"
 
 
 def doubts_of_fit(rows: pd.DataFrame, fit: Fit) -> Iterator[str]:
