@@ -20,6 +20,7 @@ def two_rows(headings, cells):
         ("lat;lat_S;lon;lon_W", "41.205{};S;121.51;W"),
         ("Latitude (°S);Longitude (deg W)", "41.205{};121.51"),
         ("lat;lon", "41.205{}°S;121.51° W"),
+        ("lat;ns;lon;ew", "4.1205{}E+01;S;1.2151E+02;W"),
         ("lat;lon", "S41.205{};W 121.51"),
         ("lat;lon", "41 12.3{} S;121 30.6 W"),
         ("lat;lon", "-41 12,3{};-121 30,6"),

@@ -39,6 +39,11 @@ def timed(times, header="time"):
         "sep=;\n" + CLEAN.replace(",", ";"),
         'Dive 3, the "north bay;;;;\n' + CLEAN.replace(",", ";").replace(".", ","),
         "# " + CLEAN,
+        "\n".join([HEADER, "s,m,,mm,[m]", *ROWS])
+        .replace("400.25", "400250")
+        .replace("380", "38e4"),
+        "\n".join([HEADER + ",depth_min,depth_ft", *(row + ",1,66" for row in ROWS)]),
+        CLEAN.replace(",", ";").replace(".", ",").replace("\n30;", "\n000030.00;"),
         "# time x y range depth\n" + "\n".join(ROWS),
         "# time,x,y,range,depth\n" + "\n".join(ROWS).replace(",,", ",nan,").replace(",", " "),
         CLEAN.replace(",,", ",nan,").replace(",", "   ").replace("range", "range (m)"),

@@ -33,6 +33,8 @@ def elapsed(log):
         *((UNIX + T).astype(int) * 1000**power for power in range(4)),
         T % 2400,  # a restart
         T % 3000 + 500,
+        T.where(T < 2000, T + 600),  # it is set right
+        T.where(T < 2000, T - 100),
         T.where(T < 900, T + UNIX),  # from uptime to Unix time
         written(T.where(T < 900, T + UNIX), "%Y-%m-%dT%H:%M:%SZ", start=0),
         written(T.where(T < 1500, T - 3600), "%Y-%m-%d %H:%M:%S"),  # summer time ends

@@ -15,7 +15,7 @@ SIDE_HEADING = r"hemi|^(lat|lon|lng)|^(n.?s|e.?w|north.?south|east.?west)"
 NUMBER = r"\d+(?:\.\d*)?"
 MARK = "[\\s°ºD:'\"\u2019\u201d\u2032\u2033-]"
 ANGLE = (
-    rf"^(?P<before>[NSEW])?\s*(?P<sign>[+-])?(?P<degrees>{NUMBER})"
+    rf"^(?P<before>[NSEW])?\s*(?P<sign>[+-])?(?P<degrees>{NUMBER}(?:E[+-]\d+)?)"
     rf"(?:{MARK}+(?P<minutes>{NUMBER})(?:{MARK}+(?P<seconds>{NUMBER}))?)?"
     rf"{MARK}*(?P<after>[NSEW])?$"
 )
@@ -40,9 +40,8 @@ def whole_angle(role: str, cells: pd.DataFrame, places: list[int]) -> pd.Series 
         text = text + " " + cells.iloc[:, index]
     if letters:
         return text + " " + letters[min(letters, key=lambda index: abs(index - places[-1] - 0.9))]
-    if re.search(rf"(?<![a-z])[{sides.lower()}]$", first.replace("deg", "")):  # `lon (°W)`
-        west = first[-1].upper() == sides[1]
-        return ("-" + text.str.lstrip("+")).str.replace("--", "") if west else text
+    if first.upper() == sides[1]:  # `lon (°W)`
+        return ("-" + text.str.lstrip("+")).str.replace("--", "")
     return text
 
 

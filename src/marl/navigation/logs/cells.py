@@ -16,13 +16,16 @@ def to_numbers(cells: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
     if not cells.notna().any(axis=None):
         return cells.astype(float)
     text = cells.stack().dropna().astype(str).str.replace("−", "-")
-    point, comma = read_numbers(text, ".", ","), read_numbers(text, ",", ".")
+    point, commas = read_numbers(text, ".", ","), text.str.contains(",", regex=False)
+    comma = read_numbers(text, ",", ".") if commas.any() else point
     numbers = comma if comma.count() > point.count() else point
-    most = np.where(text.index.get_level_values(1) == "time", LATEST, LARGEST)
+    is_time = text.index.get_level_values(1) == "time"
+    numbers = numbers.fillna(point[is_time])  # a spreadsheet keeps NMEA's 000030.00 as text
+    most = np.where(is_time, LATEST, LARGEST)
     for (row, role), cell in text[~(numbers.abs() < most)].head(1).items():
         raise UserError(f"row {row}: {role} should be a number of {units[role]}, not '{cell:.40}'.")
     if comma.count() == point.count():
-        for (row, role), cell in text[text.str.contains(",")].head(1).items():
+        for (row, role), cell in text[commas].head(1).items():
             raise UserError(
                 f"row {row}: the comma in {role} '{cell}' may mark decimals or thousands."
                 " Save the numbers with a decimal point and no thousands separator."

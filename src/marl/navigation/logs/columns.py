@@ -1,6 +1,5 @@
 """Which column of a table plays which role, and the values in them."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 from marl.core.errors import UserError, suggest
 from marl.navigation.logs.angles import ANGLES, is_spelled, to_degrees, whole_angle
 from marl.navigation.logs.cells import refuse, to_numbers
-from marl.navigation.logs.table import METRES, SECONDS, plain, read_table, unit_of
+from marl.navigation.logs.table import METRES, SECONDS, name_and_unit, plain, read_table
 
 # The roles that hold numbers. Bare headings in `--columns` take them in this order.
 UNITS = (
@@ -29,7 +28,9 @@ Need = Sequence[Sequence[str]]
 TIME: Need = (("time",),)
 PLACE: Need = (("x", "y"), ("lat", "lon"))
 RANGE: Need = (("range",), ("travel_time",))
-NO_VALUE = r"(?i)#?n/?a|#n/a n/a|<na>|-?nan|null|none|-?1\.#(?:ind|qnan)"
+NO_VALUE = {"NA", "N/A", "#N/A", "#NA", "#N/A N/A", "<NA>", "NaN", "-NaN", "NULL", "None"}
+NO_VALUE |= {"1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
+NO_VALUE |= {case(word) for word in NO_VALUE for case in (str.lower, str.upper)}
 
 
 def parse_columns(columns: str) -> dict[str, str]:
@@ -60,7 +61,10 @@ def read_roles(
         shared = role in ("time", "date") and not (PLACE in needs and RANGE in needs)
         names[role] = [plain(heading), *(names[role] if shared else ())]
     row, cells = read_table(path, {name for role in UNITS for name in names[role]})
-    present = [plain(heading) for heading in cells.columns]
+    # `depth_min` is no depth in minutes.
+    lengths = {name for role in UNITS if UNITS[role] == "metres" for name in names[role]}
+    parts = list(map(name_and_unit, cells.columns))
+    present = ["" if name in lengths and unit in SECONDS else name for name, unit in parts]
     found = {role: name for role in ROLES for name in reversed(names[role]) if name in present}
 
     roles = [role for role in named if role in optional and (role != "date" or PLACE in needs)]
@@ -76,24 +80,21 @@ def read_roles(
                 + (", or give --positions FILE." if role == "x" and RANGE in needs else ".")
             )
 
-    picked, units, values = {}, {}, blanked(cells)
+    picked, units, values = {}, {}, cells.mask(cells.isin(NO_VALUE))
     for role in (role for role in found if role in roles or role in optional):
         places = [index for index, name in enumerate(present) if name == found[role]]
-        exact = [i for i in places if cells.columns[i].lower() == named.get(role, role).lower()]
         if role in ANGLES and (angle := whole_angle(role, values, places)) is not None:
             picked[role] = angle
             continue
-        if len(places := exact or places) > 1:
+        if len({parts[index] for index in places}) < len(places):
             raise UserError(f"row {row} has {len(places)} columns named '{found[role]}'.")
-        picked[role] = (cells if role == "target" else values).iloc[:, places[0]]
-        units[role] = unit_of(cells.columns[places[0]])
+        # The same value may come in several units.
+        wanted = name_and_unit(named.get(role, role))
+        index = next((index for index in places if parts[index] == wanted), places[0])
+        picked[role] = (cells if role == "target" else values).iloc[:, index]
+        units[role] = parts[index][1]
     table = pd.DataFrame(picked)
     return table.dropna(how="all", subset=[role for role in table if role in UNITS]), units
-
-
-def blanked(cells: pd.DataFrame) -> pd.DataFrame:
-    words = [cell for cell in pd.unique(cells.to_numpy().ravel()) if isinstance(cell, str)]
-    return cells.mask(cells.isin(list(filter(re.compile(NO_VALUE).fullmatch, words))))
 
 
 def read_values(cells: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
@@ -104,10 +105,7 @@ def read_values(cells: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
         spelled.append("time")
     rows = to_numbers(cells[[x for x in cells if x in UNITS and x not in spelled]], UNITS)
     for role in rows.columns.drop(["time", *ANGLES], errors="ignore"):
-        factors = METRES if UNITS[role] == "metres" else SECONDS
-        if units[role] in METRES | SECONDS and units[role] not in factors:
-            raise UserError(f"{role} should be in {UNITS[role]}, not '{units[role]}'.")
-        rows[role] *= factors.get(units[role], 1)
+        rows[role] *= (METRES if UNITS[role] == "metres" else SECONDS).get(units[role], 1)
     for pair in (ANGLES[:2], ANGLES[2:]):
         if all(role in cells for role in pair):
             rows[list(pair)] = to_degrees(cells[list(pair)], rows)

@@ -57,7 +57,12 @@ def one_vehicle(times: pd.Series, places: pd.Series) -> pd.Series | None:
     """`by_time`, or None if the places are too few, or of several vehicles."""
     first, known = by_time(times, places), places.notna()
     apart = abs(places[known].to_numpy() - first.loc[times[known]].to_numpy()) > FASTEST_BOAT
-    return None if len(first) < 2 or apart.mean() > 0.1 else first
+    if len(first) < 2 or apart.mean() > 0.1:
+        return None
+    # If vehicles take turns, the next place is further away than the same vehicle's next.
+    path, strides = first.to_numpy(), range(1, min(len(first) // 4, 5))
+    ways = [np.median(abs(path[n:] - path[:-n])) for n in strides]
+    return None if ways and ways[0] > max(2 * min(ways), FASTEST_BOAT) else first
 
 
 def repeats(places: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -8,13 +8,14 @@ import pandas as pd
 
 from marl.core.errors import UserError, notice
 from marl.core.spaces import Array
-from marl.navigation.logs.dates import DAY, HOUR, longest_gap
+from marl.navigation.logs.dates import DAY, longest_gap
 from marl.navigation.logs.fixes import usual_interval
 
 WEEK = 7 * DAY
 YEARS = 1e8  # seconds. A clock that reads less has not been set
 BOOT = 600.0  # seconds. A clock that reads less may have just started
 NEAR = 5.0  # metres: no further than a still receiver wanders
+LEAST_RISE = 120.0  # seconds
 MOST_JUMPS = 200
 AS_WRITTEN = "If the times are right, give --time-format seconds."
 
@@ -60,21 +61,24 @@ def close_jumps(seconds: pd.Series, places: pd.Series, targets: pd.Series | None
     """Carry the time on across each jump. The stretch with the latest times keeps its own."""
     times, path, usual = seconds.to_numpy(), places.to_numpy(), usual_interval(seconds)
     steps = np.diff(times)
-    seams = np.flatnonzero((steps < -usual) | (steps > max(0.95 * HOUR, 20 * usual))) + 1
-    if not 0 < len(seams) <= min(1 + len(times) / 10, MOST_JUMPS):
+    falls = np.flatnonzero(steps < -usual) + 1
+    if len(falls) > min(1 + len(times) / 10, MOST_JUMPS):  # the rows are in no order
         return seconds
+    longest = np.argsort(-steps)[:MOST_JUMPS]
+    rises = longest[steps[longest] > max(LEAST_RISE, 10 * usual)] + 1
     file_order = pd.Series(np.arange(len(times)))
     sortable = 0 < length(places, seconds) <= 1.0001 * length(places, file_order)
     names = np.zeros(len(times)) if targets is None else pd.factorize(targets)[0]
-    shifts, edges = np.zeros(len(times)), [0, *seams, len(times)]
-    for start, seam, end in zip(edges, edges[1:], edges[2:], strict=False):
+    shifts = np.zeros(len(times))
+    for seam in np.union1d(falls, rises):
+        start, end = falls[falls < seam].max(initial=0), falls[falls > seam].min(initial=len(times))
         before, after, step = slice(start, seam), slice(seam, end), steps[seam - 1]
         row, usual = seconds.index[seam], usual_interval(times[before]) or usual
         pause, slip = crossing(times[before], path[before], times[after], path[after], usual)
         if abs(step) > YEARS > min(times[seam - 1], times[seam]):
             jumped = True
-        elif step > 0:
-            jumped = slip < 0.3 and pause < 3 * usual
+        elif step > 0:  # a silence is likelier, unless the vehicle is just where it would have been
+            jumped = slip < 0.15 and pause == usual
         elif sortable or not np.isin(names[after], names[before]).any():
             jumped = False
         else:

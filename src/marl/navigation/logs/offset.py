@@ -35,13 +35,14 @@ LEEWAY = 100.0  # metres that the track may move from the first fit's, beyond th
 class Offset:
     seconds: float  # to add to a range's time, to get the time of its position
     error: float
-    blur: float  # the offset that a drift in the vehicle's position might pass for
+    blur: float  # the offset that a drift in the positions, or a turn of the target, may pass for
     sway: Array  # for each row, how far a second of it moves the target, as a complex number
+    noise: float  # of the ranges, about this track
     cost: float  # Schwarz's criterion, for the number of legs
 
     @property
     def is_clear(self) -> bool:
-        return abs(self.seconds) > CLEAR * max(self.error, self.blur)
+        return bool(abs(self.seconds) > CLEAR * max(self.error, self.blur))
 
 
 def find_offset(
@@ -51,18 +52,29 @@ def find_offset(
     heard = rows[fresh_ranges(rows).notna() & fit.estimates["x"].notna()]
     if heard["time"].nunique() < FEWEST:
         return None
-    tried: list[Offset] = []
-    knots = 1
-    # More legs are tried until twice over they have been no better.
-    while len(tried) < 5 or min(x.cost for x in tried[-2:]) < min(x.cost for x in tried[:-2]):
-        tried.append(Refit(heard, fit, fixes, settings, knots).solve(rows["time"].to_numpy()))
-        knots = max(2 * knots - 1, 2)
-        if still or knots * LEG > heard["time"].nunique():
+
+    def solve(knots: int) -> Offset:
+        return Refit(heard, fit, fixes, settings, knots).solve(rows["time"].to_numpy())
+
+    tried, knots = {1: solve(1)}, 2
+    while not still and knots * LEG <= heard["time"].nunique():
+        tried[knots], knots = solve(knots), 2 * knots - 1
+        if len(tried) >= 5 and not needs_more_legs(list(tried.values()), fit.noise):
             break
-    best = min(tried, key=lambda offset: offset.cost)
+    knots, best = min(tried.items(), key=lambda item: item[1].cost)
+    if best.is_clear and knots > 1:  # a true offset does not depend on where the knots are
+        other = solve(min(5 * knots // 2, heard["time"].nunique() // 4))
+        if other.seconds * np.sign(best.seconds) < 1.5 * other.error:
+            best = replace(best, blur=np.inf)
     if whole and abs(best.seconds) < CLEAR * heard["range"].median() / SOUND_SPEED:
         best = replace(best, seconds=0.0)  # those fits allow for motion during a ping already
     return best if np.isfinite(best.cost) else None
+
+
+def needs_more_legs(tried: list[Offset], noise: float) -> bool:
+    """Until they fit nearly as well as the first fit, and twice over more have been no better."""
+    better = min(x.cost for x in tried[-2:]) < min(x.cost for x in tried[:-2])
+    return better or tried[-1].noise > 2 * noise
 
 
 class Refit:
@@ -128,7 +140,7 @@ class Refit:
         places = self.fixes.at(self.times + self.seconds)
         known = np.isfinite(places)
         if known.sum() < FEWEST / 2:
-            return Offset(0, np.inf, 0, 0 * self.values, np.inf)
+            return Offset(0, np.inf, 0, 0 * self.values, 0, np.inf)
         times, basis = self.times[known], self.basis[known]
         deeper, scale, bias, slide = self.values[-4:]
         velocities, down = self.velocities(times), self.depths[known] + deeper
@@ -162,7 +174,7 @@ class Refit:
         misfit = np.log(np.minimum(abs(residuals), OUTLIER * noise).mean() + LEAST_NOISE)
         cost = 2 * (len(self.times) * misfit + len(self.knots) * np.log(len(self.times)))
         blur = noise / max(abs(sailing).mean(), 1e-9)
-        return Offset(self.seconds, (real * evidence + belief) ** -0.5, blur, sway, cost)
+        return Offset(self.seconds, (real * evidence + belief) ** -0.5, blur, sway, noise, cost)
 
 
 def corrected(rows: pd.DataFrame, fixes: Fixes, seconds: float) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from marl.navigation.logs.estimating import Estimated
 from marl.navigation.logs.fit import ellipse
@@ -19,7 +20,9 @@ ELLIPSES = 12  # along each track
 def plot_track(log: Log, targets: Mapping[str, Estimated], track: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(10, 4.6), dpi=150, layout="constrained")
     chart, history = figure.subplots(1, 2)
-    path = log.rows[["x", "y"]].dropna()
+    path = log.rows[["x", "y"]].copy()
+    for target in targets.values():  # as it was fitted, with a break wherever it is unknown
+        path.loc[target.rows.index] = target.rows[["x", "y"]]
     chart.plot(path["x"], path["y"], color=VEHICLE, linewidth=0.8, label="Vehicle")
 
     for index, (name, colour) in enumerate(zip(targets, cycle(ESTIMATES))):
@@ -51,6 +54,8 @@ def plot_track(log: Log, targets: Mapping[str, Estimated], track: pd.DataFrame) 
     history.set(xlabel="Time (min)", ylabel="Metres")
     if track["x"].count():
         history.set_yscale("log")
+        history.yaxis.set_major_formatter("{x:g}")
+        history.yaxis.set_minor_formatter(LogFormatter())
     for axes in (chart, history):
         axes.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
         axes.spines[["top", "right"]].set_visible(False)

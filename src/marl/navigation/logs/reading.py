@@ -1,6 +1,5 @@
 """A user's log of ranges as a checked table, in metres and seconds and in order of time."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -143,8 +142,7 @@ def read_ranges(
 
 def read_names(cells: pd.Series, arrived: pd.Series) -> pd.Series | str:
     """A word such as `NA` names a target if it has a range, and is otherwise a blank."""
-    unheard = set(cells.dropna()) - set(cells[arrived])
-    cells = cells.mask(cells.isin([word for word in unheard if re.fullmatch(NO_VALUE, word)]))
+    cells = cells.mask(cells.isin(NO_VALUE - set(cells[arrived])))
     if cells.isna().all():
         return ""
     names = cells.str.split().str.join(" ")

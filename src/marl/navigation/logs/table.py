@@ -19,20 +19,28 @@ METRES = {"m": 1, "metres": 1, "meters": 1, "km": 1e3, "cm": 0.01, "mm": 1e-3}
 METRES |= dict.fromkeys(("ft", "feet"), 0.3048)
 SECONDS = {"s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "milliseconds": 1e-3, "us": 1e-6}
 SECONDS |= {"min": 60, "minutes": 60, "h": 3600, "hours": 3600, "days": 86_400}
-OTHER_UNITS = ("deg", "degrees", "°", "utc", "hhmmss", r"(?:°|deg|degrees)?[ _]?[nsew]")
-UNIT = re.compile(
-    rf"(?<=.)[ _]*[(\[]?(?<![a-z])({'|'.join([*METRES, *SECONDS, *OTHER_UNITS])})[)\]]?$"
+UNITS = "|".join([*METRES, *SECONDS, "deg", "degrees", "°", "utc", "hhmmss"])
+UNIT = re.compile(rf"(.+?)[ _]*[(\[]?(?<![a-z])({UNITS})[)\]]?")
+HEMISPHERE = re.compile(  # as in `lon (°W)`
+    r"((?:true.)?(?:lat|latitude|lon|long|longitude|lng))[ _(\[]+(?:°|deg|degrees)?[ _]?"
+    r"([nsew])(?:orth|outh|ast|est)?[)\]]?"
 )
+
+
+def name_and_unit(heading: str) -> tuple[str, str]:
+    text = heading.strip().lower()[:200]
+    found = HEMISPHERE.fullmatch(text) or UNIT.fullmatch(text)
+    name, unit = found.groups() if found else (text, "")
+    return "_".join(name.split()), unit
 
 
 def plain(heading: str) -> str:
     """A heading without its letter case or unit."""
-    return "_".join(UNIT.sub("", heading.strip().lower()).split())
+    return name_and_unit(heading)[0]
 
 
 def unit_of(heading: str) -> str:
-    found = UNIT.search(heading.strip().lower())
-    return found[1] if found else ""
+    return name_and_unit(heading)[1]
 
 
 def read_table(path: Path, wanted: Collection[str]) -> tuple[int, pd.DataFrame]:
@@ -65,7 +73,17 @@ def read_table(path: Path, wanted: Collection[str]) -> tuple[int, pd.DataFrame]:
     cells = cells.mask(cells == "").dropna(how="all")
     for long in cells.pop(len(headings)).dropna().index[:1]:
         raise UserError(f"row {long} has more cells than the {len(headings)} headings.")
-    return row, cells.set_axis(headings, axis="columns")
+    return row, with_units(cells.set_axis(headings, axis="columns"))
+
+
+def with_units(cells: pd.DataFrame) -> pd.DataFrame:
+    """Move a row of units, if there is one under the header, into the headings."""
+    words = [cell.strip("()[]") for row in cells[:1].fillna("").to_numpy() for cell in row]
+    joined = [f"{heading} ({word})" for heading, word in zip(cells.columns, words, strict=False)]
+    if not words or re.search(r"\d", "".join(words)):
+        return cells
+    pairs = zip(cells.columns, joined, strict=True)
+    return cells[1:].set_axis([new if plain(new) == plain(x) else x for x, new in pairs], axis=1)
 
 
 def read_text(path: Path, errors: str = "strict") -> str:

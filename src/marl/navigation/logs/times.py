@@ -136,7 +136,7 @@ def unit_by_pace(numbers: pd.Series, places: pd.Series) -> str:
     strides = range(1, min(MOST_VEHICLES + 1, len(fixes)))
     speeds = [abs(path[n:] - path[:-n]) / (times[n:] - times[:-n]) for n in strides]
     if speeds and min(map(np.median, speeds)) > FASTEST_BOAT:
-        if numbers.between(30_000, 70_000).all() or numbers.between(0, 1).all():
+        if interval < 0.1 and (numbers.between(30_000, 70_000) | numbers.between(0, 1)).all():
             notice("The times are a spreadsheet's day numbers, and are read as such.")
             return "days"
         if len(fixes) > 2 * MOST_VEHICLES:
