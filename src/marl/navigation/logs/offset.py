@@ -5,6 +5,7 @@ legs as will do. Often the ranges cannot tell: if a boat circles a target, an of
 whole picture, or moves it along. The track is then as doubtful as the offset.
 """
 
+import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,33 +17,33 @@ from marl.core.spaces import Array
 from marl.navigation.logs.fit import LEAST_NOISE, Fit, fresh_ranges
 from marl.navigation.logs.fixes import Fixes
 from marl.navigation.logs.reading import SOUND_SPEED
-from marl.navigation.logs.survey import FREEDOM, OUTLIER, run_length, weigh
+from marl.navigation.logs.survey import OUTLIER, run_length, weigh
 from marl.navigation.settings import FilterSettings
 
-USUAL_OFFSET = 14.0  # seconds, with heavy tails. GPS time is 18 s ahead of UTC
-CLEAR = 3.0  # deviations, beyond which an offset is corrected
+USUAL_OFFSET = 14.0  # seconds, as a deviation. GPS time is 18 s ahead of UTC
+SLIGHT, CLEAR = 1.5, 3.0  # an offset is corrected beyond these seconds and deviations together
 # A real track has no straight legs, and a fit can take some of the difference for an offset.
 DISCOUNT = 4.0  # so this many ranges count as one
 FEWEST = 30  # ranges
 LEG = 8  # the fewest ranges to a leg of the track
 ROUNDS = 12
 SETTLED = 0.1  # deviations
-SLIDE = 100.0  # seconds
-LEEWAY = 100.0  # metres that the track may move from the first fit's, beyond that one's doubt
+SLIDE = 0.25  # of the shorter leg beside it: how far a knot moves in a round
+LEEWAY = 100.0  # metres that the track may move in a round, beyond the first fit's doubt
 
 
 @dataclass(frozen=True)
 class Offset:
     seconds: float  # to add to a range's time, to get the time of its position
     error: float
-    blur: float  # the offset that a drift in the positions, or a turn of the target, may pass for
+    blur: float  # the offset that a drift in the vehicle's position might pass for
     sway: Array  # for each row, how far a second of it moves the target, as a complex number
     noise: float  # of the ranges, about this track
     cost: float  # Schwarz's criterion, for the number of legs
 
     @property
     def is_clear(self) -> bool:
-        return bool(abs(self.seconds) > CLEAR * max(self.error, self.blur))
+        return bool(abs(self.seconds) > SLIGHT + CLEAR * max(self.error, self.blur))
 
 
 def find_offset(
@@ -52,23 +53,17 @@ def find_offset(
     heard = rows[fresh_ranges(rows).notna() & fit.estimates["x"].notna()]
     if heard["time"].nunique() < FEWEST:
         return None
-
-    def solve(knots: int) -> Offset:
-        return Refit(heard, fit, fixes, settings, knots).solve(rows["time"].to_numpy())
-
-    tried, knots = {1: solve(1)}, 2
-    while not still and knots * LEG <= heard["time"].nunique():
-        tried[knots], knots = solve(knots), 2 * knots - 1
-        if len(tried) >= 5 and not needs_more_legs(list(tried.values()), fit.noise):
+    tried: list[Offset] = []
+    knots = 1
+    while len(tried) < 5 or needs_more_legs(tried, fit.noise):
+        tried.append(Refit(heard, fit, fixes, settings, knots).solve(rows["time"].to_numpy()))
+        knots = max(2 * knots - 1, 2)
+        if still or knots * LEG > heard["time"].nunique():
             break
-    knots, best = min(tried.items(), key=lambda item: item[1].cost)
-    if best.is_clear and knots > 1:  # a true offset does not depend on where the knots are
-        other = solve(min(5 * knots // 2, heard["time"].nunique() // 4))
-        if other.seconds * np.sign(best.seconds) < 1.5 * other.error:
-            best = replace(best, blur=np.inf)
+    best = min(tried, key=lambda offset: offset.cost)
     if whole and abs(best.seconds) < CLEAR * heard["range"].median() / SOUND_SPEED:
         best = replace(best, seconds=0.0)  # those fits allow for motion during a ping already
-    return best if np.isfinite(best.cost) else None
+    return best if np.isfinite(best.error) else None
 
 
 def needs_more_legs(tried: list[Offset], noise: float) -> bool:
@@ -78,10 +73,9 @@ def needs_more_legs(tried: list[Offset], noise: float) -> bool:
 
 
 class Refit:
-    """Robust Gauss-Newton. `values` are the knots' x, their y, and then these:
+    """Robust Gauss-Newton for the track's knots, and a change of depth, the scale and the bias.
 
-    a change of depth, the ranges' scale and bias, and the seconds by which the track slides along
-    itself. Without the last, the offset would be whatever put the target's turns at the knots.
+    A knot's time is free too, or the offset would be whatever put the target's turns at the knots.
     """
 
     def __init__(
@@ -89,20 +83,20 @@ class Refit:
     ) -> None:
         self.fixes, self.seconds = fixes, 0.0
         self.times, self.ranges = heard[["time", "range"]].to_numpy().T
-        self.knots = np.quantile(np.unique(self.times), np.linspace(0, 1, knots))
-        self.basis = self.shares(self.times)
         found, given = fit.estimates.loc[heard.index], heard["depth"].bfill()
         depths = given + (found["depth"] - given).median() if given.count() else found["depth"]
         self.depths = depths.to_numpy()
+        self.values = self.prior = np.array([0, fit.scale, fit.offset])
+        errors = settings.depth_error, settings.scale_error, settings.offset_error
+        self.errors = np.maximum(errors, 1e-6)
 
+        self.knots = np.quantile(np.unique(self.times), np.linspace(0, 1, knots))
+        basis = self.shares(self.times)
         sureness = 1 / (found["var_x"] + found["var_y"] + fit.noise**2).to_numpy()
-        weighted = self.basis.multiply(sureness[:, None]).T
-        start = splu((weighted @ self.basis).tocsc()).solve(weighted @ found[["x", "y"]].to_numpy())
-        self.prior = np.r_[*start.T, 0, fit.scale, fit.offset, 0]
-        self.values = self.prior.copy()
-        leeway = LEEWAY + np.sqrt(self.basis.sum(axis=0) / weighted.sum(axis=1))
-        errors = settings.depth_error, settings.scale_error, settings.offset_error, SLIDE
-        self.stiffness = 1 / np.maximum(np.r_[leeway, leeway, errors], 1e-6) ** 2
+        weighted = basis.multiply(sureness[:, None]).T
+        start = splu((weighted @ basis).tocsc()).solve(weighted @ found[["x", "y"]].to_numpy())
+        self.corners = start @ [1, 1j]
+        self.leeway = LEEWAY + np.sqrt(basis.sum(axis=0) / weighted.sum(axis=1))
 
     def shares(self, times: Array) -> sparse.csr_array:
         """The matrix that takes places at the knots to places at these times, [time, knot]."""
@@ -112,69 +106,80 @@ class Refit:
         columns = np.r_[first, np.minimum(first + 1, count - 1)].astype(int)
         return sparse.csr_array((np.r_[1 - share, share], (rows, columns)), (len(times), count))
 
-    def corners(self, values: Array) -> Array:
-        x, y = values[:-4].reshape(2, -1)
-        places: Array = x + 1j * y
-        return places
-
     def velocities(self, times: Array) -> Array:
-        legs = np.diff(self.corners(self.values)) / np.diff(self.knots)
+        legs = np.diff(self.corners) / np.diff(self.knots)
         found: Array = np.r_[legs, 0][np.searchsorted(self.knots[1:-1], times)]
         return found
+
+    def moves(self, change: Array, times: Array) -> Array:
+        """How far a change of the parameters moves the target at these times."""
+        (x, y, sooner), basis = change[:-3].reshape(3, -1), self.shares(times)
+        moved: Array = basis @ (x + 1j * y) + basis @ sooner * self.velocities(times)
+        return moved
 
     def solve(self, times: Array) -> Offset:
         """The sway is given at these times."""
         # Runs of alike errors are discounted only once the fit is near, since a misfit is one too.
         for discount in (False, True):
+            before = np.inf
             for _ in range(ROUNDS):
-                before = self.seconds, self.values
-                offset = self.step(discount)
-                crept = np.median(abs(self.corners(self.values - before[1])))
-                if not abs(self.seconds - before[0]) > SETTLED * offset.error and crept < 1:
+                seconds, offset = self.seconds, self.step(discount)
+                settled = abs(self.seconds - seconds) < SETTLED * offset.error
+                if settled and not abs(before - offset.cost) > 1:
                     break
-        sway = self.shares(times) @ self.corners(offset.sway)
-        return replace(offset, sway=sway + offset.sway[-1] * self.velocities(times))
+                before = offset.cost
+        return replace(offset, sway=self.moves(offset.sway, times))
 
     def step(self, discount: bool) -> Offset:
-        """Its sway is of the `values`."""
-        places = self.fixes.at(self.times + self.seconds)
+        """Its sway is of the parameters: the knots' x, their y, how much sooner, and `values`."""
+        places, count = self.fixes.at(self.times + self.seconds), len(self.knots)
         known = np.isfinite(places)
         if known.sum() < FEWEST / 2:
-            return Offset(0, np.inf, 0, 0 * self.values, 0, np.inf)
-        times, basis = self.times[known], self.basis[known]
-        deeper, scale, bias, slide = self.values[-4:]
-        velocities, down = self.velocities(times), self.depths[known] + deeper
-        away = basis @ self.corners(self.values) + slide * velocities - places[known]
+            return Offset(0, np.inf, 0, np.zeros(3 * count + 3), 0, sys.float_info.max)
+        times, (deeper, scale, bias) = self.times[known], self.values
+        basis, down = self.shares(times), self.depths[known] + deeper
+        away = basis @ self.corners - places[known]
         distances = np.maximum(np.hypot(abs(away), down), 1e-3)
         residuals, along = self.ranges[known] - scale * distances - bias, scale * away / distances
         noise, weights = weigh(residuals)
         weights /= noise**2
 
-        others = scale * down / distances, distances, 1 + 0 * down, (along.conj() * velocities).real
-        parts = [basis.multiply(axis[:, None]) for axis in (along.real, along.imag)]
-        slopes = sparse.hstack([*parts, sparse.csr_array(np.column_stack(others))], format="csr")
+        receding = (along.conj() * self.velocities(times)).real
+        parts = [basis.multiply(axis[:, None]) for axis in (along.real, along.imag, receding)]
+        others = np.c_[scale * down / distances, distances, np.ones(len(times))]
+        slopes = sparse.hstack([*parts, sparse.csr_array(others)], format="csr")
         weighted = slopes.multiply(weights[:, None]).T.tocsr()
-        normal = (weighted @ slopes + sparse.diags_array(self.stiffness)).tocsc()
+        legs = np.diff(self.knots)
+        room = SLIDE * np.minimum(np.r_[0, legs], np.r_[legs, 0]) + 1e-6  # the ends stay
+        stiffness = np.r_[self.leeway, self.leeway, room, self.errors] ** -2.0
+        normal = (weighted @ slopes + sparse.diags_array(stiffness)).tocsc()
         solver = splu(normal, diag_pivot_thresh=0)
         sailing, again = (self.fixes.velocities(times + self.seconds, span) for span in (1, 2))
         pull, check = (-(along.conj() * x).real for x in (sailing, again))
-        # What the track would do for the residuals, and for one second of offset.
-        mend = solver.solve(weighted @ residuals + self.stiffness * (self.prior - self.values))
-        sway = solver.solve(weighted @ pull)
+        # What the parameters would do for the residuals, and for one second of offset.
+        strain = stiffness * np.r_[np.zeros(3 * count), self.prior - self.values]
+        mend, sway = solver.solve(weighted @ residuals + strain), solver.solve(weighted @ pull)
         left, telling = residuals - slopes @ mend, weights * (pull - slopes @ sway)
 
         # Noise in the fixes looks like a wiggle that tells the offset, but other fixes lack it.
         real = float(np.clip(telling @ check / max(telling @ pull, 1e-12), 0, 1))
         run = DISCOUNT * run_length((weights * left)[weights > 0]) if discount else 1
         evidence, score = real * (telling @ pull) / run, real * (weights * pull @ left) / run
-        belief = 1 / (USUAL_OFFSET**2 + self.seconds**2 / FREEDOM)
+        belief = USUAL_OFFSET**-2
         change = (score - belief * self.seconds) / (evidence + belief)
-        self.values, self.seconds = self.values + mend - sway * change, self.seconds + change
+        self.seconds += change
+        self.move(mend - sway * change, room)
 
         misfit = np.log(np.minimum(abs(residuals), OUTLIER * noise).mean() + LEAST_NOISE)
-        cost = 2 * (len(self.times) * misfit + len(self.knots) * np.log(len(self.times)))
+        cost = 2 * len(self.times) * misfit + 3 * count * np.log(len(self.times))
         blur = noise / max(abs(sailing).mean(), 1e-9)
         return Offset(self.seconds, (real * evidence + belief) ** -0.5, blur, sway, noise, cost)
+
+    def move(self, change: Array, room: Array) -> None:
+        knots = self.knots - np.clip(change[:-3].reshape(3, -1)[2], -room, room)
+        # Each corner goes to where the changed track is at its new time.
+        self.corners = self.shares(knots) @ self.corners + self.moves(change, knots)
+        self.knots, self.values = knots, self.values + change[-3:]
 
 
 def corrected(rows: pd.DataFrame, fixes: Fixes, seconds: float) -> pd.DataFrame:
