@@ -21,6 +21,26 @@ class Mixed(nn.Module):
         return self.gain * self.last(hidden) + self.offset
 
 
+class Replayed(Mixed):
+    replayed = True
+
+    def forward(self, x):
+        return super().forward(x.view(-1).view(x.shape))
+
+
+class Remembering(nn.Module):
+    """Torch's recurrent layers keep a list of their weights, which they renew."""
+
+    replayed = True
+
+    def __init__(self, inputs, outputs, hidden):
+        super().__init__()
+        self.gru = nn.GRU(inputs, outputs)
+
+    def forward(self, x):
+        return self.gru(x[None])[0][0]
+
+
 class TooWide(nn.Linear):
     def __init__(self, inputs, outputs, hidden):
         super().__init__(inputs, outputs + 1)
