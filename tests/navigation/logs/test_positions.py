@@ -177,3 +177,21 @@ def test_a_boat_that_holds_station_keeps_its_ranges(read_table, path, method):
     target, errors, _ = estimate(read_table(make_log(path, 40 - 25j)), method)
     assert target.rows["range"].count() == len(path)
     assert errors.iloc[-1] < (3 if method == "fixed" or len(path) > 80 else 30)
+
+
+@pytest.mark.parametrize("start", [125, 133, 140, 147, 152])
+def test_a_freeze_is_seen_though_the_ranges_stay_steady(read_table, start):
+    seconds = 30 * np.arange(160)
+    target = (0.2 + 0.1j) * seconds
+    log = make_log(target + 200 * np.exp(1j * seconds / 200), target)
+    log.loc[start:, ["x", "y"]] = log.loc[start - 1, ["x", "y"]].to_numpy()
+    _, errors, inside = estimate(read_table(log))
+    assert errors.iloc[-1] < 30
+    assert inside[start:].mean() > 0.85
+
+
+def test_a_boat_may_hold_station_to_the_end_while_the_target_moves(read_table):
+    path = (turning() + loops())[np.minimum(np.arange(150), 100)]
+    target, _, inside = estimate(read_table(make_log(path, turning())))
+    assert target.rows["range"].count() == 150
+    assert inside[100:].mean() > 0.85

@@ -54,7 +54,8 @@ def estimate_target(
             )
     if "doubted" in rows and rows["range"][rows["doubted"] > 0].count():
         sure = rows.assign(range=rows["range"].mask(rows["doubted"] > 0))
-        rows, more = trust.without_frozen(rows, fit_target(sure, method, settings))
+        judge = "fixed" if method == "fixed" else "smooth"  # a filter would stray too soon
+        rows, more = trust.without_frozen(rows, fit_target(sure, judge, settings))
         warnings += more
     warnings += trust.doubts_of_log(rows)
 

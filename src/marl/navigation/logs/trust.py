@@ -8,7 +8,7 @@ import pandas as pd
 from marl.navigation.logs.fit import Fit, deviation, is_coarse
 
 FEW = 10  # ranges
-COASTING = 0.03  # m/s, by which a track strays while it has no ranges
+TRIAL = 600.0  # seconds: after longer with no ranges, a track has strayed too far to judge any
 
 
 def without_holds(rows: pd.DataFrame) -> pd.DataFrame:
@@ -56,9 +56,9 @@ def without_frozen(rows: pd.DataFrame, fit: Fit) -> tuple[pd.DataFrame, list[str
     found, heard = fit.estimates, rows["range"].notna()
     across = np.hypot(found["x"] - rows["x"], found["y"] - rows["y"])
     misfit = abs(rows["range"] - fit.scale * np.hypot(across, found["depth"]) - fit.offset)
-    held = rows["time"] - rows["time"].groupby(rows["doubted"]).transform("min")
-    agrees = misfit < 3 * fit.noise + 0.01 * rows["range"] + COASTING * held
-    shares = agrees[heard].groupby(rows["doubted"]).mean()
+    agrees = misfit < 3 * fit.noise + 0.01 * rows["range"]
+    since = rows["time"] - rows["time"][heard].groupby(rows["doubted"]).transform("min")
+    shares = agrees[since <= TRIAL].groupby(rows["doubted"]).mean()
     frozen = rows["doubted"].isin(shares.index[shares < 0.75]) & (rows["doubted"] > 0)
     if not frozen.any():
         return rows, []
