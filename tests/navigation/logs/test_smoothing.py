@@ -75,3 +75,12 @@ def test_a_yo_yo_is_not_taken_for_weaving(given):
         assert errors.median() < metres
         assert inside.mean() > 0.85
         assert np.corrcoef(fit.estimates["depth"], yo_yo_log()["depth"])[0, 1] > 0.7
+
+
+def test_noise_in_the_fixes_does_not_shrink_the_scale():
+    target = 9.0 * np.arange(240) + 0j
+    log = make_log(target + 60 + 200 * np.exp(1j * np.arange(240) / 7), target)
+    log[["x", "y"]] += np.random.default_rng(1).normal(0, 2, (240, 2))
+    fit = smooth_fit(log, FilterSettings())
+    assert fit.scale == pytest.approx(1, abs=0.04)
+    assert misses(log, fit.estimates)[1].mean() > 0.85

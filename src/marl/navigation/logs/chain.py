@@ -22,6 +22,7 @@ from marl.navigation.logs.sampler import (
 from marl.navigation.settings import FilterSettings
 
 LEAD_ERROR = 0.5
+NEAR = 0.05  # of a range. A fix further than this, or five noises, from its neighbours is no noise
 FOLLOW = 0.3  # how far each sweep moves the track about which ranges are made linear
 
 # The kinds of range, as (bias, variance): genuine, too long by ever more, and false.
@@ -61,6 +62,13 @@ class Chain:
         moved = travel(log[self.heard])
         self.travel = np.zeros((len(log), 2))
         self.travel[self.heard] = np.c_[moved.real, moved.imag]
+
+        # Slopes are taken from between a row's neighbours. From its own fix they would share its
+        # noise, and a fit would gain by a low scale and a great depth, which shrink that noise.
+        padded = np.pad(self.places, [(1, 1), (0, 0)], "edge")
+        shifts = (padded[:-2] + padded[2:]) / 2 - self.places
+        near = np.linalg.norm(shifts, axis=1) < np.minimum(NEAR * self.ranges, 5 * guess.noise)
+        self.steadying = shifts * near[:, None]
 
         self.track = np.zeros((len(log), STATES))
         self.track[:, [X, Y]] = start[["x", "y"]].to_numpy() - self.centre
@@ -106,6 +114,7 @@ class Chain:
     def _make_linear(self) -> None:
         self.track[:, DEEPER] = np.maximum(self.track[:, DEEPER], -self.depths)
         residuals, away = self.residuals(self.track)
+        away[:, :2] -= self.steadying
         distances = np.maximum(np.linalg.norm(away, axis=1), 1e-3)
         self.slopes[:, [X, Y, DEEPER]] = away * ((1 + self.track[:, SCALE]) / distances)[:, None]
         self.slopes[:, SCALE], self.slopes[:, [OFFSET, SLOW]] = distances, 1

@@ -32,7 +32,7 @@ SWEEPS, FEWEST_SWEEPS = 120, 24  # the first third are not kept
 MOST_WORK = 2_000_000  # rows × sweeps
 NAVIGATION_ERROR = 0.15  # metres on each axis: no ranges can place a target better than the vehicle
 USUAL_DIVE = 0.15  # m/s, for the filter that gives that start
-MAY_DIVE = 0.005  # the filter's mean chance of diving, from which that is tried too
+MAY_DIVE = 0.05  # the filter's mean chance, from which a mostly still target is tried as a diver
 # The lead in merit that makes one account e times likelier than the other. The chains are too short
 # for their leads to be taken at face value.
 LEAD_SCALE = 5.0
@@ -42,7 +42,9 @@ PRODUCTS = {"var_x": "xx", "var_y": "yy", "cov_xy": "xy", "var_depth": ("depth",
 def smooth_fit(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
     guess, known = first_guess(rows, settings), settings.dive_speed > 0
     fit, merit = run_chain(rows, guess, settings, dives=known)
-    if known or not guess.estimates["diving"].mean() > MAY_DIVE:
+    # Round a target that seems still, a diver would only explain the vehicle's own drift.
+    diving = guess.estimates["diving"]
+    if known or not (diving.median() > 0 or diving.mean() > MAY_DIVE):
         return fit
     # No chain finds its way from a level target to a diver, or back, so each has its own.
     guess = first_guess(rows, settings.model_copy(update={"dive_speed": USUAL_DIVE}))
@@ -115,4 +117,5 @@ def first_guess(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
     doubts = [(side["var_x"] + side["var_y"]) ** 2 for side in (ahead, behind)]
     share = (doubts[0] / (doubts[0] + doubts[1])).fillna(0.5)
     blend = ahead + (behind - ahead).mul(share, axis="index")
+    blend["diving"] = np.minimum(ahead["diving"], behind["diving"])  # either is unsure at its start
     return Fit(blend, min(forwards.noise, backwards.noise), forwards.scale, forwards.offset)
