@@ -84,3 +84,13 @@ def test_noise_in_the_fixes_does_not_shrink_the_scale():
     fit = smooth_fit(log, FilterSettings())
     assert fit.scale == pytest.approx(1, abs=0.04)
     assert misses(log, fit.estimates)[1].mean() > 0.85
+
+
+def test_a_still_targets_ellipse_allows_for_drift_in_the_vehicles_own_fixes():
+    shares = []
+    for seed in range(4):
+        log = make_log(loops(400), 0j, noise=0.5, seed=seed, seconds=4.0)
+        log[["x", "y"]] += np.random.default_rng(seed).normal(0, 0.4, (400, 2)).cumsum(0)
+        found = causal_fit(log, "mixture_kalman", FilterSettings(hypotheses=1024)).estimates
+        shares.append(misses(log, found)[1][50:].mean())
+    assert np.mean(shares) > 0.5  # some of a drift never shows. Without the allowance, it is 0.07

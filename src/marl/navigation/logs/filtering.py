@@ -15,6 +15,7 @@ from marl.navigation.settings import ESTIMATORS, EstimatorName, FilterSettings
 # none. So a second filter assumes none, and is believed while it foretells the ranges better.
 CLEAR_LEAD = 5.0  # in log-likelihood
 LONGEST_LEAD = 15.0  # either way, so that a change of motion soon shows
+WALK_END = 6.0  # the variance of a random walk's end, over that of the walk about its own mean
 
 
 def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings) -> Fit:
@@ -25,7 +26,8 @@ def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings
     records = run(name, settings, pings, intervals)
     if ESTIMATORS[name].learns and settings.speed > 0:
         still = run(name, settings.model_copy(update={"speed": 0.0}), pings, intervals)
-        records = np.where(seems_still(still["evidence"] - records["evidence"]), still, records)
+        chosen = seems_still(still["evidence"] - records["evidence"])
+        records = np.where(chosen, with_wander(still, chosen), records)
 
     found = pd.DataFrame(records, rows.index)
     if not ESTIMATORS[name].learns:  # the others take the depth and the noise as they are given
@@ -51,6 +53,25 @@ def run(name: EstimatorName, settings: FilterSettings, pings: Array, intervals: 
         estimator.update(here, pings[row], seconds)
         records[row] = estimator.estimates[0, 0]
     return records
+
+
+def with_wander(still: Array, chosen: Array) -> Array:
+    """A still target's estimate follows the drift in the vehicle's fixes, and the truth does not.
+
+    The drift shows in how much more the estimates have scattered, in this spell, than they should.
+    """
+    spells, widened = np.cumsum(~chosen), still.copy()
+    weights = pd.Series(chosen / np.maximum(still["var_x"] + still["var_y"], 1e-6))
+
+    def mean_so_far(values: Array) -> Array:
+        sums = (weights * values).groupby(spells).cumsum()
+        return np.nan_to_num(sums / weights.groupby(spells).cumsum())
+
+    x, y = (still[axis] - mean_so_far(still[axis]) for axis in "xy")
+    excess = np.maximum(mean_so_far(x * x + y * y - still["var_x"] - still["var_y"]), 0)
+    for name in ("var_x", "var_y"):
+        widened[name] += WALK_END * excess / 2
+    return widened
 
 
 def seems_still(lead: Array) -> Array:
