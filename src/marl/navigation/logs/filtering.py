@@ -18,7 +18,10 @@ LONGEST_LEAD = 15.0  # either way, so that a change of motion soon shows
 WALK_END = 6.0  # the variance of a random walk's end, over that of the walk about its own mean
 
 
-def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings) -> Fit:
+def causal_fit(
+    rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings, drift: bool = True
+) -> Fit:
+    """With `drift`, a still target's ellipse allows for drift in the vehicle's own fixes."""
     pings = np.zeros((len(rows), 1, 1, 1), PING)
     for field, role in (("x", "x"), ("y", "y"), ("depth", "depth"), ("slant", "range")):
         pings[field][:, 0, 0, 0] = rows[role]
@@ -27,7 +30,7 @@ def causal_fit(rows: pd.DataFrame, name: EstimatorName, settings: FilterSettings
     if ESTIMATORS[name].learns and settings.speed > 0:
         still = run(name, settings.model_copy(update={"speed": 0.0}), pings, intervals)
         chosen = seems_still(still["evidence"] - records["evidence"])
-        records = np.where(chosen, with_wander(still, chosen), records)
+        records = np.where(chosen, with_wander(still, chosen) if drift else still, records)
 
     found = pd.DataFrame(records, rows.index)
     if not ESTIMATORS[name].learns:  # the others take the depth and the noise as they are given

@@ -110,8 +110,10 @@ def run_chain(
 
 def first_guess(rows: pd.DataFrame, settings: FilterSettings) -> Fit:
     """The filter run forwards and backwards in time, leaning at each row to the surer."""
-    forwards = causal_fit(rows, USUAL_ESTIMATOR, settings)
-    backwards = causal_fit(rows[::-1].assign(time=-rows["time"]), USUAL_ESTIMATOR, settings)
+    forwards = causal_fit(rows, USUAL_ESTIMATOR, settings, drift=False)
+    backwards = causal_fit(
+        rows[::-1].assign(time=-rows["time"]), USUAL_ESTIMATOR, settings, drift=False
+    )
     ahead, behind = forwards.estimates, backwards.estimates[::-1]
     ahead, behind = ahead.fillna(behind), behind.fillna(ahead)
     doubts = [(side["var_x"] + side["var_y"]) ** 2 for side in (ahead, behind)]
