@@ -127,22 +127,27 @@ class Doorway(marl.Environment):
 
 
 class Contest(marl.Environment):
-    """One step, in which the adversary wins a tenth of what the seed takes from the other."""
+    """One step, which the seed gives a stake. The agent loses it, and the adversary wins a tenth.
 
-    made = 0  # the stakes rise with each evaluation
+    With `luck` that is all. Otherwise the adversary must earn it, by action 1.
+    """
+
+    class Settings(marl.EnvSettings):
+        luck: bool = False
 
     def __init__(self, settings, worlds, purpose):
-        Contest.made += 1
         groups = {x: marl.Group((x,), 1, Discrete(2)) for x in ("adversary", "agent")}
         super().__init__(groups, worlds)
+        self.luck = settings.luck
 
     def seed(self, seeds):
-        self.stakes = (seeds % 100)[:, None] * float(self.made)
+        self.stakes = (seeds % 100)[:, None].astype(float)
 
     def restart(self, which):
         pass
 
     def step(self, actions):
-        self.views["adversary"].reward[:] = self.stakes / 10
-        self.views["agent"].reward[:] = -self.stakes
+        taken = self.stakes * (1 if self.luck else actions["adversary"])
+        self.views["adversary"].reward[:], self.views["agent"].reward[:] = taken / 10, -taken
+        self.views["adversary"].terminated[:] = self.views["agent"].terminated[:] = True
         self.done[:] = True

@@ -77,3 +77,13 @@ def test_runs_that_stored_no_method_are_named_alike_on_every_task(swept):
     grid = "env.options.N=2,3", "algorithm.name=masac,matd3", "algorithm.gamma=auto,0.5"
     methods = ["MASAC", "MASAC, gamma=0.5", "MATD3", "MATD3, gamma=0.5"]
     assert [x.split(" | ")[1] for x in swept(MPE, *grid, labels=False)] == methods * 2
+
+
+def test_what_each_task_tunes_for_itself_does_not_split_a_method():
+    tuned = {"simple": "7e-4", "simple_spread": "4e-4"}
+    runs = [
+        ("", load_experiment("spread", [f"env.name={task}", *own]))
+        for task, rate in tuned.items()
+        for own in ([], ["algorithm.gamma=0.8", f"algorithm.actor_lr={rate}"])
+    ]
+    assert [x.split(" | ")[1] for x in names(runs)] == ["MADDPG", "MADDPG, gamma=0.8"] * 2

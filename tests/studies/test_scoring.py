@@ -191,6 +191,6 @@ def test_a_method_has_one_name_on_every_task_and_an_omission_is_told(cli):
         "MASAC",
         "MATD3",
         "MASAC, gamma=0.9",
-        "MASAC, batch_size=8, gamma=0.5, n_step=4, tau=0.1",
+        "MASAC, gamma=0.5",
     ]
     assert "MADDPG is left out of the figures across tasks" in done.err

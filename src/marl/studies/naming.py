@@ -2,13 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from marl.config.experiment import Experiment
-from marl.config.layers import dotted
+from marl.config.layers import dotted, nested
 from marl.config.load import to_values, validate
 from marl.config.origin import Origin
 from marl.config.yaml_text import show
@@ -42,7 +42,14 @@ class Entry:
         values = dotted(to_values(self.experiment))
         return {key: value for key, value in values.items() if key not in INCIDENTAL}
 
-    @property
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """The settings of a bare config with its environment and algorithm."""
+        names = ("env.name", "env.id", "algorithm.name")
+        bare = nested({key: self.settings[key] for key in names if key in self.settings})
+        return dotted(to_values(validate({"name": "bare", **bare})))
+
+    @cached_property
     def chosen(self) -> dict[str, Any]:
         """The settings as its config had them. What follows from the task names no method."""
         return self.settings | {key: AUTO for key in self.worked_out if key in self.settings}
@@ -157,38 +164,51 @@ def method_names(
         [[part for part in x.parts if part not in own] for x in task]
         for task, own in zip(tasks, task_parts, strict=True)
     ]
-    # A setting that was laid over a task names the method if, somewhere, nothing else could.
-    telling = {
-        key
-        for task in tasks
-        for keys in _clashes(task, [x.experiment.algorithm.name for x in task]).values()
-        for key in keys
-    }
     several = any(len({x.experiment.algorithm.name for x in task}) > 1 for task in tasks)
-    named = [
-        [_method_parts(x, label, telling, several) for x, label in zip(task, labels, strict=True)]
-        for task, labels in zip(tasks, labelled, strict=True)
-    ]
-    # Where names still clash, as those of separate configs may, their differences are added.
-    clashes: dict[str, dict[str, None]] = {}
-    for task, names in zip(tasks, named, strict=True):
-        for name, keys in _clashes(task, names).items():
-            clashes.setdefault(name, {}).update(dict.fromkeys(keys))
+
+    def names(laid: Collection[str], others: Collection[str]) -> list[list[str]]:
+        return [
+            [
+                ", ".join(
+                    filter(None, [_method_parts(x, label, laid, several), _departures(x, others)])
+                )
+                for x, label in zip(task, labels, strict=True)
+            ]
+            for task, labels in zip(tasks, labelled, strict=True)
+        ]
+
+    # First by what was laid over each task. Where names still clash, as those of separate configs
+    # may, their other differences are added.
+    algorithms = [[x.experiment.algorithm.name for x in task] for task in tasks]
+    laid = _fewest(_clashes(tasks, algorithms), lambda keys: names(keys, ()))
+    others = _fewest(_clashes(tasks, names(laid, ())), lambda keys: names(laid, keys))
     return [
-        _numbered(
-            _marked(x, ", ".join(filter(None, [name, _departures(x, clashes[name], task)])))
-            for x, name in zip(task, names, strict=True)
-        )
-        for task, names in zip(tasks, named, strict=True)
+        _numbered(map(_marked, task, own))
+        for task, own in zip(tasks, names(laid, others), strict=True)
     ]
 
 
-def _clashes(task: Sequence[Entry], names: Sequence[str]) -> dict[str, list[str]]:
-    """For each name, the keys in which the entries that have it differ."""
-    alike: dict[str, list[dict[str, Any]]] = {}
-    for entry, name in zip(task, names, strict=True):
-        alike.setdefault(name, []).append(entry.chosen)
-    return {name: [key for own in _differences(x) for key in own] for name, x in alike.items()}
+def _fewest(keys: list[str], names: Callable[[list[str]], list[list[str]]]) -> list[str]:
+    """Those that are needed to tell methods apart. First to go is each task's own tuning."""
+
+    def count(keys: list[str]) -> tuple[list[int], int]:
+        given = names(keys)
+        return [len(set(own)) for own in given], len({x for own in given for x in own})
+
+    while spare := [x for x in keys if count([y for y in keys if y != x])[0] == count(keys)[0]]:
+        keys = min(
+            ([y for y in keys if y != x] for x in reversed(spare)), key=lambda x: count(x)[1]
+        )
+    return keys
+
+
+def _clashes(tasks: Sequence[Sequence[Entry]], names: Sequence[Sequence[str]]) -> list[str]:
+    """The keys in which entries differ that have the same name on a task."""
+    alike: dict[tuple[int, str], list[dict[str, Any]]] = {}
+    for index, (task, own) in enumerate(zip(tasks, names, strict=True)):
+        for entry, name in zip(task, own, strict=True):
+            alike.setdefault((index, name), []).append(entry.chosen)
+    return sorted({key for x in alike.values() for own in _differences(x) for key in own})
 
 
 def _method_parts(entry: Entry, label: list[str], telling: Collection[str], several: bool) -> str:
@@ -202,19 +222,10 @@ def _method_parts(entry: Entry, label: list[str], telling: Collection[str], seve
     return _shortened(parts)
 
 
-def _departures(entry: Entry, keys: Collection[str], task: Sequence[Entry]) -> str:
-    """Its values of these keys, where they are not the default. Of many, its config's name."""
-    if len(keys) > NAMING_KEYS and len({x.experiment.name for x in task}) == len(task):
-        return entry.experiment.name
-    bare = {key: {"name": getattr(entry.experiment, key).name} for key in ("env", "algorithm")}
-    bare["env"] |= {"id": x} if (x := entry.settings.get("env.id")) else {}
-    usual = dotted(to_values(validate({"name": "bare", **bare})))
-    own = {
-        key: entry.chosen[key]
-        for key in keys
-        if entry.chosen.get(key) != usual.get(key) and key in entry.chosen
-    }
-    return _shortened(_as_parts(own))
+def _departures(entry: Entry, keys: Collection[str]) -> str:
+    """Its values of these keys, where they are not the default."""
+    own = {key: entry.chosen[key] for key in keys if key in entry.chosen}
+    return _shortened(_as_parts({k: x for k, x in own.items() if x != entry.defaults.get(k)}))
 
 
 def _config_name(entry: Entry, differences: Mapping[str, Any]) -> str:

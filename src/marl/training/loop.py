@@ -143,7 +143,7 @@ class Loop:
             with interruptible():
                 row, score, opposed = score_policies(trainer)
             snapshot["policies"] = trainer.saved_policies()
-            if opposed and not trainer.opposed:
+            if opposed:
                 notice("Opponents' returns cancel, so `best` is the latest. Or set eval.group.")
             snapshot["opposed"] = trainer.opposed = opposed or trainer.opposed
             self.writer.keep_if_best(snapshot, score, regardless=trainer.opposed)

@@ -1,7 +1,7 @@
 """The evaluations during training, which choose `best`, and how each of its groups plays."""
 
 from collections.abc import Mapping
-from itertools import combinations
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ Metrics = dict[str, Array]
 class Scores(NamedTuple):
     row: Row  # the `eval/` figures
     score: float  # the return that ranks checkpoints
-    opposed: bool  # it is a mean over opponents that both learn, and so ranks nothing
+    opposed: bool  # it has just been found to be a mean over opponents, which ranks nothing
 
 
 def score_policies(trainer: Trainer) -> Scores:
@@ -44,11 +44,21 @@ def score_policies(trainer: Trainer) -> Scores:
             if name in experiment.env.median_metrics:
                 row[f"eval/{name}/median"] = float(np.nanmedian(values))
     score = row.get(f"eval/{ranking_return(experiment, trainer.env.groups)}", -np.inf)
-    returns = [
-        own_return(metrics, x) for x in trainer.learner.policies if not experiment.eval.group
-    ]
-    opposed = any(_are_opposed(*pair) for pair in combinations(returns, 2))
-    return Scores(row, score, opposed or _is_zero_sum(trainer, metrics))
+    return Scores(row, score, not trainer.opposed and _are_opposed(trainer, metrics))
+
+
+def _are_opposed(trainer: Trainer, metrics: Metrics) -> bool:
+    """Whether one group's gain is mostly another's loss, and comes of how it plays."""
+    if trainer.experiment.eval.group:
+        return False
+    for one, other in permutations(trainer.learner.policies, 2):
+        losses = own_return(metrics, other)
+        if _correlation(own_return(metrics, one), losses) < -0.5:
+            # Teammates' returns may also part by luck, as when only one of them can get a job.
+            spared = own_return(_play(trainer, trainer.policies() | {one: "random"}), other)
+            if _surely_gains(spared - losses):
+                return True
+    return _is_zero_sum(trainer, metrics)
 
 
 def _is_zero_sum(trainer: Trainer, metrics: Metrics) -> bool:
@@ -57,15 +67,19 @@ def _is_zero_sum(trainer: Trainer, metrics: Metrics) -> bool:
     agents = [AGENT + agent for group in groups for agent in group.agents]
     returns = np.nan_to_num([metrics[name] for name in agents if name in metrics])
     cancel = np.abs(returns.sum(0)).max() < 1e-6 * np.abs(returns).max()
-    return bool(cancel) and not trainer.experiment.eval.group
+    return bool(cancel)
 
 
-def _are_opposed(first: Array, second: Array) -> bool:
-    """Whether, from episode to episode, one's gain is mostly the other's loss."""
+def _correlation(first: Array, second: Array) -> float:
     both = np.isfinite(first + second)
     if both.sum() < FEWEST_PAIRS or not (first[both].std() and second[both].std()):
-        return False
-    return bool(np.corrcoef(first[both], second[both])[0, 1] < -0.5)
+        return 0.0
+    return float(np.corrcoef(first[both], second[both])[0, 1])
+
+
+def _surely_gains(gains: Array) -> bool:
+    gains = gains[np.isfinite(gains)]
+    return len(gains) > 1 and mean_interval(gains, False)[0] > 0
 
 
 def _drawn_if_better(
@@ -85,8 +99,7 @@ def _drawn_if_better(
     if not policy.group.one_hot:  # no motor should shake for a gain that any noise would bring
         rivals.append(_play(trainer, policies | {group: "random"}))
     gains = [own_return(drawn, group) - own_return(rival, group) for rival in rivals]
-    gains = [x[np.isfinite(x)] for x in gains]
-    return drawn if all(len(x) > 1 and mean_interval(x, False)[0] > 0 for x in gains) else None
+    return drawn if all(map(_surely_gains, gains)) else None
 
 
 def _play(trainer: Trainer, policies: Mapping[str, PolicySource], episodes: int = 0) -> Metrics:

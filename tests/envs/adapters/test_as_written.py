@@ -83,6 +83,46 @@ def test_copies_that_go_through_one_list_of_levels_are_not_counted_twice(workers
     assert returns.tolist() == list(range(1, 41))
 
 
+class Levelled(Drawn):
+    """Its start follows the seed, and its level the count. The level is paid at step 5."""
+
+    count = -1
+
+    def reset(self, seed=None, options=None):
+        self.count, self.time = self.count + 1, 0
+        return super().reset(seed)
+
+    def step(self, action):
+        self.time += 1
+        return np.zeros(1), (self.time == 5) * (self.count % 4), self.time == 5, False, {}
+
+
+def test_levels_that_show_late_are_all_played_though_the_starts_are_seeded(named):
+    assert played(named(Levelled), 16).metrics["return"].tolist() == [0, 1, 2, 3] * 4
+
+
+class Smooth(gymnasium.Wrapper):
+    last = 0
+
+    def step(self, action):
+        seen, reward, *rest = self.env.step(action)
+        cost, self.last = abs(action + 1 - self.last), action + 1
+        return seen, reward - cost, *rest
+
+
+def test_a_wrapper_that_only_keeps_its_last_action_is_not_refused(named):
+    with start(*named(lambda: Smooth(Drawn()))) as env:
+        assert env.flaw == ""
+
+
+def test_scaled_rewards_are_refused_even_if_random_play_earns_none(named):
+    def lake():
+        return gymnasium.wrappers.NormalizeReward(gymnasium.make("FrozenLake-v1"))
+
+    with start(*named(lake)) as env:
+        assert "NormalizeReward keeps statistics" in env.flaw
+
+
 def test_foraging_starts_do_not_depend_on_the_episode_before():
     id = "lbforaging:Foraging-5x5-4p-1f-v3"
     few, many = (played(("gymnasium", id), 48, worlds=x).trajectories for x in (2, 48))
@@ -191,6 +231,26 @@ def test_an_id_registered_with_gym_keeps_its_time_limit(monkeypatch):
     assert played(("gymnasium", "foreign_envs:Old-v0"), 3).steps.tolist() == [2] * 3
 
 
+def test_an_old_class_may_come_in_gymnasiums_time_limit(named):
+    own = type("Own", (Old, gymnasium.Env), {})
+    names = named(lambda: gymnasium.wrappers.TimeLimit(own(), 2))
+    assert played(names, 3).steps.tolist() == [2] * 3
+
+
+def test_two_agents_dictionaries_are_not_an_observation_and_an_info(named):
+    class Pair(Old):
+        observation_space, action_space = [spaces.Dict(x=LINE)] * 2, [spaces.Discrete(2)] * 2
+
+        def reset(self):
+            return {"x": [1]}, {"x": [2]}
+
+        def step(self, actions):
+            return self.reset(), [0, 0], True, {}
+
+    with start(*named(Pair), worlds=1) as env:
+        assert env.views["agent"].observation.ravel().tolist() == [1, 2]
+
+
 def test_old_lists_of_spaces_are_agents(named):
     class Pair(Old):
         observation_space, action_space = [LINE] * 2, [spaces.Discrete(2)] * 2
@@ -273,13 +333,24 @@ def test_only_agents_that_play_count_and_one_that_is_reborn_misses_no_step(named
     assert np.isnan(metrics["return/van"]).all()
 
 
-def test_once_an_agent_has_been_reborn_each_life_is_learned_from_its_first_step(named):
+def test_an_agent_that_stays_listed_and_dead_gets_no_action(named):
+    class Race(Cars):
+        def step(self, actions):
+            self.time += 1
+            ends = {agent: self.time >= (6 if agent == "car_0" else 2) for agent in actions}
+            rewards = {agent: float(end) for agent, end in ends.items()}
+            return dict.fromkeys(actions, 0), rewards, ends | {"__all__": self.time == 6}, {}, {}
+
+    assert played(named(Race, "pettingzoo"), 4).metrics["return"].tolist() == [1] * 4
+
+
+def test_each_life_is_learned_from_its_first_step(named):
     with start(*named(Cars, "pettingzoo"), worlds=1, crashes=[1, 4]) as env:
         view, seen = env.views["car"], []
         while not env.done[0]:
             env.step(zeros(env))
             seen.append((view.observation[0, 1, 0], view.active[0, 1], view.terminated[0, 1]))
-    assert seen[3:5] == [(4, True, True), (5, True, False)]
+    assert seen[:5] == [(time, True, time in (1, 4)) for time in range(1, 6)]
     assert len(seen) == 6
 
 

@@ -194,6 +194,8 @@ def test_an_agent_may_vanish_without_a_flag(odd, changes, terminated):
 
 def test_an_agent_comes_back_only_if_the_environment_says_so(odd):
     with odd(terminations=True) as env:  # and at the next step, it is no longer terminated
+        assert [stepped(env).active[0, 1] for _ in range(2)] == [True, True]
+    with odd(terminations=True, keys={"action_masks": "always"}) as env:  # no trial
         assert [stepped(env).active[0, 1] for _ in range(2)] == [False, True]
 
     def step(self, actions):

@@ -15,7 +15,7 @@ from marl.envs.adapters.insides import layers, running_statistics, seed_generato
 from marl.envs.adapters.old_gym import resetter
 from marl.envs.adapters.settings import ForeignSettings
 
-STEPS = 3
+LONGEST, SHORTEST = 200, 3  # steps of an episode that are compared. A slow simulator gets few
 STATELESS = ("gymnasium.", "gym.", "pettingzoo.")  # their wrappers, but for those with statistics
 
 
@@ -24,33 +24,43 @@ def find_carryover(
 ) -> Plan:
     """The plan, with what it must do about state that lasts from one episode to the next."""
 
-    def openings(game: Game, seed: int, *lengths: int) -> list[Array]:
+    steps = LONGEST if settings.action_masks == "auto" else SHORTEST
+
+    def play(game: Game, *episodes: tuple[int, int]) -> list[Array]:
+        """Each is a seed, and the most steps to take."""
         trial = Copies(settings, plan, [game], tell=lambda _: None)
-        return [_opening(trial, seed, steps) for steps in lengths]
+        return [_opening(trial, *episode) for episode in episodes]
 
-    def first_opening(seed: int) -> Array:
-        fresh = make_game(settings, drawn=False)
+    def fresh(*before: tuple[int, int]) -> Array:
+        """The episode of seed 1 in a new copy, after these others."""
+        copy = make_game(settings, drawn=False)
         try:
-            return openings(fresh, seed, STEPS)[0]
+            return play(copy, *before, (1, steps))[-1]
         finally:
-            close_games([fresh], tell)
+            close_games([copy], tell)
 
-    start, again, longer, longer_again = openings(game, 1, 0, 0, STEPS, STEPS)
-    if _same(start, again) and _same(longer, longer_again):
+    counts = running_statistics(game.env)
+    start, again, whole, whole_again = play(game, (1, 0), (1, 0), (1, steps), (1, steps))
+    repeats = _same(start, again) and _same(whole, whole_again)
+    for holder, count in running_statistics(game.env).items():
+        # The environment itself may keep them only for its logs.
+        is_wrapper = holder != type(layers(game.env)[-1]).__name__
+        if count != counts.get(holder) and (is_wrapper or not repeats):
+            return replace(plan, flaw=_flaw(holder))
+    if repeats:
         return plan
-    if holder := running_statistics(game.env):
-        return replace(plan, flaw=_flaw(holder))
-    if not _same(first := first_opening(1), first_opening(1)):
+    if not _same(first := fresh(), fresh()):
         tell("The environment plays differently with the same seed, so no run repeats exactly.")
         return plan
-    if wrapper := _stateful_wrapper(game):
-        return replace(plan, flaw=_flaw(wrapper))
-    if all(_same(first, first_opening(seed)) for seed in (2, 3, 4)):
+    if not _same(first, second := fresh((2, 0))) and _same(second, fresh((3, steps))):
         tell(
-            "The environment ignores its seed, and every copy goes through the same episodes."
-            " So each evaluation plays the first of them, one after another, in one copy."
+            "The environment's episodes follow their count, so every copy would play the same ones."
+            " Each evaluation plays them one after another, in one copy."
         )
         return replace(plan, in_step=True)
+    # What is left from the last episode repeats once that does. A running mean moves on.
+    if (wrapper := _stateful_wrapper(game)) and not _same(*play(game, (1, steps), (1, steps))):
+        return replace(plan, flaw=_flaw(wrapper))
     return replace(plan, remembers=True)
 
 

@@ -29,8 +29,9 @@ class Plan:
     teams: dict[str, Team]
     state_size: int = 0
     generators: frozenset[str] = frozenset()  # the global ones that it uses
+    respawns: bool = False  # its agents may begin again at once
     remembers: bool = False  # an episode depends on the one before, as well as on its seed
-    in_step: bool = False  # it ignores its seed, so all copies play the same episodes
+    in_step: bool = False  # episodes follow their count, so all copies would play the same ones
     flaw: str = ""
 
 
@@ -62,6 +63,8 @@ class Copies(Environment):
             Episodes(game, self._seats_of(world), settings, tell)
             for world, game in enumerate(games)
         ]
+        for episodes in self.episodes:
+            episodes.respawns = plan.respawns
         self.generators = [PrivateGenerators(plan.generators) for _ in games]
         self.seeds: dict[int, int] = {}  # of the worlds that have not yet used theirs
         if len(games[0].possible_agents) > 1 or settings.team_reward:

@@ -28,6 +28,8 @@ class Episodes:
         self.limit = settings.episode_steps or usual
         self.playing: list[Seat] = []  # empty once the episode is over
         self.begun = False
+        # An agent that has ended and is still listed is beginning again, and not just lingering.
+        self.respawns = False
         self.steps = 0
         self.team_return = 0.0
         self.infos: ByAgent = {}
@@ -52,10 +54,7 @@ class Episodes:
             )
 
     def step(self) -> None:
-        # One that has finished and is still listed may have begun again, so it acts too.
-        owed = self.game.lists_agents
-        acting = [seat for seat in self.seats if seat.playing or (owed and seat.lingers)]
-        outcome = self.game.step({seat.agent: seat.action for seat in acting})
+        outcome = self.game.step({seat.agent: seat.action for seat in self.playing})
         observations, rewards, terminations, truncations, self.infos = outcome
         listed = self._listed()
         self._pay(rewards)
@@ -93,16 +92,14 @@ class Episodes:
         if not seat.playing:
             seat.terminated = True
             reborn = seat.lingers and goes_on and terminated is False
-            seat.respawns |= reborn and self.game.lists_agents
+            self.respawns |= reborn and self.game.lists_agents
             seat.lingers &= listed and terminated is not False
             if goes_on and not seat.lingers:
                 self._admit(seat, seen, info)
-            elif seat.lingers and self.game.lists_agents:
-                seat.see_last(seen, seat.info)
         elif goes_on:
             seat.terminated = seat.lingers = False
             seat.see(seen, info)
-        elif terminated and listed and seen is not None and seat.respawns:
+        elif listed and seen is not None and self.respawns:
             seat.terminated = seat.lingers = True
             seat.see_last(seen, info)
         else:

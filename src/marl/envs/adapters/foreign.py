@@ -11,7 +11,7 @@ from gymnasium import spaces
 from marl.core.errors import UserError, describe, import_extra
 from marl.core.registry import import_object
 from marl.envs.adapters.games import AgentTuple, Game, OneAgent
-from marl.envs.adapters.old_gym import accepts, as_gymnasium, old_spec
+from marl.envs.adapters.old_gym import accepts, as_gymnasium, old_spec, without_new_wrappers
 from marl.envs.adapters.settings import FORAGING, ForeignSettings, GymnasiumSettings
 from marl.envs.adapters.turns import TurnBased
 from marl.envs.registry import ENVIRONMENTS
@@ -79,6 +79,7 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
             unknown = isinstance(error, gymnasium.error.NameNotFound) and not module
             hint = f" If a package registers it, write PACKAGE:{name}." if unknown else ""
             raise UserError(f"{error}{hint}") from error
+    env, wrapped_limit = without_new_wrappers(env)
     _refuse_first_engine(env)
     is_alike = all(hasattr(env, x) for x in PARTS) and not callable(env.action_space)
     if not (is_alike or isinstance(env, gymnasium.Env)):
@@ -86,7 +87,7 @@ def _make_gymnasium(name: str, options: dict[str, Any]) -> Game:
     sees, acts = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
     tuples = isinstance(sees, spaces.Tuple) and isinstance(acts, spaces.Tuple)
     game = AgentTuple(env) if tuples and len(sees) == len(acts) else OneAgent(env)
-    game.time_limit = limit
+    game.time_limit = limit or wrapped_limit
     return game
 
 

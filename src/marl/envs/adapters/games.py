@@ -31,7 +31,7 @@ class Game:
     """A PettingZoo parallel environment. Subclasses translate the other APIs."""
 
     takes_turns = False  # only the agent to move is given an observation
-    lists_agents = True  # each agent in its `agents` is owed an action
+    lists_agents = True  # its `agents` tells who is in the episode
     time_limit: int | None = None  # one that it was registered with, and does not keep itself
     one_reward = False  # the last step gave one reward for the whole team
     frame_shape: tuple[int, ...] | None = None  # that of its first picture
@@ -157,7 +157,10 @@ class AgentTuple(OneAgent):
         return self.sees[index], self.acts[index]  # type: ignore[index]
 
     def reset(self, seed: int | None) -> Sequence[ByAgent]:
-        observations, info = _parts("reset", self._reset(seed), RESET)
+        outcome = self._reset(seed)
+        if isinstance(outcome, tuple | list) and outcome and isinstance(outcome[0], Mapping):
+            outcome = outcome, {}  # the agents' own observations, with no info
+        observations, info = _parts("reset", outcome, RESET)
         self.actions = dict.fromkeys(self.possible_agents)
         return self._each("observations", observations), self._infos(info)
 

@@ -22,13 +22,15 @@ def seed_generators(env: Any, seed: int) -> None:
             held.seed((seed + 7919 * (index + 1)) % 2**32)
 
 
-def running_statistics(env: Any) -> str | None:
-    """The class of the layer that holds a running mean and variance, if one does."""
+def running_statistics(env: Any) -> dict[str, float]:
+    """By the class of the layer that holds it, how many values a running mean has taken in."""
+    counts, seen = {}, set()
     for layer in reversed(layers(env)):
         for held in _held_by(layer):
-            if {"mean", "var", "count"} <= getattr(held, "__dict__", {}).keys():
-                return type(layer).__name__
-    return None
+            if {"mean", "var", "count"} <= _attributes(held).keys() and id(held) not in seen:
+                seen.add(id(held))
+                counts[type(layer).__name__] = float(np.sum(held.count))
+    return counts
 
 
 def layers(env: Any) -> list[Any]:

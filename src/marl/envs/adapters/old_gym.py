@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium
 from gymnasium import spaces
+from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 TRUNCATED = "TimeLimit.truncated"
 
@@ -22,6 +23,16 @@ def old_spec(name: str) -> Any:
     registry = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
     specs = getattr(registry, "env_specs", registry)
     return specs[name] if name in specs and name not in gymnasium.registry else None
+
+
+def without_new_wrappers(env: Any) -> tuple[Any, int | None]:
+    """An old class out of Gymnasium's usual wrappers, which would fail on it, and their limit."""
+    inner, limit = env, None
+    while isinstance(inner, TimeLimit | OrderEnforcing):
+        limit = inner._max_episode_steps if isinstance(inner, TimeLimit) else limit
+        inner = inner.env
+    is_old = inner is not env and not accepts(inner.reset, "seed")
+    return (inner, limit) if is_old else (env, None)
 
 
 def resetter(env: Any) -> Callable[[int | None], Any]:
@@ -42,11 +53,9 @@ def resetter(env: Any) -> Callable[[int | None], Any]:
 def with_infos(outcome: Any) -> Any:
     """What `reset` gave, as (observations, infos)."""
     if isinstance(outcome, tuple | list) and len(outcome) == 2:
-        first, second = outcome
+        second = outcome[1]
         each = isinstance(second, tuple | list) and all(isinstance(x, Mapping) for x in second)
-        # In a list, two dictionaries are two agents' observations.
-        two_agents = isinstance(outcome, list) and isinstance(first, Mapping)
-        if (second is None or each or isinstance(second, Mapping)) and not two_agents:
+        if second is None or each or isinstance(second, Mapping):
             return outcome
     return outcome if outcome is None else (outcome, {})
 

@@ -35,7 +35,6 @@ class Seat:
         self.playing = False
         self.finished = False  # it has played in this episode, and is out of it
         self.lingers = False  # it has finished, but the environment has not stopped listing it
-        self.respawns = False  # in some episode it has begun again without leaving the list
         self.waiting = False  # it was given no new observation
         self.info: Any = None  # its latest
 

@@ -36,7 +36,7 @@ class ForeignSettings(EnvSettings):
     """No number in a `Box` action is larger than this, either way. An unbounded `Box` needs it."""
     action_masks: Literal["auto", "always"] = "auto"
     """Masks are always obeyed. An exported file has an input for them if one was met, in training
-    or in 100 trial steps, or else `always`, which skips those steps."""
+    or in 100 trial steps, or else `always`, which also cuts the trial to a few steps."""
     team_reward: bool = False
     """Pay every agent the sum of all agents' rewards."""
     groups: dict[GroupName, Members] = Field(default_factory=dict)

@@ -60,11 +60,12 @@ def _try_out(settings: ForeignSettings, game: Game) -> Plan:
         if team.layout.form.counts and settings.action_masks == "auto" and not game.takes_turns
         if not any(layouts[agent].mask_in for agent in team.agents)
     ]
-    _play(trial, TRIAL_STEPS if unknown else 1)
+    may_respawn = game.lists_agents and len(layouts) > 1 and settings.action_masks == "auto"
+    _play(trial, TRIAL_STEPS if unknown or may_respawn else 1)
     for name in unknown:
         found = any(seat.was_masked for seat in trial.seats[name][0])
         teams[name] = replace(teams[name], shows_masks=found)
-    return Plan(teams, state_size)
+    return Plan(teams, state_size, respawns=trial.episodes[0].respawns)
 
 
 def _play(trial: Copies, steps: int) -> None:

@@ -74,7 +74,7 @@ def with_wander(still: Array, chosen: Array) -> Array:
     excess = np.maximum(mean_so_far(x * x + y * y - still["var_x"] - still["var_y"]), 0)
     for name in ("var_x", "var_y"):
         widened[name] += WALK_END * excess / 2
-    return widened
+    return np.asarray(widened)
 
 
 def seems_still(lead: Array) -> Array:
