@@ -68,13 +68,13 @@ def with_wander(still: Array, chosen: Array) -> Array:
 
     def mean_so_far(values: Array) -> Array:
         sums = (weights * values).groupby(spells).cumsum()
-        return np.nan_to_num(sums / weights.groupby(spells).cumsum())
+        return np.asarray((sums / weights.groupby(spells).cumsum()).fillna(0))
 
     x, y = (still[axis] - mean_so_far(still[axis]) for axis in "xy")
     excess = np.maximum(mean_so_far(x * x + y * y - still["var_x"] - still["var_y"]), 0)
     for name in ("var_x", "var_y"):
         widened[name] += WALK_END * excess / 2
-    return np.asarray(widened)
+    return widened
 
 
 def seems_still(lead: Array) -> Array:
