@@ -10,7 +10,7 @@ LONG = "train.steps=1e9"
 @pytest.mark.parametrize(
     ("config", "overrides", "message"),
     [
-        ("tracking", [], "would share train.steps"),
+        ("tracking-static", [], "would share train.steps"),
         ("spread", [], "would share train.steps"),
         ("sea", [], r"1,000,000 worlds need \d+\.\d GiB"),
         ("spread", [LONG, "replay.capacity=5e5"], "replay.capacity: .* at least 1,000,000"),
