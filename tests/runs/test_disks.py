@@ -92,7 +92,7 @@ def test_a_read_only_run_can_be_scored_and_drawn_and_refuses_the_rest(cli, toy, 
     assert cli("eval", run, "--trust").status == 0
     assert cli("render", run, "--trust", "--out", "here.gif").status == 0
     for status, *command in (
-        (2, "resume", run, "--from", "best", "--trust"),
+        (2, "resume", run, "train.steps=560", "--from", "best", "--trust"),
         (2, "train", toy, "--out", disk.path / "new"),
         (2, "sweep", toy, "--out", disk.path / "new"),
         (1, "render", run, "--trust"),
