@@ -77,6 +77,10 @@ class AlgorithmSettings(Settings):
             import_object(name)
         return name
 
+    @property
+    def has_replay(self) -> bool:
+        return hasattr(self, "batch_size")
+
     def first_update(self, warmup: int, steps_per_update: float, worlds: int) -> tuple[int, str]:
         """The earliest step at which anything is learned, and the settings that decide it."""
         return 1, ""

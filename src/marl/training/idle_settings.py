@@ -36,7 +36,7 @@ def idle_settings(trainer: Trainer) -> Iterator[str]:
         for key, cause in idle.items():
             if cause and _changed(settings, key):
                 yield f"algorithm.{key} has no effect on the group '{name}': {cause}."
-    if experiment.replay.prioritized and not hasattr(experiment.algorithm, "batch_size"):
+    if experiment.replay.prioritized and not experiment.algorithm.has_replay:
         yield f"replay.prioritized has no effect: {experiment.algorithm.name} has no replay."
 
 
