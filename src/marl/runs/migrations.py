@@ -6,7 +6,6 @@ State that is merely new needs no step: a loader leaves whatever a checkpoint la
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from marl.config.layers import Layer, merge
 from marl.core.errors import UserError
+from marl.core.slices import DistantArray
 from marl.core.spaces import Array, Group
 from marl.runs.checkpoint import Tree
 
@@ -190,24 +190,19 @@ def with_mask_columns(
             for name, moment in product([*unseen, *late], ["", "next_"]):
                 kept[fields[f"{name}/{moment}valid_actions"][0]] = False
             if kept.sum() == table.shape[1]:
-                wider = _Widened(table, kept)
+                wider = _widened(table, kept)
                 if np.isin(wider[:1000][:, flags], (0, 1)).all():
                     return wider
     raise UserError("The environment's spaces have changed since the run was saved.")
 
 
-@dataclass(frozen=True)
-class _Widened:
-    """Rows that are read a slice at a time, with 1 in the columns that they lack."""
+def _widened(table: Any, kept: Array) -> DistantArray:
+    """Its rows, with 1 in the columns that they lack."""
 
-    table: Any
-    kept: Array
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def __getitem__(self, rows: slice) -> Array:
-        stored = self.table[rows]
-        wider = np.ones((len(stored), len(self.kept)), np.float32)
-        wider[:, self.kept] = stored
+    def fetch(start: int, stop: int) -> Array:
+        stored = table[start:stop]
+        wider = np.ones((len(stored), len(kept)), np.float32)
+        wider[:, kept] = stored
         return wider
+
+    return DistantArray((len(table), len(kept)), np.dtype(np.float32), fetch)
