@@ -123,7 +123,7 @@ class Algorithm(StoredModule):
             rewards = rewards.clip(min=floor)
         if self.reward_scale:
             self.reward_scale.observe(rewards, done)
-        return (self.settings.reward_scale or 1.0) * rewards
+        return rewards if (scale := self.settings.reward_scale) is None else scale * rewards
 
     def scaled(self, reward: Tensor) -> Tensor:
         """Rewards that were kept, in the learner's own units."""

@@ -23,17 +23,18 @@ class AlgorithmsByGroup(Generic[A]):
         self.device = device
         self.policies = {name: algorithm.policy for name, algorithm in algorithms.items()}
         self.updates = 0
-        self._losses: dict[str, tuple[Tensor, int]] = {}  # sum and count since they were cleared
+        self._losses: dict[str, tuple[Any, int]] = {}  # sum and count since they were cleared
 
     def note_losses(self, group: str, losses: Mapping[str, Tensor]) -> None:
         for kind, loss in losses.items():
             key = self._label(f"{kind}_loss", group)
             total, count = self._losses.get(key, (0.0, 0))
-            self._losses[key] = loss + total, count + 1
+            # A float is quicker to add, but reading it would wait for a GPU.
+            self._losses[key] = total + (loss.item() if loss.is_cpu else loss), count + 1
 
     def statistics(self, step: int) -> dict[str, float]:
         """The mean losses since they were last cleared, and the present state of each schedule."""
-        figures = {key: total.item() / count for key, (total, count) in self._losses.items()}
+        figures = {key: float(total) / count for key, (total, count) in self._losses.items()}
         for name, algorithm in self.algorithms.items():
             figures |= {self._label(key, name): x for key, x in algorithm.statistics(step).items()}
         return {**figures, "updates": self.updates}
@@ -55,12 +56,12 @@ class AlgorithmsByGroup(Generic[A]):
     def experience(self) -> dict[str, Any]:
         """The rest of what an exact resume needs."""
         return {
-            "losses": {key: [total.item(), count] for key, (total, count) in self._losses.items()},
+            "losses": {key: [float(total), count] for key, (total, count) in self._losses.items()},
         }
 
     def load_experience(self, experience: Mapping[str, Any]) -> None:
         for key, (total, count) in experience["losses"].items():
-            self._losses[key] = torch.tensor(total, device=self.device), count
+            self._losses[key] = total, count
 
     def adopt(self, policies: Mapping[str, Any], state: Mapping[str, Any]) -> None:
         """Start from another run's weights, with fresh optimisers."""

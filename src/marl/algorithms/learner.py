@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,8 +17,10 @@ from marl.core.batch import Transitions
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, View
 from marl.replay.buffer import BatchLayout, Replay
+from marl.replay.storage import writable
 
 DIAGNOSED_ROWS = 256
+SEEN = "observation", "valid_actions", "active"
 
 
 class Returns(NamedTuple):
@@ -110,15 +112,12 @@ class Learner(AlgorithmsByGroup[A], ABC):
         """Exploring actions for the environment, [world, agent, ...]."""
         stored, actions, before = {}, {}, {}
         for name, algorithm in self.algorithms.items():
-            view, self._actors[name].step = views[name], step
+            self._actors[name].look(views[name], step)
             algorithm.follow_schedules(step)
-            seen = map(self.tensor, (view.observation, view.valid_actions, view.active))
-            action, taken, before[name], total = self._acting[name](
-                *seen, self.acts_at_random(step)
-            )
-            if not math.isfinite(total):
+            action, taken, before[name], total = self._acting[name](self.acts_at_random(step))
+            if not math.isfinite(total.item()):
                 raise RunError(f"The actor of '{name}' gave NaN or infinity at step {step:,}.")
-            stored[name], actions[name] = action.cpu().numpy(), taken.cpu().numpy().copy()
+            stored[name], actions[name] = _array(action), _array(taken).copy()
         self.replay.record_action(views, stored, before)
         return actions
 
@@ -126,7 +125,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
         """Take in a step's outcome, before the finished worlds restart."""
         rewards = {x: own.take_rewards(views[x].reward, done) for x, own in self.algorithms.items()}
         self.replay.record_outcome(views, rewards, done)
-        if done.any():
+        if np.count_nonzero(done):
             self.restart(done)
 
     def restart(self, which: Array) -> None:
@@ -153,25 +152,28 @@ class Learner(AlgorithmsByGroup[A], ABC):
         return torch.from_numpy(array).to(self.device)
 
 
-@dataclass
 class _Actor:
     """One group's acting. It knows nothing of the learner, so that no cycle keeps replay alive."""
 
-    algorithm: Algorithm
-    memory: Tensor
-    normalizes: bool
-    step: int = 0
+    def __init__(self, algorithm: Algorithm, memory: Tensor, normalizes: bool) -> None:
+        self.algorithm, self.memory, self.normalizes = algorithm, memory, normalizes
+        self.step, blank = 0, View(algorithm.group, memory.shape[1])
+        self.seen = {x: torch.from_numpy(getattr(blank, x)).to(memory.device) for x in SEEN}
+        self.places = [(name, writable(x)) for name, x in self.seen.items() if x.numel()]
+
+    def look(self, view: View, step: int) -> None:
+        self.step = step
+        for name, place in self.places:
+            place[:] = getattr(view, name)
 
     @torch.no_grad()
-    def __call__(
-        self, observation: Tensor, valid: Tensor, active: Tensor, at_random: bool
-    ) -> tuple[Tensor, ...]:
+    def __call__(self, at_random: bool) -> tuple[Tensor, ...]:
         """The actions to store and to take, the memory before, and the sum of the actor's output.
 
         Inputs and actions are [world, agent, ...], as the environment has them.
         """
         policy, group, before = self.algorithm.policy, self.algorithm.group, self.memory.clone()
-        observation, valid, active = (x.transpose(0, 1) for x in (observation, valid, active))
+        observation, valid, active = (x.transpose(0, 1) for x in self.seen.values())
         if self.normalizes:
             policy.observe(observation, active)
         output, carried = policy.step(observation, before)
@@ -183,6 +185,10 @@ class _Actor:
         self.memory.copy_(policy.remember(carried, action))
         action = action.transpose(0, 1).contiguous()
         return action, policy.to_environment(action), before, output.sum()
+
+
+def _array(x: Tensor) -> Array:
+    return (x if x.is_cpu else x.cpu()).numpy()
 
 
 def _layout(algorithm: Algorithm) -> BatchLayout:

@@ -37,9 +37,12 @@ class RewardScale(StoredModule):
         returns, moments = self.returns.numpy(), self.moments.numpy()
         returns *= self.gamma
         returns += rewards
-        moments[:3] += returns.size, returns.sum(), np.square(returns).sum()
-        moments[3] = max(moments[3], np.abs(returns).max())
-        returns[done] = 0
         count, total, squares, largest = moments.tolist()
+        count, total = count + returns.size, total + float(np.add.reduce(returns, None))
+        squares += float(np.add.reduce(returns * returns, None))
+        largest = max(largest, float(np.maximum.reduce(np.abs(returns), None)))
+        moments[:] = count, total, squares, largest
+        if np.count_nonzero(done):
+            returns[done] = 0
         deviation = math.sqrt(max(0, squares / count - (total / count) ** 2))
         self.factor.fill_(1 / (max(deviation, largest / LARGEST_RETURN) or 1))

@@ -32,7 +32,7 @@ class Tally:
         check_views(env)
         for name, view in env.views.items():
             self.returns[name] += view.reward
-        if not env.done.any():
+        if not np.count_nonzero(env.done):
             return {}
         returns = {name: self._returns_of(name)[env.done] for name in self.returns}
         metrics = {"return": mean_return(np.concatenate(list(returns.values()), 1))}

@@ -40,6 +40,9 @@ READERS |= {Tensor.map_, Tensor.map2_, Tensor.__reduce_ex__}
 BUILDERS = {torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor, Tensor.new}
 SPLITTERS = {torch.tensor_split, Tensor.tensor_split}
 
+# Torch makes these by filling an empty tensor, so a replay fills the buffer itself.
+DRAWS = {"randn": "normal_", "randn_like": "normal_", "rand": "uniform_", "rand_like": "uniform_"}
+
 
 class UnrepeatableError(RunError):
     def __init__(self, reason: str) -> None:
@@ -211,7 +214,9 @@ class _Recorder(TorchDispatchMode):
         made = [x for x in held if x.untyped_storage() not in given]
         for tensor in made:
             self._place(tensor)
-        if schema.is_mutable or (made and (results[1:] or not lower(name, result, arguments))):
+        if name in DRAWS and len(args) == 1 and has_memory(result):
+            self.steps.append(getattr(self._twin(result), DRAWS[name]))
+        elif schema.is_mutable or (made and (results[1:] or not lower(name, result, arguments))):
             call = partial(operation, *self._twins(args), **self._twins(kwargs))
             self.steps.append(partial(_compute_into, self._twins(results), call) if made else call)
         return result

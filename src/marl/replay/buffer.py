@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from marl.core.batch import Moment, Past, Transitions
 from marl.core.errors import UserError
@@ -27,6 +26,25 @@ class BatchLayout(NamedTuple):
     privileged: bool = False
     history: int = 0  # steps in its history window
     recurrent_memory: int = 0  # the size of an agent's memory, if it trains on sequences
+
+
+class _Staged(NamedTuple):
+    """Where a group's step goes in the ring's next rows."""
+
+    now: list[tuple[str, Array]]  # by the view's name for it, each field that has any columns
+    next: list[tuple[str, Array]]
+    action: Array
+    reward: Array
+    continues: Array
+
+    @classmethod
+    def of(cls, ring: Ring, name: str) -> "_Staged":
+        def moment(prefix: str, *more: str) -> list[tuple[str, Array]]:
+            fields = "observation", "privileged", "valid_actions", *more
+            return [(x, place) for x in fields if (place := ring.staged[prefix + x]).size]
+
+        rest = (ring.staged[f"{name}/{x}"] for x in ("action", "reward", "continues"))
+        return cls(moment(f"{name}/", "active"), moment(f"{name}/next_"), *rest)
 
 
 class Replay:
@@ -52,12 +70,15 @@ class Replay:
         self.finite_horizon = settings.finite_horizon
         self.n_step = n_step
         self.device = device
+        offsets = torch.arange(n_step, device=device)[:, None]
+        self._ahead, self._rows_ahead = offsets.float(), offsets * worlds
         self.ages: Array = np.zeros(worlds, np.int64)  # steps taken in each world's episode
         # The steps that must be held behind and ahead of whatever is drawn.
         self.behind = max(layout.history for layout in layouts.values())
         self.ahead = sum(sequence) + n_step - 2 if sequence else 0
         self.check_capacity(settings.capacity, worlds)
         self.ring = Ring(_fields(layouts), settings.capacity, worlds, device, key)
+        self._staged = {name: _Staged.of(self.ring, name) for name in layouts}
         self.late = {
             name: LateRewards(self.ring, name, layout.group.size, layout.gamma, rollout)
             for name, layout in layouts.items()
@@ -91,43 +112,44 @@ class Replay:
         actions: Mapping[str, Array],  # [world, agent, size], in [-1, 1] or one-hot
         memories: Mapping[str, Tensor],  # [agent, world, size], from before this step
     ) -> None:
-        staged = self.ring.staged
-        staged["age"][:] = self.ages
-        for name in self.layouts:
-            self._stage_moment(f"{name}/", views[name])
-            staged[f"{name}/active"][:] = views[name].active
-            staged[f"{name}/action"][:] = actions[name] * views[name].active[..., None]
+        self.ring.staged["age"][:] = self.ages
+        for name, staged in self._staged.items():
+            view = views[name]
+            for field, place in staged.now:
+                place[:] = getattr(view, field)
+            staged.action[:] = actions[name]
+            if np.count_nonzero(view.active) < view.active.size:
+                staged.action[~view.active] = 0
         self._memories = memories
 
     def record_outcome(
         self, views: Mapping[str, View], rewards: Mapping[str, Array], done: Array
     ) -> None:
         """`views` must still hold the true next observations: call this before any restart."""
-        ring = self.ring
-        for name in self.layouts:
-            self._stage_moment(f"{name}/next_", views[name])
-            ring.staged[f"{name}/reward"][:] = rewards[name]
-            ring.staged[f"{name}/continues"][:] = ~views[name].terminated
-            if self.finite_horizon:
-                ring.staged[f"{name}/continues"][done] = False
-            self.late[name].take(views[name], self.ages, done)
+        ring, ended = self.ring, np.count_nonzero(done)
+        for name, staged in self._staged.items():
+            view = views[name]
+            for field, place in staged.next:
+                place[:] = getattr(view, field)
+            staged.reward[:] = rewards[name]
+            staged.continues[:] = ~view.terminated
+            if ended and self.finite_horizon:
+                staged.continues[done] = False
+            self.late[name].take(view, self.ages, done)
         if self.sequences:
             self.sequences.begin(ring.written, self.ages, self._memories)
         ring.append()
         if self.rollout and ring.written % (self.rollout * ring.worlds) == 0:
             for late in self.late.values():
                 late.anticipate()
-        self.ages = np.where(done, 0, self.ages + 1)
-        start = ring.oldest and ring.oldest + self.behind * ring.worlds
+        self.ages = self.ages + 1
+        if ended:
+            self.ages[done] = 0
+        start = (oldest := ring.oldest) and oldest + self.behind * ring.worlds
         stop = max(start, ring.written - self.ahead * ring.worlds)
         if self.sequences:
             start, stop = map(self.sequences.starting_before, (start, stop))
         self.sampler.set_live(range(start, stop))
-
-    def _stage_moment(self, prefix: str, view: View) -> None:
-        for field in ("observation", "privileged", "valid_actions"):
-            if (staged := self.ring.staged[prefix + field]).size:
-                staged[:] = getattr(view, field)
 
     def draw(self, size: int, step: int) -> tuple[Tensor, Tensor]:
         """Items, which are rows or sequences, that make about `size` rows, and their weights."""
@@ -162,16 +184,12 @@ class Replay:
         first = last = self.ring.read(rows)
         steps, newest = torch.ones_like(rows), rows
         if self.n_step > 1:
-            window, within = self._look_ahead(rows, first)
-            steps = within.sum(1)
+            steps, rewards = self._look_ahead(rows, first)
             newest = rows + (steps - 1) * self.ring.worlds
             last = self.ring.read(newest)
         batch = {}
         for name, layout in self.layouts.items():
-            reward = first[f"{name}/reward"]
-            if self.n_step > 1:
-                discounts = layout.gamma ** torch.arange(self.n_step, device=self.device)
-                reward = (window[f"{name}/reward"] * (within * discounts)).sum(-1)
+            reward = rewards[name] if self.n_step > 1 else first[f"{name}/reward"]
             active, continues = first[f"{name}/active"], last[f"{name}/continues"]
             now = _moment(first, f"{name}/", active)
             after = _moment(last, f"{name}/next_", active * continues)
@@ -183,15 +201,26 @@ class Replay:
             batch[name] = Transitions(now, action, reward, discount, after, weights * active)
         return batch, steps
 
-    def _look_ahead(self, rows: Tensor, first: Rows) -> tuple[Rows, Tensor]:
-        """Each row's next n steps, and which come before any episode's or agent's end."""
-        window, within = self._follow(rows, first["age"], self.n_step)
-        for name in self.layouts:
-            active = first[f"{name}/active"][..., None]
+    def _look_ahead(self, rows: Tensor, first: Rows) -> tuple[Tensor, dict[str, Tensor]]:
+        """How many of the next n steps precede any episode's or agent's end, and their rewards."""
+        ring, ahead, rewards = self.ring, self._ahead, {}
+        numbers = rows + self._rows_ahead  # [step, row]
+        names = [f"{name}/{x}" for name in self.layouts for x in ("active", "continues", "reward")]
+        ages, *fields = ring.columns(numbers, "age", *names)
+        within = (numbers <= ring.held[1]) & (ages == first["age"] + ahead)
+        ends = torch.where(within, self.n_step, ahead)
+        for index, name in enumerate(self.layouts):
+            active, continues, rewards[name] = fields[3 * index : 3 * index + 3]
+            at_first = active[:, :1]
             # An agent that begins again at once is active throughout, yet its return has ended.
-            goes_on = functional.pad(window[f"{name}/continues"][..., :-1], (1, 0), value=1)
-            within &= ((window[f"{name}/active"] == active) & (goes_on >= active)).all(0)
-        return window, within.cumprod(1)
+            own = torch.where(continues < at_first, ahead + 1, self.n_step)
+            ends = torch.minimum(ends, torch.where(active == at_first, own, ahead).amin(0))
+        steps = ends.amin(0)
+        counted = ahead < steps
+        return steps.long(), {
+            name: (rewards[name] * (counted * layout.gamma**ahead)).sum(1)
+            for name, layout in self.layouts.items()
+        }
 
     def _follow(self, rows: Tensor, ages: Tensor, count: int) -> tuple[Rows, Tensor]:
         """`count` steps from each row on, and which are written and in the same episode."""

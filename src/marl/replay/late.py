@@ -28,7 +28,7 @@ class LateRewards:
 
     def take(self, view: View, ages: Array, done: Array) -> None:
         """Call it with a step staged, before that is appended."""
-        if (waiting := self.last_rows >= 0).any():
+        if np.count_nonzero(waiting := self.last_rows >= 0):
             waiting &= (self.active == 0) & (ages > 0)[:, None]
             self.last_rows[~waiting] = -1
             worlds, agents, delays = self._waiting()
@@ -39,7 +39,7 @@ class LateRewards:
             np.add.at(self.sums[0], (agents, places), pay)
             np.add.at(self.sums[1], (agents, places), 1)
             self.last_rows[done] = -1
-        if view.terminated.any():
+        if np.count_nonzero(view.terminated):
             left = view.terminated & (self.active > 0) & ~done[:, None]
             self.last_rows[left] = self.ring.written + left.nonzero()[0]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from marl.core.device import require_gpu_memory
 from marl.core.memory import require_memory
 from marl.core.spaces import Array
-from marl.replay.storage import for_saving, load, write
+from marl.replay.storage import for_saving, load, writable
 
 
 def require_room(floats: int, what: str, device: torch.device) -> None:
@@ -48,6 +48,7 @@ class Ring:
             self.table = torch.from_numpy(np.empty((self.size, width), np.float32))
         else:
             self.table = torch.empty(self.size, width, device=device)
+        self._table, self._held = writable(self.table), writable(self.held)
         self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda").numpy()
         # Fill these, each [world, ...], then call `append`.
         self.staged: dict[str, Array] = {
@@ -61,12 +62,12 @@ class Ring:
 
     def append(self) -> None:
         start = self.written % self.size
-        write(self.table, slice(start, start + self.worlds), self._staged)
+        self._table[start : start + self.worlds] = self._staged
         self._move_to(self.written + self.worlds)
 
     def _move_to(self, written: int) -> None:
         self.written = written
-        write(self.held, slice(2), np.array([self.oldest, written - 1]))
+        self._held[:] = self.oldest, written - 1
 
     def read(self, rows: Tensor) -> "Rows":
         """Copies of rows. A number that is not held gives the nearest that is: mask it."""
@@ -79,9 +80,15 @@ class Ring:
 
     def column(self, name: str, rows: Tensor) -> Tensor:
         """One field of single numbers, as `read(rows)[name]`, without copying the others."""
-        columns, shape = self.fields[name]
-        values = self.table[rows.clamp(*self.held) % self.size, columns].movedim(-1, 0)
-        return values if shape else values[0]
+        return self.columns(rows, name)[0]
+
+    def columns(self, rows: Tensor, *names: str) -> list[Tensor]:
+        slots = (rows.clamp(*self.held) % self.size).flatten()
+        places = [self.fields[name] for name in names]
+        return [
+            self.table.T[columns].index_select(1, slots).view(*shape, *rows.shape)
+            for columns, shape in places
+        ]
 
     def state(self) -> dict[str, Any]:
         return {"written": self.written, "table": for_saving(self.table[: self.written])}

@@ -1,6 +1,7 @@
 """Moving values into and out of replay's large tensors, on either device."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,12 +11,21 @@ from marl.core.slices import DistantArray, row_slices
 from marl.core.spaces import Array
 
 
+class _Upload:
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __setitem__(self, rows: Any, values: Any) -> None:
+        self.tensor[rows] = torch.as_tensor(values, dtype=self.tensor.dtype).to(self.tensor.device)
+
+
+def writable(tensor: Tensor) -> Array | _Upload:
+    """What to assign arrays to. On a CPU that is NumPy's view, at a fraction of torch's cost."""
+    return tensor.numpy() if tensor.is_cpu else _Upload(tensor)
+
+
 def write(tensor: Tensor, rows: slice | Array, values: Array) -> None:
-    """On a CPU it goes through NumPy, whose calls cost a fraction of torch's."""
-    if tensor.is_cpu:
-        tensor.numpy()[rows] = values
-    else:
-        tensor[rows] = torch.from_numpy(values).to(tensor.device)
+    writable(tensor)[rows] = values
 
 
 def for_saving(tensor: Tensor) -> Array | DistantArray:

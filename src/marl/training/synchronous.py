@@ -73,7 +73,7 @@ class SynchronousTrainer(Trainer):
         self.windows.extend(ended)
         learner.observe(env.views, env.done)
         self.step, self.learning = self.step + env.worlds, True
-        if env.done.any():
+        if np.count_nonzero(env.done):
             for driver in self.drivers.values():
                 driver.restart(env.done)
             with self._moving_worlds():

@@ -49,7 +49,8 @@ class OffPolicyAlgorithm(ActorCritic, ABC):
         return self.policy.head.best(moved, valid) if self.group.one_hot else moved.clamp(-1, 1)
 
     def follow_schedules(self, step: int) -> None:
-        self.wander.move_to(step)
+        if self.settings.wander:
+            self.wander.move_to(step)
 
     def choose(self, moment: Moment) -> Choice:
         """The current policy's action, for the actor loss."""

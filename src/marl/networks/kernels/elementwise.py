@@ -165,27 +165,43 @@ def _transposition(
 
 @lru_cache(4096)
 def _plan_gather(operands: tuple[Layout, ...], target: Processor) -> Plan:
-    shape = operands[0].shape or ()
-    dims = merged(dimensions(shape, operands))
-    lines, inner = _lines(dims, _take_best(dims, len(operands), target.lanes))
-    width = 1 if any(inner.strides[2:]) else vector_width(inner.size, target.lanes)
-    return plan(_gather, (width,), operands, dims, (lines, inner), -(-lines.size // LINES), 1)
+    dims = merged(dimensions(operands[0].shape or (), operands))
+    if runs := [x for x in dims if x.strides[:2] == (1, 1) and not any(x.strides[2:])]:
+        dims.remove(inner := runs[0])
+    else:
+        inner = _take_best(dims, len(operands), target.lanes)
+    lines, inner = _lines(dims, inner)
+    choices = vector_width(inner.size, target.lanes), not any(inner.strides[2:])
+    return plan(_gather, choices, operands, dims, (lines, inner), -(-lines.size // LINES), 1)
 
 
-def _gather(operands: Sequence[Operand], sizes: Sequence[Value], part: Value, width: int) -> None:
+def _gather(
+    operands: Sequence[Operand], sizes: Sequence[Value], part: Value, width: int, whole: bool
+) -> None:
+    """If `whole` lines are taken, a later one is fetched from memory while each is copied."""
+
+    def chosen(*indices: Value) -> Operand:
+        _, source, bad_index, *indexing = (x.at(*indices) for x in operands)
+        place = source.place
+        assert isinstance(place, Pointer)
+        for first in range(0, len(indexing), 4):
+            index, least, size, stride = (x.load() for x in indexing[first : first + 4])
+            with when((index < least) | (index >= size)):
+                bad_index.store(constant(1))
+            place += where(index < 0, index + size, index).clamp(0, size - 1) * stride
+        return source._replace(place=place)
+
     for line in _own_lines(part, sizes[0]):
+        if not whole:
+            for index in loop(0, sizes[1]):
+                operands[0].at(line, index).store(chosen(line, index).load())
+            continue
+        source, later = chosen(line), chosen((line + LINES).minimum(sizes[0] - 1))
         for index in loop(0, sizes[1], width):
-            out, source, bad_index, *indexing = (
-                x.at(line, tile_start(index, width, sizes[1])) for x in operands
-            )
-            place = source.place
-            assert isinstance(place, Pointer)
-            for first in range(0, len(indexing), 4):
-                chosen, least, size, stride = (x.load() for x in indexing[first : first + 4])
-                with when((chosen < least) | (chosen >= size)):
-                    bad_index.store(constant(1))
-                place += where(chosen < 0, chosen + size, chosen).clamp(0, size - 1) * stride
-            out.store(source._replace(place=place).load(width))
+            start = tile_start(index, width, sizes[1])
+            later.at(0, index).prefetch()
+            operands[0].at(line, start).store(source.at(0, start).load(width))
+        later.at(0, sizes[1] - 1).prefetch()
 
 
 @lru_cache(4096)

@@ -283,6 +283,12 @@ class Pointer:
             emit().trunc(code, _type(self.dtype, width)) if self.dtype == torch.bool else code
         )
 
+    def prefetch(self) -> None:
+        """Start to bring it into the nearest cache. No address can make this fail."""
+        flag = TYPES[torch.int32]
+        fetch = intrinsic("llvm.prefetch.p0", ir.VoidType(), BYTE.as_pointer(), flag, flag, flag)
+        emit().call(fetch, [self.code, flag(0), flag(3), flag(1)])
+
     def store(self, value: Value) -> None:
         code, place = value.to(self.dtype).code, self.typed(value.width)
         if self.dtype == torch.bool:

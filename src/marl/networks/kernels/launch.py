@@ -175,6 +175,10 @@ class Operand(NamedTuple):
             return self.place.load(width)
         return vector([self.place[lane * self.strides[-1]] for lane in range(width)])
 
+    def prefetch(self) -> None:
+        assert isinstance(self.place, Pointer)
+        self.place.prefetch()
+
     def store(self, value: Value) -> None:
         assert isinstance(self.place, Pointer)
         if self.step == "next":
