@@ -164,7 +164,7 @@ class _Actor:
     def look(self, view: View, step: int) -> None:
         self.step = step
         for name, place in self.places:
-            place[:] = getattr(view, name)
+            place[...] = getattr(view, name)
 
     @torch.no_grad()
     def __call__(self, at_random: bool) -> tuple[Tensor, ...]:

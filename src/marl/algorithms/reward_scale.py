@@ -38,9 +38,11 @@ class RewardScale(StoredModule):
         returns *= self.gamma
         returns += rewards
         count, total, squares, largest = moments.tolist()
-        count, total = count + returns.size, total + float(np.add.reduce(returns, None))
-        squares += float(np.add.reduce(returns * returns, None))
-        largest = max(largest, float(np.maximum.reduce(np.abs(returns), None)))
+        flat = returns.ravel()
+        count, total = count + flat.size, total + float(np.add.reduce(flat))
+        squares += (own := float(np.add.reduce(flat * flat)))
+        if own > largest * largest:  # or else none of them can be the largest
+            largest = max(largest, float(np.abs(flat).max()))
         moments[:] = count, total, squares, largest
         if np.count_nonzero(done):
             returns[done] = 0

@@ -6,8 +6,8 @@ import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import ContextDecorator, suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -51,15 +51,20 @@ class Interrupted(KeyboardInterrupt):
         self.signal = signal
 
 
-@contextmanager
-def blaming(culprit: str) -> Iterator[None]:
+class blaming(ContextDecorator):  # noqa: N801 (a generator would cost four times as much)
     """Tell of an exception in a user's code without a traceback."""
-    try:
-        yield
-    except (UserError, RunError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise RunError(f"{culprit} raised {describe(error)}") from error
+
+    def __init__(self, culprit: str) -> None:
+        self.culprit = culprit
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is None or isinstance(error, UserError | RunError | MemoryError):
+            return
+        if isinstance(error, Exception | SystemExit):
+            raise RunError(f"{self.culprit} raised {describe(error)}") from error
 
 
 def describe(error: BaseException) -> str:

@@ -61,13 +61,13 @@ def check_signals() -> None:
         raise Abandoned
 
 
-@contextmanager
-def interruptible() -> Iterator[None]:
+class interruptible:  # noqa: N801
     """Work that is abandoned if it outlasts the grace, even in a sleep or an endless loop."""
-    _request.interruptible_since = time.monotonic()
-    try:
-        yield
-    finally:
+
+    def __enter__(self) -> None:
+        _request.interruptible_since = time.monotonic()
+
+    def __exit__(self, *_: object) -> None:
         _request.interruptible_since = math.inf
 
 

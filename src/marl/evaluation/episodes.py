@@ -28,7 +28,7 @@ class Tally:
             self.played[name] |= view.active
         with blaming("The environment"):
             env.step(actions)
-        self.lengths += 1
+        self.lengths += 1.0
         check_views(env)
         for name, view in env.views.items():
             self.returns[name] += view.reward

@@ -77,16 +77,15 @@ class Tape:
         self.recordings: dict[Hashable, _Recording] = {}
 
     def __call__(self, *inputs: Any) -> Any:
-        key: Any = tuple(
-            (x.shape, x.dtype) if isinstance(x, Tensor) else (x, type(x)) for x in inputs
+        key: Any = (
+            *[(x.shape, x.dtype) if isinstance(x, Tensor) else (x, type(x)) for x in inputs],
         )
         if (taped := self.recordings.get(key)) is None:
             if len(self.recordings) == KEPT_RECORDINGS:
                 del self.recordings[next(iter(self.recordings))]
             taped = self.recordings[key] = _Recording(inputs)
-        for own, given in zip(taped.inputs, inputs, strict=True):
-            if isinstance(own, Tensor):
-                own.copy_(given)
+        for index in taped.tensors:
+            taped.inputs[index].copy_(inputs[index])
         if taped.calls + 1 in WATCHED_CALLS:
             taped.watch(self.work, self.built_in)
         else:
@@ -101,6 +100,7 @@ class Tape:
 class _Recording:
     def __init__(self, inputs: Sequence[Any]) -> None:
         self.inputs = [torch.empty_like(x) if isinstance(x, Tensor) else x for x in inputs]
+        self.tensors = [index for index, x in enumerate(inputs) if isinstance(x, Tensor)]
         self.calls = 0
         self.outputs: Any = None
         self.steps: list[Callable[[], object]] = []

@@ -112,12 +112,12 @@ class Replay:
         actions: Mapping[str, Array],  # [world, agent, size], in [-1, 1] or one-hot
         memories: Mapping[str, Tensor],  # [agent, world, size], from before this step
     ) -> None:
-        self.ring.staged["age"][:] = self.ages
+        self.ring.staged["age"][...] = self.ages
         for name, staged in self._staged.items():
             view = views[name]
             for field, place in staged.now:
-                place[:] = getattr(view, field)
-            staged.action[:] = actions[name]
+                place[...] = getattr(view, field)
+            staged.action[...] = actions[name]
             if np.count_nonzero(view.active) < view.active.size:
                 staged.action[~view.active] = 0
         self._memories = memories
@@ -130,9 +130,9 @@ class Replay:
         for name, staged in self._staged.items():
             view = views[name]
             for field, place in staged.next:
-                place[:] = getattr(view, field)
-            staged.reward[:] = rewards[name]
-            staged.continues[:] = ~view.terminated
+                place[...] = getattr(view, field)
+            staged.reward[...] = rewards[name]
+            staged.continues[...] = ~view.terminated
             if ended and self.finite_horizon:
                 staged.continues[done] = False
             self.late[name].take(view, self.ages, done)

@@ -63,6 +63,7 @@ class UniformSampler:
         self.size = size
         self.device = device
         self.live = range(0)
+        self._ones = torch.ones(0)
 
     def set_live(self, live: range) -> None:
         """Move the range forwards. It never holds more than `size` items."""
@@ -71,7 +72,9 @@ class UniformSampler:
     def draw(self, count: int, step: int) -> tuple[Tensor, Tensor]:
         """Item numbers, and their importance weights."""
         items = torch.randint(self.live.start, self.live.stop, (count,), device=self.device)
-        return items, torch.ones(count, device=self.device)
+        if self._ones.numel() != count:
+            self._ones = torch.ones(count, device=self.device)
+        return items, self._ones
 
     def report(self, items: Tensor, errors: Tensor) -> None:
         """Take note of the drawn items' absolute TD errors."""

@@ -1,8 +1,7 @@
 """Everything that changes as a run trains: the worlds, the learner and the scores so far."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -24,6 +23,8 @@ from marl.evaluation.players import find_policy, make_driver
 from marl.runs.checkpoint import Tree
 from marl.runs.migrations import with_mask_columns
 from marl.training.trainer import RecoverableError, Trainer
+
+T = TypeVar("T")
 
 
 class SynchronousTrainer(Trainer):
@@ -67,18 +68,16 @@ class SynchronousTrainer(Trainer):
         env, learner = self.env, self.learner
         self.masked |= newly_masked(env)
         actions = learner.act(env.views, self.step)
-        actions |= {name: driver.act() for name, driver in self.drivers.items()}
-        with self._moving_worlds():
-            ended = self.tally.step(actions)
-        self.windows.extend(ended)
+        for name, driver in self.drivers.items():
+            actions[name] = driver.act()
+        self.windows.extend(self._move_worlds(self.tally.step, actions))
         learner.observe(env.views, env.done)
         self.step, self.learning = self.step + env.worlds, True
         if np.count_nonzero(env.done):
             for driver in self.drivers.values():
                 driver.restart(env.done)
-            with self._moving_worlds():
-                env.restart(env.done)
-                check_views(env)
+            self._move_worlds(env.restart, env.done)
+            self._move_worlds(check_views, env)
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -123,22 +122,22 @@ class SynchronousTrainer(Trainer):
         env.privileged_is_read = any(
             x.settings.privileged for x in self.learner.algorithms.values()
         )
-        with self._moving_worlds():
-            env.reset(stream_seeds(self.experiment.seed, "train", env.worlds) + np.uint64(step))
-            check_views(env)
+        seeds = stream_seeds(self.experiment.seed, "train", env.worlds) + np.uint64(step)
+        self._move_worlds(env.reset, seeds)
+        self._move_worlds(check_views, env)
         if step:
             self.learner.restart(np.ones(env.worlds, np.bool_))
 
-    @contextmanager
-    def _moving_worlds(self) -> Iterator[None]:
+    def _move_worlds(self, move: Callable[[Any], T], argument: Any) -> T:
         """If the environment fails or is abandoned, only its episodes under way are lost."""
         self.worlds_whole = False
         try:
             with interruptible(), blaming("The environment"):
-                yield
+                result = move(argument)
         except RunError as error:
             raise RecoverableError(str(error)) from error.__cause__
         self.worlds_whole = True
+        return result
 
     def _world_arrays(self) -> dict[str, Array] | None:
         """The live arrays of the episodes under way, or None if the environment has none."""

@@ -99,8 +99,9 @@ class ReplayLearner(Learner[A]):
 
     def due(self) -> tuple[str, ...]:
         """The groups whose actors and targets move with this update."""
-        every = {name: self.period(own) for name, own in self.algorithms.items()}
-        return tuple(name for name in every if self.updates % every[name] == 0)
+        return tuple(
+            [x for x, own in self.algorithms.items() if not self.updates % self.period(own)]
+        )
 
     def batch_size(self, step: int) -> int:
         size, every = self.common.batch_size, self.common.batch_doubles_every

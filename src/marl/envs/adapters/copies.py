@@ -59,6 +59,10 @@ class Copies(Environment):
             shape = self.worlds, len(team.agents), team.layout.form.mask_size
             self.masks[name] = np.ones(shape, np.bool_)
             self.seats[name] = [self._make_seats(name, world) for world in range(self.worlds)]
+        self.places = {  # the same, each with its index in its group's arrays
+            name: [((i, j), seat) for i, row in enumerate(rows) for j, seat in enumerate(row)]
+            for name, rows in self.seats.items()
+        }
         self.episodes = [
             Episodes(game, self._seats_of(world), settings, tell)
             for world, game in enumerate(games)
@@ -95,13 +99,14 @@ class Copies(Environment):
         for name in self.groups:
             self._deal(name, actions[name])
         with blaming(self.culprit):
-            for world in [world for world, own in enumerate(self.episodes) if own.playing]:
-                with self.generators[world]:
-                    self.episodes[world].step()
-                    self._show_state(world)
-                if not self.episodes[world].playing:
-                    self._score(world)
-        self.done[:] = [not episodes.playing for episodes in self.episodes]
+            for world, episodes in enumerate(self.episodes):
+                if episodes.playing:
+                    with self.generators[world]:
+                        episodes.step()
+                        self._show_state(world)
+                    if not episodes.playing:
+                        self._score(world)
+                self.done[world] = not episodes.playing
         for name in self.groups:
             self._show(name, actions[name])
 
@@ -145,31 +150,33 @@ class Copies(Environment):
 
     def _deal(self, name: str, actions: Array) -> None:
         """Give each seat its action, in the environment's own space."""
-        team, masks = self.plan.teams[name], self.masks[name]
+        team, masks, places = self.plan.teams[name], self.masks[name], self.places[name]
         space, form = team.layout.action_space, team.layout.form
         if isinstance(space, spaces.Discrete):
-            own = (actions + space.start).tolist()
-        else:
-            own = form.decode(actions, masks).astype(space.dtype)
-            if isinstance(space, spaces.Box):  # rounding can leave a bound just behind
-                own = own.clip(space.low, space.high)
-        for seats, row in zip(self.seats[name], own, strict=True):
-            for seat, action in zip(seats, row, strict=True):
+            for (_, seat), action in zip(
+                places, (actions + space.start).ravel().tolist(), strict=True
+            ):
                 seat.action = action
+            return
+        own = form.decode(actions, masks).astype(space.dtype)
+        if isinstance(space, spaces.Box):  # rounding can leave a bound just behind
+            own = np.minimum(np.maximum(own, space.low), space.high)
+        for place, seat in places:
+            seat.action = own[place]
 
     def _show(self, name: str, actions: Array) -> None:
-        view, seats = self.views[name], [seat for world in self.seats[name] for seat in world]
-        view.reward.flat[:] = [seat.reward for seat in seats]
-        view.terminated.flat[:] = [seat.terminated for seat in seats]
-        playing = np.reshape([seat.playing for seat in seats], view.active.shape)
-        np.copyto(view.active, playing, where=~self.done[:, None])
+        view, places = self.views[name], self.places[name]
+        for place, seat in places:
+            view.reward[place], view.terminated[place] = seat.reward, seat.terminated
+            if self.episodes[place[0]].playing:
+                view.active[place] = seat.playing
         if self.groups[name].masks_actions:
             form = self.plan.teams[name].layout.form
             view.valid_actions[:] = form.policy_mask(self.masks[name])
         if self.games[0].takes_turns:
             # Until its next turn an agent keeps its observation, and is held to its move. So the
             # value of a waiting step is that of the move, and what follows is credited to it.
-            waiting = np.reshape([seat.waiting for seat in seats], actions.shape)
+            waiting = np.reshape([seat.waiting for _, seat in places], actions.shape)
             choices = np.arange(self.groups[name].action_size)
             view.valid_actions[waiting] = actions[waiting][:, None] == choices
 

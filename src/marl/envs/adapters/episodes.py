@@ -62,6 +62,7 @@ class Episodes:
             ending = dict.fromkeys(self.possible_agents, True)
             terminations = ending if terminations.get(ALL) else terminations
             truncations = ending
+        playing, lingering = [], 0
         for seat in self.seats:
             agent = seat.agent
             terminated, truncated = terminations.get(agent), truncations.get(agent)
@@ -70,9 +71,11 @@ class Episodes:
             if truncated is not False and truncated is not None:
                 truncated = seat.read_flag("truncation", truncated)
             self._move(seat, agent in listed, observations.get(agent), terminated, truncated)
-        self.playing = [seat for seat in self.seats if seat.playing]
-        if all(seat.lingers for seat in self.playing):
-            self.playing = []  # all ended at once, and the environment merely kept its list
+            if seat.playing:
+                playing.append(seat)
+                lingering += seat.lingers
+        # If all ended at once, the environment has merely kept its list.
+        self.playing = playing if lingering < len(playing) else []
         self.steps += 1
         if self.playing and self.steps >= self.limit:
             for seat in self.playing:

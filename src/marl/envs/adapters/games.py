@@ -124,10 +124,11 @@ class OneAgent(Game):
         return {"agent_0": observation}, {"agent_0": self._with_mask(info)}
 
     def step(self, actions: ByAgent) -> Sequence[ByAgent]:
-        *parts, info = _parts("step", self.env.step(actions["agent_0"]), STEP)
-        if self.masks and not np.any(parts[2]):  # after termination it may have none to give
+        agent = "agent_0"
+        seen, reward, ended, cut, info = _parts("step", self.env.step(actions[agent]), STEP)
+        if self.masks and not np.any(ended):  # after termination it may have none to give
             info = self._with_mask(info)
-        return [{"agent_0": part} for part in (*parts, info)]
+        return {agent: seen}, {agent: reward}, {agent: ended}, {agent: cut}, {agent: info}
 
     def state(self) -> Any:
         return self._attribute("state")()
