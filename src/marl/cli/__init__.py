@@ -1,7 +1,5 @@
 """The command line. Each command parses, calls and prints, and imports what it needs late."""
 
-import atexit
-import gc
 import io
 import shlex
 import sys
@@ -25,7 +23,7 @@ from marl.cli import (
 )
 from marl.cli.options import Version
 from marl.core.errors import RunError, UseAnotherCheckpointError, UserError, notice
-from marl.core.memory import explaining_exhaustion
+from marl.core.memory import collect_seldom, explaining_exhaustion
 from marl.core.paths import typed_path
 
 app = typer.Typer(
@@ -58,7 +56,7 @@ app.command("calibrate")(calibrate.command)
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python spends seconds collecting torch's and Numba's objects
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks stops nothing
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,12 +1,14 @@
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from marl.core.errors import UserError, notice
-from marl.envs.tracking.settings import TrackingSettings
 from marl.navigation.settings import ESTIMATORS, USUAL_ESTIMATOR
+
+if TYPE_CHECKING:
+    from marl.envs.tracking.settings import TrackingSettings
 
 # Real ranges are noisier than the simulator's, and an estimator that is told too little noise loses
 # the target. A log can also afford more hypotheses than training can.
@@ -120,9 +122,10 @@ def command(
     notice(summary(targets, track, learned=learns(method)))
 
 
-def read_settings(estimator: str, overrides: list[str]) -> TrackingSettings:
+def read_settings(estimator: str, overrides: list[str]) -> "TrackingSettings":
     from marl.config.layers import parse_overrides
     from marl.core.schema import explained
+    from marl.envs.tracking.settings import TrackingSettings
 
     keys = parse_overrides([re.sub(r"^(env\.)?(filter\.)?", "", text) for text in overrides])
     with explained():

@@ -1,11 +1,22 @@
 """Refusing an allocation that cannot fit, before the system starts to swap or kills the run."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
 from marl.core.cores import control_groups
 from marl.core.errors import RunError, UserError
+
+
+def collect_seldom() -> None:
+    """For a process of our own. Loading torch and Numba makes a million objects that never die.
+
+    Python would search them for garbage again and again, and once more as it exits.
+    """
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def require_memory(needed: int, what: str) -> None:

@@ -22,6 +22,7 @@ import psutil
 from marl.config.layers import Layer
 from marl.config.load import validate
 from marl.core.errors import Interrupted, RunError, UserError, notice
+from marl.core.memory import collect_seldom
 from marl.core.signals import ever_noted
 from marl.training.launch import train_experiment
 
@@ -84,6 +85,7 @@ def _stop_when_asked(stop_file: Path, parent_id: int) -> None:
 
 
 def main() -> int:
+    collect_seldom()
     folder, stop_file, parent_id = sys.argv[1:]
     values = json.load(sys.stdin)
     watched = (Path(stop_file), int(parent_id))
