@@ -25,7 +25,7 @@ def new_record(
     """Call it once the environment and the learner are built, and have imported their code."""
     classes = [name for name in experiment.outside_names() if ":" in name]
     tops = {re.split("[.:]", name)[0] for name in classes} | {*experiment.env.outside_packages()}
-    installed = packages_distributions() if tops else {}
+    installed = packages_distributions() if tops - {*PACKAGES} else {}  # it reads every package
     outside = sorted({name for top in tops for name in installed.get(top, ())})
     record: dict[str, Any] = {
         "format": FORMAT,

@@ -18,7 +18,7 @@ from marl.runs.writer import RunWriter
 from marl.training.callbacks import Callback, Training
 from marl.training.idle_settings import idle_settings
 from marl.training.progress import Progress
-from marl.training.selection import headline, score_policies
+from marl.training.selection import Metrics, headline, score_policies
 from marl.training.trainer import RecoverableError, Trainer
 from marl.training.verdict import Verdict, judge
 
@@ -50,6 +50,7 @@ class Loop:
         self.reported = writer.reported
         self.saved = (trainer.step, self.reported) if writer.continues else None
         self.diverged = False
+        self.best_metrics: Metrics | None = None  # if `best` was found in this call
         self.verdicts: dict[str, Verdict] = {}
 
     @property
@@ -105,7 +106,7 @@ class Loop:
     def _judge(self) -> None:
         try:
             with suppress(Abandoned), interruptible():
-                self.verdicts = judge(self.trainer, self.writer.run)
+                self.verdicts = judge(self.trainer, self.writer.run, self.best_metrics)
         except (RunError, UserError) as error:  # the run is whole without it
             notice(f"The best policy could not be set beside random play: {error}")
         for group in [group for group, verdict in self.verdicts.items() if not verdict.better]:
@@ -141,12 +142,14 @@ class Loop:
         if last or self._due(experiment.eval.every):
             snapshot = self._snapshot()  # first, as it finds a learner that has diverged
             with interruptible():
-                row, score, opposed = score_policies(trainer)
+                row, score, opposed, metrics = score_policies(trainer)
             snapshot["policies"] = trainer.saved_policies()
             if opposed:
                 notice("Opponents' returns cancel, so `best` is the latest. Or set eval.group.")
             snapshot["opposed"] = trainer.opposed = opposed or trainer.opposed
             self.writer.keep_if_best(snapshot, score, regardless=trainer.opposed)
+            if self.writer.best_step == trainer.step:
+                self.best_metrics = metrics
             progress.show_scores(headline(trainer, row))
         if row or self._due(experiment.log.every):
             self._log(self._training_figures() | row)

@@ -26,6 +26,7 @@ class Scores(NamedTuple):
     row: Row  # the `eval/` figures
     score: float  # the return that ranks checkpoints
     opposed: bool  # it has just been found to be a mean over opponents, which ranks nothing
+    metrics: Metrics  # of each episode
 
 
 def score_policies(trainer: Trainer) -> Scores:
@@ -44,7 +45,7 @@ def score_policies(trainer: Trainer) -> Scores:
             if name in experiment.env.median_metrics:
                 row[f"eval/{name}/median"] = float(np.nanmedian(values))
     score = row.get(f"eval/{ranking_return(experiment, trainer.env.groups)}", -np.inf)
-    return Scores(row, score, not trainer.opposed and _are_opposed(trainer, metrics))
+    return Scores(row, score, not trainer.opposed and _are_opposed(trainer, metrics), metrics)
 
 
 def _are_opposed(trainer: Trainer, metrics: Metrics) -> bool:

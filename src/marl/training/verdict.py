@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marl.core.spaces import Array
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
 from marl.runs.folder import Run
-from marl.training.selection import own_return
+from marl.training.selection import Metrics, own_return
 from marl.training.trainer import Trainer
 
 STANDARD_ERRORS = 2.5  # more than the usual 2, as `best` was chosen on these same episodes
@@ -23,18 +22,19 @@ class Verdict(NamedTuple):
     better: bool  # by more than chance
 
 
-def judge(trainer: Trainer, run: Run) -> dict[str, Verdict]:
+def judge(trainer: Trainer, run: Run, known: Metrics | None) -> dict[str, Verdict]:
+    """`known` has the episodes that chose `best`, which then need not be played again."""
     experiment = trainer.experiment
     best = Players(experiment, trainer.fixed | run.read("best", ["policies"])["policies"])
 
-    def returns(players: Players) -> dict[str, Array]:
+    def play(players: Players) -> Metrics:
         episodes, seed = experiment.eval.episodes, experiment.seed
-        metrics = play_with(players, episodes, seed, stream="select").metrics
-        return {x: own_return(metrics, x) for x in trainer.learner.policies}
+        return play_with(players, episodes, seed, stream="select").metrics
 
-    verdicts = {}
-    for group, learned in returns(best).items():
-        random = returns(replace(best, saved={**best.saved, group: "random"}))[group]
+    verdicts, metrics = {}, known or play(best)
+    for group in trainer.learner.policies:
+        learned = own_return(metrics, group)
+        random = own_return(play(replace(best, saved={**best.saved, group: "random"})), group)
         played = np.isfinite(learned - random)  # an episode may have none of the group's agents
         if not played.any():
             continue

@@ -1,9 +1,10 @@
 """Other people's environments, behind the environment contract."""
 
+import weakref
 from collections.abc import Callable
 from functools import partial
 
-from marl.envs.adapters.copies import Copies
+from marl.envs.adapters.copies import Copies, Plan
 from marl.envs.adapters.foreign import make_game
 from marl.envs.adapters.games import Game, close_games
 from marl.envs.adapters.settings import ForeignSettings
@@ -12,6 +13,9 @@ from marl.envs.adapters.workers import Workers
 from marl.envs.contract import Environment, Purpose
 from marl.envs.failures import notice_once
 from marl.envs.generators import PrivateGenerators
+
+# By the identity of a run's settings, as each of its evaluations makes the environment anew.
+_plans: dict[int, Plan] = {}
 
 
 def adapt(settings: ForeignSettings, worlds: int, purpose: Purpose) -> Environment:
@@ -33,7 +37,9 @@ def adapt(settings: ForeignSettings, worlds: int, purpose: Purpose) -> Environme
 def make_copies(
     settings: ForeignSettings, worlds: int, tell: Callable[[str], None], drawn: bool = False
 ) -> Copies:
-    plan = survey(settings, tell)
+    if (plan := _plans.get(id(settings))) is None:
+        plan = _plans[id(settings)] = survey(settings, tell)
+        weakref.finalize(settings, _plans.pop, id(settings), None)
     games: list[Game] = []
     try:
         with PrivateGenerators(plan.generators):
