@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from marl.core.spaces import Array
 
@@ -13,17 +12,18 @@ BAND_RESAMPLES = 2000  # for each point of a curve
 
 
 def interquartile_mean(values: Array, axis: int = 0) -> Any:
-    return stats.trim_mean(values, 0.25, axis=axis)
+    """As scipy's `trim_mean`, whose module takes longer to load than a small report to draw."""
+    ordered = np.moveaxis(np.sort(values, axis), axis, 0)
+    cut = len(ordered) // 4
+    return ordered[cut : len(ordered) - cut].mean(0)
 
 
 def across_seeds(values: Sequence[float]) -> dict[str, Any]:
     """Of one figure a run: the interquartile mean, its 95% bootstrap interval, and the extremes."""
     sample, interval = np.sort(values), [None, None]
     if len(sample) > 1:
-        result = stats.bootstrap(
-            (sample,), interquartile_mean, n_resamples=RESAMPLES, method="percentile", rng=0
-        )
-        interval = np.clip(result.confidence_interval, sample[0], sample[-1]).tolist()
+        interval = stratified(AGGREGATES["iqm"], sample[:, None])["ci95"]
+        interval = np.clip(interval, sample[0], sample[-1]).tolist()
     return {
         "iqm": float(interquartile_mean(sample)),
         "ci95": interval,
