@@ -35,7 +35,7 @@ def test_the_kernels_equal_one_normal_distribution_over_all_rows():
     spread = seen @ joint @ seen.T + noise**2 * np.eye(len(values))
     gain = joint @ seen.T @ np.linalg.inv(spread)
 
-    model = rows, slopes, levels, doubt, np.zeros((count, size, size)), np.zeros((count, size))
+    model = rows, slopes, levels, doubt, np.zeros((count, *sampler.TABLE))
     constant = len(values) / 2 * np.log(2 * np.pi)
     expected = multivariate_normal(cov=spread).logpdf(values) + constant
     assert sampler.look_back(*model) == pytest.approx(expected)

@@ -88,8 +88,9 @@ class Chain:
         self.rows["seconds"] = log["time"].diff().fillna(0)
         self.rows["kind"] = np.where(start["outlier"] > 0.5, len(KINDS) - 1, 0)
         self.rows["bias"], self.rows["variance"] = KINDS[self.rows["kind"]].T
-        self.slopes, self.means, self._pulls = np.zeros((3, len(log), STATES))
-        self.covs, self._precisions = np.zeros((2, len(log), STATES, STATES))
+        self.slopes, self.means = np.zeros((2, len(log), STATES))
+        self.covs = np.zeros((len(log), STATES, STATES))
+        self._futures = np.zeros((len(log), *sampler.TABLE))
 
     def residuals(self, track: Array) -> tuple[Array, Array]:
         """Each range less the expected one, and the way to the target, [row, (x, y, down)]."""
@@ -104,7 +105,7 @@ class Chain:
         self._draw_levels()
         turns, seconds = self.rows["turned"].sum(), self.rows["seconds"].sum()
         turn_rate = self.random.gamma(1 + turns) / (TURN_SECONDS + seconds)
-        model = self.rows, self.slopes, self.levels, self.doubt, self._precisions, self._pulls
+        model = self.rows, self.slopes, self.levels, self.doubt, self._futures
         draws = self.random.random((len(self.rows), 2))
         sampler.look_back(*model)
         sampler.sweep(*model, turn_rate, KINDS, self._draw_chances(), draws, self.means, self.covs)
@@ -128,8 +129,8 @@ class Chain:
         used = self.levels > 0
 
         def merit(levels: Array) -> float:
-            scratch = self._precisions, self._pulls
-            likelihood = sampler.look_back(self.rows, self.slopes, levels, self.doubt, *scratch)
+            none = self._futures[:0]
+            likelihood = sampler.look_back(self.rows, self.slopes, levels, self.doubt, none)
             return (
                 likelihood
                 - float(((np.log(levels[used] / MEDIANS[used]) / WIDTHS[used]) ** 2).sum()) / 2

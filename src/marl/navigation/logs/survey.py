@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
-from scipy.signal import correlate
 
 from marl.core.spaces import Array
 from marl.navigation.logs.fit import Fit, deviation, fresh_ranges, travel
@@ -175,7 +174,7 @@ def student_weights(errors: Array) -> Array:
 
 def run_length(errors: Array) -> float:
     """How many ranges in a row tell as much as one independent one: the autocorrelation time."""
-    lagged = correlate(errors, errors)[len(errors) - 1 :]
+    lagged = np.fft.irfft(abs(np.fft.rfft(errors, 2 * len(errors))) ** 2)[: len(errors)]
     alike = lagged[: np.argmax(np.r_[lagged, 0] <= 0)]
     return max(1.0, float(2 * alike.sum() / lagged[0] - 1)) if len(alike) else 1.0
 
