@@ -1,21 +1,21 @@
-"""Writing pictures as a looping GIF or an MP4, through imageio."""
+"""Writing pictures as a looping GIF through Pillow, or as an MP4 through imageio."""
 
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import GifImagePlugin, Image
 
 from marl.core.errors import UserError, import_extra
 from marl.core.files import replacing
 from marl.core.spaces import Array
 
-COLOURS = 127  # with one more for "unchanged", a pixel of a GIF takes 7 bits
-CHANNELS = np.array([1, 2**8, 2**16], np.uint32)  # a colour as one number, with red lowest
+COLOURS = UNCHANGED = 127  # the index after the last colour is transparent
+LEAVE_IN_PLACE = 1  # what becomes of a GIF's frame when the next is shown
 
 
 class Format(NamedTuple):
@@ -61,39 +61,58 @@ def _write_mp4(path: Path, pictures: Iterable[Array], fps: float) -> None:
 
 
 def _write_gif(path: Path, pictures: Iterable[Array], fps: float) -> None:
-    import imageio.v3 as imageio
-
+    """Frame by frame, as Pillow's `save` would hold them all at once."""
     palette, frames = _in_one_palette(pictures)
-    delays: list[int] = []  # Pillow reads them as the file closes
-    options: dict[str, Any] = {"palette": palette, "duration": delays, "loop": 0}
-    options |= {"optimize": True, "save_all": True}
-    with (
-        path.open("wb") as file,
-        imageio.imopen(file, "w", plugin="pillow", extension=".gif") as film,
-    ):
-        for count, frame in enumerate(frames, 1):
+    with path.open("wb") as file:
+        for count, frame in enumerate(frames):
+            image = Image.fromarray(frame)
+            image.putpalette(palette)
+            if not count:
+                file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
+            box = Image.fromarray(frame != UNCHANGED).getbbox() or (0, 0, 1, 1)
             # Delays are whole hundredths of a second, so at 40 fps they are 20 and 30 ms in turn.
-            delays.append(10 * round(100 * count / fps) - sum(delays))
-            film.write(frame, **options)
+            delay = 10 * (round(100 * (count + 1) / fps) - round(100 * count / fps))
+            options = {"duration": delay, "transparency": UNCHANGED, "disposal": LEAVE_IN_PLACE}
+            file.writelines(GifImagePlugin.getdata(image.crop(box), box[:2], **options))
+        file.write(b";")
 
 
 def _in_one_palette(pictures: Iterable[Array]) -> tuple[bytes, Iterator[Array]]:
-    """A palette, and each picture as indices into it.
+    """A palette, and each picture as indices into it, with UNCHANGED where it is as the last.
 
     A colour then looks the same in every frame, so a frame need hold only what moved.
     """
     used, stored = np.zeros(2**24, np.bool_), []
-    for picture in pictures:
-        codes = np.asarray(picture @ CHANNELS, "<u4")
+    for changed, codes in _changes(pictures):
         used[codes] = True
-        stored.append((zlib.compress(codes.tobytes(), 1), codes.shape))  # or they take gigabytes
+        stored.append([zlib.compress(x, 1) for x in (np.packbits(changed).data, codes.data)])
     colours = np.flatnonzero(used).astype("<u4")
     every = Image.frombytes("RGB", (len(colours), 1), colours.tobytes(), "raw", "RGBX")
     reduced = every.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     indices = np.zeros(2**24, np.uint8)
-    indices[used] = np.asarray(reduced)[0]
-    frames = (
-        indices[np.frombuffer(zlib.decompress(packed), "<u4").reshape(shape)]
-        for packed, shape in stored
-    )
-    return bytes(reduced.getpalette() or ()), frames
+    indices[colours] = np.asarray(reduced)[0]
+
+    def frames() -> Iterator[Array]:
+        shown = np.full(changed.size, UNCHANGED, np.uint8)
+        for packed in stored:
+            bits, codes = map(zlib.decompress, packed)
+            places = np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8)).view(np.bool_))
+            frame, new = np.full_like(shown, UNCHANGED), indices[np.frombuffer(codes, "<u4")]
+            frame[places] = np.where(new == shown[places], UNCHANGED, new)
+            shown[places] = new
+            yield frame.reshape(changed.shape)
+
+    return bytes(reduced.getpalette() or ()).ljust(3 * (COLOURS + 1), b"\0"), frames()
+
+
+def _changes(pictures: Iterable[Array]) -> Iterator[tuple[Array, Array]]:
+    """Where each picture differs from the one before, [y, x], and its colours there as numbers."""
+    before = None
+    for picture in pictures:
+        image = Image.fromarray(picture)
+        if before is None:
+            before = np.full((image.height, image.width), 2**24, "<u4")  # no colour
+        content = image.resize(before.shape[::-1]).tobytes("raw", "RGBX")
+        codes = np.frombuffer(content, "<u4").reshape(before.shape) & (2**24 - 1)
+        changed, before = codes != before, codes
+        yield changed, codes[changed]

@@ -1,6 +1,7 @@
 """A picture of one particle world."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
@@ -22,7 +23,6 @@ class Canvas:
         self.scale = self.size / (2 * extent)
         self.image = Image.new("RGB", (self.size, self.size), "white")
         self.pen = ImageDraw.Draw(self.image, "RGBA")
-        self.font = ImageFont.load_default(12 * OVERSAMPLE)
 
     def pixel(self, point: Array) -> tuple[float, float]:
         return self.size / 2 + point[0] * self.scale, self.size / 2 - point[1] * self.scale
@@ -35,10 +35,19 @@ class Canvas:
         self.pen.line([self.pixel(point) for point in points], colour, 3, joint="curve")
 
     def label(self, centre: Array, radius: float, text: str) -> None:
-        x, y = self.pixel(centre)
-        place = x, y - radius * self.scale - 4
-        # The white edge keeps it legible over a dark landmark.
-        self.pen.text(place, text, INK, self.font, "md", stroke_width=4, stroke_fill="white")
+        (x, y), words = self.pixel(centre), lettering(text)
+        corner = round(x - words.width / 2), round(y - radius * self.scale - words.height)
+        self.image.paste(words, corner, words)
+
+
+@lru_cache(1024)
+def lettering(text: str) -> Image.Image:
+    """Words on clear film. A white edge keeps them legible over a dark landmark."""
+    font, edge = ImageFont.load_default(12 * OVERSAMPLE), 4
+    width, height = round(font.getlength(text)) + 4 * edge, 20 * OVERSAMPLE
+    image, place = Image.new("RGBA", (width, height), "#ffffff00"), (width / 2, height - edge)
+    ImageDraw.Draw(image).text(place, text, INK, font, "md", stroke_width=edge, stroke_fill="white")
+    return image
 
 
 def mask_colours(masks: Array) -> list[str]:

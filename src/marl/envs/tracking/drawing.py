@@ -7,8 +7,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Ellipse, FancyArrow, Patch, Polygon
+from PIL import Image, ImageDraw, ImageFont
 
 from marl.core.spaces import Array
 from marl.navigation.estimators.estimator import REGION_95
@@ -24,7 +26,10 @@ ESTIMATE_MARK: dict[str, Any] = {"marker": "+", "markersize": 12, "markeredgewid
 
 
 class Chart:
-    """One figure, redrawn for each frame. The legend is painted only once."""
+    """One figure, redrawn for each frame. The legend is painted only once.
+
+    Pillow writes the words that change, in a tenth of Matplotlib's time.
+    """
 
     def __init__(self) -> None:
         self.figure = Figure(figsize=(5.2, 5.6), dpi=100, facecolor="white")
@@ -47,6 +52,10 @@ class Chart:
         )
         self.canvas.draw()
         self.blank = self.canvas.copy_from_bbox(self.figure.bbox)
+        self.small, self.large = (
+            ImageFont.truetype(findfont("DejaVu Sans"), points * self.figure.dpi / 72)
+            for points in (8.5, 10)
+        )
 
     def draw(self, scenes: Scenes, time: int) -> Array:
         """The view fits all of `scenes`, so it holds still while a recorded episode plays."""
@@ -56,9 +65,11 @@ class Chart:
         self.canvas.restore_region(self.blank)
         for shape in self._shapes(past, now, width / 55):
             self._paint(shape)
-        self._scale_bar(width)
-        self._caption(now)
-        return np.array(self.canvas.buffer_rgba())[..., :3]
+        size, painted = self.canvas.get_width_height(), self.canvas.buffer_rgba()
+        picture = Image.frombytes("RGB", size, painted, "raw", "RGBX")
+        self._scale_bar(pen := ImageDraw.Draw(picture), width)
+        self._caption(pen, now)
+        return np.array(picture)
 
     def _legend(self) -> dict[str, Artist]:
         return {
@@ -84,31 +95,36 @@ class Chart:
         low, high = places.min(axis=(0, 1)), places.max(axis=(0, 1))
         width = max(1.2 * float((high - low).max()), 500.0)
         x, y = (low + high - width) / 2
-        self.axes.set(xlim=(x, x + width), ylim=(y, y + width))
+        if tuple(self.axes.viewLim.extents) != (x, y, x + width, y + width):
+            self.axes.set(xlim=(x, x + width), ylim=(y, y + width))
         return width
 
     def _paint(self, shape: Artist) -> None:
-        self.axes.add_artist(shape)
-        self.axes.draw_artist(shape)
-        shape.remove()
+        shape.set_figure(self.figure)
+        shape.set_transform(self.axes.transData)
+        shape.set_clip_box(self.axes.bbox)
+        shape.draw(self.canvas.get_renderer())
 
-    def _write(self, x: float, y: float, words: str, align: str, size: float) -> None:
-        text = self.axes.text(x, y, words, transform=self.axes.transAxes, ha=align, size=size)
-        self.axes.draw_artist(text)
-        text.remove()
+    def _pixel(self, x: float, y: float) -> tuple[int, int]:
+        """From shares of the chart's width and height, to a column and a row."""
+        left, bottom, width, height = self.axes.bbox.bounds
+        return round(left + x * width), round(self.figure.bbox.height - bottom - y * height)
 
-    def _scale_bar(self, width: float) -> None:
+    def _scale_bar(self, pen: ImageDraw.ImageDraw, width: float) -> None:
         decade = 10 ** np.floor(np.log10(width / 4))
         metres = max(step * decade for step in (1, 2, 5) if step * decade <= width / 4)
-        ends = [0.04, 0.04 + metres / width]
-        style: dict[str, Any] = {"color": INK, "linewidth": 1.2, "marker": "|", "markersize": 5}
-        self._paint(Line2D(ends, [0.03, 0.03], transform=self.axes.transAxes, **style))
-        self._write(sum(ends) / 2, 0.045, f"{metres:,.0f} m", "center", 8.5)
+        ends = [self._pixel(x, 0.03) for x in (0.04, 0.04 + metres / width)]
+        for line in (ends, *([(x, y - 3), (x, y + 3)] for x, y in ends)):
+            pen.line(line, INK)
+        middle = self._pixel(0.04 + metres / width / 2, 0.045)
+        pen.text(middle, f"{metres:,.0f} m", "black", self.small, "ms")
 
-    def _caption(self, now: Scenes) -> None:
+    def _caption(self, pen: ImageDraw.ImageDraw, now: Scenes) -> None:
         minutes, seconds = divmod(round(float(now["seconds"])), 60)
-        self._write(0.0, 1.018, f"Time {minutes}:{seconds:02d} min", "left", 10)
-        self._write(1.0, 1.018, describe_error(now), "right", 10)
+        pen.text(
+            self._pixel(0, 1.018), f"Time {minutes}:{seconds:02d} min", "black", self.large, "ls"
+        )
+        pen.text(self._pixel(1, 1.018), describe_error(now), "black", self.large, "rs")
 
 
 class FleetChart(Chart):
