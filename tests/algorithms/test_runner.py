@@ -5,6 +5,7 @@ import pytest
 from toys import ALGORITHMS, advance, toy_training
 
 from marl.algorithms.registry import ALGORITHMS as REGISTRY
+from marl.core.team import team
 from marl.networks.tape import UnrepeatableError
 
 ODD = ["env={agents: 2, worlds: 5}", "algorithm={hidden: [19, 7]}", "replay.capacity=100"]
@@ -158,9 +159,11 @@ def test_view_works_on_all_that_a_users_methods_are_given(name, settings, discre
 
 
 def test_training_gives_the_same_bits_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr("marl.core.team.usable_cores", lambda: 8)
+
     def state_on(threads):
-        with toy_training("env.agents=3", "algorithm={hidden: [64, 64], batch_size: 256}") as state:
-            monkeypatch.setattr("marl.networks.kernels.program.kernel_threads", lambda: threads)
+        sizes = "env.agents=3", "algorithm={hidden: [64, 64], batch_size: 256}"
+        with toy_training(*sizes) as state, team(threads):
             advance(state, 320)
             return state.learner.state()
 

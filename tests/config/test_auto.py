@@ -74,7 +74,8 @@ def test_sequences_are_prioritized_where_rewards_are_rare(algorithm, dense, prio
 def test_no_auto_is_left_and_what_the_user_gives_wins(name):
     given = [f"algorithm={{name: {name}, gamma: 0.5, lr_half_life: null}}", "train.warmup=0"]
     experiment, found = worked_out(*given, "groups.agent.algorithm.gamma=auto")
-    assert "auto" not in dotted(to_values(experiment) | {"device": "cpu"}).values()
+    machine = {"device": "cpu", "threads": 1}
+    assert "auto" not in dotted(to_values(experiment) | machine).values()
     assert (experiment.algorithm.gamma, experiment.algorithm.lr_half_life) == (0.5, None)
     assert (experiment.train.warmup, experiment.algorithm_of("agent").gamma) == (0, 0.88)
     assert not {"algorithm.gamma", "algorithm.lr_half_life", "train.warmup"} & set(found)

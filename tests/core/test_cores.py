@@ -1,5 +1,7 @@
 import os
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from marl.core import cores
@@ -32,3 +34,40 @@ def test_the_tightest_quota_limits_the_cores(memberships, files, usable, tmp_pat
     monkeypatch.setattr(cores, "CGROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)), raising=False)
     assert cores.usable_cores() == usable
+
+
+@pytest.mark.parametrize(
+    ("own", "idle", "quota", "used", "free"),
+    [
+        (1.0, [0.0, 1.0, 1.0, 0.9], "max", 0, 4),
+        (1.0, [0.0, 0.0, 0.0, 0.0], "max", 0, 1),
+        (1.5, [0.0, 0.0, 0.0, 0.0], "max", 0, 1),  # its second thread shares a core
+        (2.9, [0.0, 0.0, 0.0, 0.0], "max", 0, 3),
+        (0.2, [0.0, 0.0, 0.0, 0.0], "max", 0, 1),
+        (1.0, [0.0, 1.0, 1.0, 1.0], "300000", 1.0, 3),
+        (1.0, [0.0, 1.0, 1.0, 1.0], "300000", 2.0, 2),  # another process draws on the quota
+        (1.0, [0.0, 1.0, 1.0, 1.0], "150000", 1.0, 1),
+    ],
+)
+def test_free_cores_are_those_that_others_leave(
+    own, idle, quota, used, free, tmp_path, monkeypatch
+):
+    times = []
+
+    def after(seconds):
+        clocks = SimpleNamespace(monotonic=lambda: seconds, process_time=lambda: own * seconds)
+        times[:] = [SimpleNamespace(idle=x * seconds) for x in (*idle, 1.0)]  # one is not allowed
+        monkeypatch.setattr(cores, "time", clocks)
+        (tmp_path / "cpu.stat").write_text(f"usage_usec {round(used * seconds * 1e6)}\n")
+
+    (tmp_path / "memberships").write_text("0::/")
+    (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
+    monkeypatch.setattr(cores, "MEMBERSHIPS", tmp_path / "memberships")
+    monkeypatch.setattr(cores, "CGROUPS", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(4)), raising=False)
+    monkeypatch.setattr(psutil, "cpu_count", lambda logical: 5)
+    monkeypatch.setattr(psutil, "cpu_times", lambda percpu: times)
+    after(10)
+    watch = cores.FreeCores()
+    after(12)
+    assert watch.count() == free

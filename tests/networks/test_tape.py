@@ -163,7 +163,7 @@ def test_torchs_own_layers_learn_as_they_do_plainly(make):
 
 
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch):
-    monkeypatch.setattr("marl.core.device.usable_cores", lambda: 8)
+    monkeypatch.setattr("marl.core.team.usable_cores", lambda: 8)
     x, tape = torch.randn(3, 70, 500), Tape(lambda x: (x.mT.contiguous().tanh() * 3).sum(1))
     expected = tape(x).clone()
     for threads in (2, 3, 5):

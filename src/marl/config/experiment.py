@@ -92,8 +92,9 @@ class Experiment(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the learner and replay live. `auto` takes a working GPU only if the networks are large
     enough for it to pay, and says why if it does not."""
-    threads: int = Field(1, ge=1, le=1024)
-    """Threads for the learner. The compiled kernels give the same result with any number."""
+    threads: int = Field(AUTO, ge=1, le=1024)
+    """For the learner's kernels and the tracking worlds, whose results are the same with any
+    number. `auto` follows the cores that are free, up to 8, but gives plain torch only one."""
     env: SerializeAsAny[EnvSettings]
     algorithm: SerializeAsAny[AlgorithmSettings]
     groups: dict[str, GroupSettings] = Field(default_factory=dict)

@@ -1,33 +1,20 @@
 """Torch's process-wide state: the device, threads and random generators."""
 
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
 
-from marl.core.cores import usable_cores
 from marl.core.errors import GpuFullError, UserError, notice
 from marl.core.memory import shortfall
 from marl.core.seeds import GPU_SEEDED
 from marl.core.spaces import Array
+from marl.core.team import team
 
 # Multiply-adds in an update. One core takes about as long over these as a GPU needs just to launch
 # an update's operations: an estimate, 5 ms, that has not been measured on a GPU.
 GPU_PAYS_FROM = 4e8
 CPU = torch.device("cpu")
-
-
-class _Threads(threading.local):
-    count = 1
-
-
-_threads = _Threads()
-
-
-def kernel_threads() -> int:
-    """How many threads the run in this thread may give the learner."""
-    return _threads.count
 
 
 def choose_device(name: str, work: float = 0) -> torch.device:
@@ -93,12 +80,11 @@ def seeded_torch(seed: int, threads: int, device: torch.device) -> Iterator[None
         outer = GPU_SEEDED.set(bool(gpus) or GPU_SEEDED.get())
         # The moments of dead units decay into denormal numbers, on which a CPU is very slow.
         torch.set_flush_denormal(True)
-        usual, _threads.count = _threads.count, min(threads, usable_cores())
         try:
-            yield
+            with team(threads):
+                yield
         finally:
             GPU_SEEDED.reset(outer)
-            _threads.count = usual
             torch.set_flush_denormal(False)
 
 

@@ -29,15 +29,19 @@ def kernel(function: F) -> F:
     return cached(numba.njit(function, error_model="numpy", forceinline=True))  # type: ignore[no-any-return]
 
 
-def cached(compiled: F) -> F:
-    """Keep on disk what a Numba function compiles to, if there is anywhere to keep it."""
+def cached(compiled: F, under: Any = None) -> F:
+    """Keep on disk what a Numba function compiles to, if there is anywhere to keep it.
+
+    A wrapper is kept `under` the Python function that it wraps.
+    """
     dispatcher = cast(Any, compiled)
-    source = Path(dispatcher.py_func.__code__.co_filename) if hasattr(compiled, "py_func") else None
+    function = under or getattr(compiled, "py_func", None)
+    source = function and Path(function.__code__.co_filename)
     if source and source.is_file() and (folder := cache_folder(source)):
         # Numba picks the cache's place as it makes one, so other code keeps its own setting.
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            dispatcher._cache = _ForgivingCache(dispatcher.py_func)
+            dispatcher._cache = _ForgivingCache(function)
         finally:
             numba.config.CACHE_DIR = usual
     return compiled

@@ -111,7 +111,7 @@ def _typed_policies(overrides: Layer, experiment: Experiment) -> list[str]:
     if "seed" in keys:
         raise UserError("seed: that is the training seed. Choose the episodes with --seed.")
     named = {x: f"groups.{x}.policy" for x, group in experiment.groups.items() if group.policy}
-    used = ("env.", "eval.sample", *named.values())
+    used = ("env.", "eval.sample", "threads", *named.values())
     if not experiment.env.fixed_episodes():  # a benchmark plays all of its own
         used += ("eval.episodes",)
     if idle := [key for key in keys if not key.startswith(used)]:

@@ -14,6 +14,7 @@ from marl.core.errors import UserError, blaming
 from marl.core.files import new_file
 from marl.core.seeds import Stream, stream_seeds
 from marl.core.spaces import Array
+from marl.core.team import team
 from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.envs.settings import EnvSettings
@@ -81,7 +82,10 @@ def play_with(
     settings = players.experiment.env
     seeds = episode_seeds(settings, seed, stream, episodes)
     worlds = min(episodes, settings.evaluation_worlds())
-    with closing(make_environment(settings, worlds, "evaluate")) as env:
+    with (
+        team(players.experiment.threads),
+        closing(make_environment(settings, worlds, "evaluate")) as env,
+    ):
         drivers = players.drivers(env, seed, noise)
         recorder = Recorder(env, min(most_recorded, episodes)) if record else None
         played = play_episodes(env, drivers, seeds, recorder)

@@ -12,6 +12,7 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.records import Record
+from marl.core.sharing import shared
 from marl.core.spaces import Array
 from marl.navigation import hazard
 from marl.navigation.mission import Mission
@@ -30,7 +31,7 @@ def plan(onboard: "Onboard", which: Array) -> Array:
     onboard.foresee(which, courses[: mission.risk_steps], costs)
     costs *= mission.script.risk_cost
     known = onboard.vehicles, onboard.logbooks, onboard.estimates, onboard.assigned
-    add_tracking_costs(which, onboard.rules, courses, *known, costs)
+    add_tracking_costs(len(which), which, onboard.rules, courses, *known, costs)
     rudders: Array = FIRST[costs.argmin(axis=2)]
     return rudders
 
@@ -41,8 +42,9 @@ def _courses(mission: Mission) -> Array:
     return hazard.courses(mission, np.where(steps < mission.script.first_leg, FIRST, SECOND))
 
 
-@kernel
+@shared
 def add_tracking_costs(
+    mind: int,
     which: Array,
     settings: Array,
     courses: Array,
@@ -53,26 +55,21 @@ def add_tracking_costs(
     costs: Array,
 ) -> None:
     rules = settings[0]
-    for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
-            for target in range(rules.targets):
-                estimate, own = estimates[mind, target], target == assigned[mind, index]
-                weight = 1.0 if own else rules.other_targets
-                helped = 0.0, 0.0, 0.0  # by teammates, if they keep their bearings
-                for other in range(rules.agents):
-                    if other != index:
-                        weight *= own or assigned[mind, other] != target
-                        teammate = vehicles[mind, other]
-                        offset = complex(estimate.x - teammate.x, estimate.y - teammate.y)
-                        helped = plus(helped, information(offset, estimate, rules))
-                for course in range(courses.shape[1] if weight > 0 and estimate.fixed else 0):
-                    doubt, excess = fly(
-                        courses[:, course], vehicle, logbook, estimate, helped, rules
-                    )
-                    costs[mind, index, course] += (
-                        weight * doubt + own * rules.distance_cost * excess
-                    )
+    for index in range(logbooks.shape[1] if which[mind] else 0):
+        vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
+        for target in range(rules.targets):
+            estimate, own = estimates[mind, target], target == assigned[mind, index]
+            weight = 1.0 if own else rules.other_targets
+            helped = 0.0, 0.0, 0.0  # by teammates, if they keep their bearings
+            for other in range(rules.agents):
+                if other != index:
+                    weight *= own or assigned[mind, other] != target
+                    teammate = vehicles[mind, other]
+                    offset = complex(estimate.x - teammate.x, estimate.y - teammate.y)
+                    helped = plus(helped, information(offset, estimate, rules))
+            for course in range(courses.shape[1] if weight > 0 and estimate.fixed else 0):
+                doubt, excess = fly(courses[:, course], vehicle, logbook, estimate, helped, rules)
+                costs[mind, index, course] += weight * doubt + own * rules.distance_cost * excess
 
 
 Symmetric = tuple[float, float, float]  # a 2 × 2 matrix: xx, yy, xy

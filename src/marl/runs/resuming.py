@@ -49,7 +49,8 @@ def check_adjustable(run: Run, experiment: Experiment) -> Experiment:
 def _as_worked_out(run: Run, experiment: Experiment) -> Experiment:
     """Nothing is worked out twice, so a longer run keeps the schedules that it began with."""
     values, stored = to_values(experiment), dotted(run.config_values())
-    keys = [key for key in (*run.worked_out, *ADJUSTABLE) if dotted(values).get(key, AUTO) == AUTO]
+    settled = {*run.worked_out, *ADJUSTABLE} - {"threads"}  # which follows the machine
+    keys = [key for key in settled if dotted(values).get(key, AUTO) == AUTO]
     numbers = {key: stored[key] for key in keys if isinstance(stored.get(key), int | float)}
     return validate(merge(values, nested(numbers)))
 

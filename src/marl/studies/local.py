@@ -4,6 +4,7 @@ import signal
 
 from marl.config.experiment import Experiment
 from marl.config.load import to_values
+from marl.core.schema import AUTO
 from marl.runs.folder import Run
 from marl.studies.pool import Stop
 from marl.studies.process import POLL_SECONDS, TrainingProcess
@@ -12,7 +13,7 @@ from marl.studies.process import POLL_SECONDS, TrainingProcess
 def cores_of(experiment: Experiment) -> int:
     """The trainer waits while A3C's or an environment's workers step, so they share its cores."""
     workers = (getattr(section, "workers", 0) for section in (experiment.env, experiment.algorithm))
-    return max(experiment.threads, *workers)
+    return max(1 if experiment.threads == AUTO else experiment.threads, *workers)
 
 
 def train_here(experiment: Experiment, run: Run, stop: Stop) -> int:

@@ -23,6 +23,7 @@ from marl.config.layers import Layer
 from marl.config.load import validate
 from marl.core.errors import Interrupted, RunError, UserError, notice
 from marl.core.memory import collect_seldom
+from marl.core.schema import AUTO
 from marl.core.signals import ever_noted
 from marl.training.launch import train_experiment
 
@@ -35,10 +36,11 @@ class TrainingProcess:
         """Start the run with these resolved settings in `folder`, or continue the one there."""
         folder.mkdir(parents=True, exist_ok=True)
         self.stop_file = Path(gettempdir(), f"marl-stop-{uuid.uuid4().hex}")
+        threads = 1 if values["threads"] == AUTO else values["threads"]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(sys.path),
             "PYTHONIOENCODING": "utf-8",
-            "OMP_NUM_THREADS": str(values["threads"]),  # or NumPy takes every core
+            "OMP_NUM_THREADS": str(threads),  # or NumPy takes every core
         }
         arguments = [str(folder), str(self.stop_file), str(os.getpid())]
         with (folder / LOG).open("ab") as log:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from tracking_worlds import make, step
 
+from marl.core.team import team
 from marl.navigation.settings import ESTIMATORS
 
 BUSY = {"agents": 2, "targets": 2, "motion": "turning", "episode_steps": 15, "range_noise": 1}
@@ -37,6 +38,15 @@ def test_copying_the_state_continues_exactly(estimator):
         assert array.dtype.names is None, "a checkpoint holds plain arrays"
         array[...] = first.state()[name]
     np.testing.assert_array_equal(history(first, 30), history(second, 30))
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_any_number_of_threads_gives_the_same_bits(estimator, monkeypatch):
+    monkeypatch.setattr("marl.core.team.usable_cores", lambda: 8)
+    alone = history(make(20, estimator=estimator, **BUSY), 40, "planner")
+    with team(3):
+        together = history(make(20, estimator=estimator, **BUSY), 40, "planner")
+    np.testing.assert_array_equal(together, alone)
 
 
 def test_every_policy_and_estimator_meets_the_same_targets():

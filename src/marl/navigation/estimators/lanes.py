@@ -130,8 +130,11 @@ def decay(exponent: Lanes) -> Lanes:
 @kernel
 def copy_column(table: Array, source: int, destination: int) -> None:
     original, copy = column(table, source), column(table, destination)
-    for row in range(table.shape[1]):
-        copy[row] = original[row]
+    # Four rows at a time, or LLVM writes gathers and scatters, which take twice as long.
+    for first in range(0, table.shape[1], 4):
+        at = min(first, table.shape[1] - 4)
+        rows = original[at], original[at + 1], original[at + 2], original[at + 3]
+        copy[at], copy[at + 1], copy[at + 2], copy[at + 3] = rows
 
 
 # What follows teaches Numba the types and functions above.

@@ -8,6 +8,7 @@ from marl.core.kernel import kernel
 from marl.core.plane import distance, planar_range
 from marl.core.random import integer, normal, uniform
 from marl.core.records import Record, fields, record_type
+from marl.core.sharing import shared
 from marl.core.spaces import Array
 from marl.navigation.estimators.estimator import OUTLIER_SPAN, Estimator
 from marl.navigation.settings import FilterSettings
@@ -20,50 +21,48 @@ class ParticleFilter(Estimator):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
         self.clouds = np.zeros((worlds, targets, settings.particles), PARTICLE)
-        self.spare = np.zeros(settings.particles, PARTICLE)
 
     def update(self, which: Array, pings: Array, seconds: float) -> None:
-        memory = self.random, self.clouds, self.spare, self.estimates
-        update(which, self.assumptions, seconds, pings, *memory)
+        memory = self.random, self.clouds, self.estimates
+        update(len(which), which, self.assumptions, seconds, pings, *memory)
 
     def state(self) -> dict[str, Array]:
         return super().state() | fields(particles=self.clouds)
 
 
-@kernel
+@shared
 def update(
+    world: int,
     which: Array,
     assumptions: Array,
     seconds: float,
     pings: Array,
     random: Array,
     clouds: Array,
-    spare: Array,
     estimates: Array,
 ) -> None:
     assumed = assumptions[0]
-    worlds, targets, vehicles = pings.shape
-    for world in range(worlds):
-        for target in range(targets if which[world] else 0):
-            cloud, estimate = clouds[world, target], estimates[world, target]
+    _, targets, vehicles = pings.shape
+    for target in range(targets if which[world] else 0):
+        cloud, estimate = clouds[world, target], estimates[world, target]
+        if estimate.fixed:
+            predict(cloud, assumed, seconds, random, world)
+        ranges = estimate.ranges
+        for vehicle in range(vehicles):
+            ping = pings[world, target, vehicle]
+            if math.isnan(ping.slant):
+                continue
             if estimate.fixed:
-                predict(cloud, assumed, seconds, random, world)
-            ranges = estimate.ranges
-            for vehicle in range(vehicles):
-                ping = pings[world, target, vehicle]
-                if math.isnan(ping.slant):
-                    continue
-                if estimate.fixed:
-                    weigh(cloud, assumed, ping)
-                else:
-                    spread_on_ring(cloud, assumed, ping, random, world)
-                estimate.fixed = True
-                estimate.ranges += 1
-            if estimate.fixed:
-                summarise(cloud, estimate)
-            if estimate.ranges > max(ranges, 1):
-                resample(cloud, spare, random, world)
-                reseed(cloud, assumed, estimate, random, world)
+                weigh(cloud, assumed, ping)
+            else:
+                spread_on_ring(cloud, assumed, ping, random, world)
+            estimate.fixed = True
+            estimate.ranges += 1
+        if estimate.fixed:
+            summarise(cloud, estimate)
+        if estimate.ranges > max(ranges, 1):
+            resample(cloud, np.empty_like(cloud), random, world)
+            reseed(cloud, assumed, estimate, random, world)
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.records import Record, fields, record_type
+from marl.core.sharing import shared
 from marl.core.spaces import Array
 from marl.navigation.estimators import kalman
 from marl.navigation.estimators.estimator import Estimator
@@ -57,7 +58,6 @@ class MixtureKalman(Estimator):
         self.tracks = np.zeros((worlds, targets), h.TRACK)
         self.last_ranges = np.zeros((worlds, targets, h.SOURCES), LAST_RANGE)
         self.banks = tables((worlds, targets), kalman.ROWS, SAMPLES, float)
-        self._workspace = workspace(settings.hypotheses)
 
     def forget(self, which: Array) -> None:
         super().forget(which)
@@ -71,7 +71,7 @@ class MixtureKalman(Estimator):
 
     def update(self, which: Array, pings: Array, seconds: float) -> None:
         memory = self.tables, self.tracks, self.last_ranges, self.estimates, self.banks
-        update(which, self.assumptions, float(seconds), pings, *memory, *self._workspace)
+        update(len(which), which, self.assumptions, float(seconds), pings, *memory)
 
     def state(self) -> dict[str, Array]:
         return {"hypotheses": self.tables, "banks": self.banks} | fields(
@@ -81,8 +81,9 @@ class MixtureKalman(Estimator):
         )
 
 
-@kernel
+@shared
 def update(
+    world: int,
     which: Array,
     assumptions: Array,
     seconds: float,
@@ -92,44 +93,50 @@ def update(
     last_ranges: Array,
     estimates: Array,
     banks: Array,
-    scratch: Array,
-    slots: Array,
 ) -> None:
-    assumed = assumptions[0]
-    worlds, targets, count = pings.shape
+    if not which[world]:
+        return
+    assumed, (worlds, targets, count) = assumptions[0], pings.shape
+    scratch, slots = workspace(all_tables.shape[2])
     steps = math.ceil(min(seconds / LONGEST_STEP, MOST_STEPS))
-    for world in range(worlds):
-        for target in range(targets if which[world] else 0):
-            table, track = all_tables[world, target], tracks[world, target]
-            estimate = estimates[world, target]
-            estimate.silence += seconds
-            track.step = min(seconds or track.step or USUAL_STEP, LONGEST_STEP)
-            for source in range(h.SOURCES):
-                last_ranges[world, target, source].age += seconds
-            for _ in range(steps if estimate.ranges else 0):
-                advance(table, scratch, slots, track, assumed, seconds / steps)
-            for slot in range(count):
-                ping = pings[world, target, slot]
-                last = last_ranges[world, target, ping.source % h.SOURCES]
-                if 0 < ping.slant < LONGEST_RANGE and ping.slant != last.slant:
-                    note(table, track, last, estimate, ping)
-                    take_in(table, scratch, slots, track, estimate, assumed, ping)
-            if estimate.ranges:
-                summarise(table, track, estimate)
-                sample(table, track, banks[world, target])
-            elif estimate.fixed:
-                describe_drop(track, assumed.speed, estimate, banks[world, target])
+    for target in range(targets):
+        table, track = all_tables[world, target], tracks[world, target]
+        estimate, after = estimates[world, target], target + 1
+        upcoming = all_tables[min(world + after // targets, worlds - 1), after % targets]
+        estimate.silence += seconds
+        track.step = min(seconds or track.step or USUAL_STEP, LONGEST_STEP)
+        for source in range(h.SOURCES):
+            last_ranges[world, target, source].age += seconds
+        for _ in range(steps if estimate.ranges else 0):
+            advance(table, upcoming, scratch, slots, track, assumed, seconds / steps)
+        for slot in range(count):
+            ping = pings[world, target, slot]
+            last = last_ranges[world, target, ping.source % h.SOURCES]
+            if 0 < ping.slant < LONGEST_RANGE and ping.slant != last.slant:
+                note(table, track, last, estimate, ping)
+                take_in(table, scratch, slots, track, estimate, assumed, ping)
+        if estimate.ranges:
+            summarise(table, track, estimate)
+            sample(table, track, banks[world, target])
+        elif estimate.fixed:
+            describe_drop(track, assumed.speed, estimate, banks[world, target])
 
 
 @kernel
 def advance(
-    table: Array, scratch: Array, slots: Array, track: Record, assumed: Record, seconds: float
+    table: Array,
+    upcoming: Array,
+    scratch: Array,
+    slots: Array,
+    track: Record,
+    assumed: Record,
+    seconds: float,
 ) -> None:
     frees = make_room(table, scratch, slots, track, int(FREE_SHARE * columns(table)))
     frees = refine(table, scratch, slots, frees, track)
     if frees:
         branch(table, scratch, slots, frees, track, assumed, seconds)
-    predict(table, track, assumed, seconds)
+    predict(table, upcoming, track, assumed, seconds)
     normalise(table)
 
 

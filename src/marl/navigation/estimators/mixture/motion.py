@@ -3,7 +3,7 @@
 from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.navigation.estimators.lanes import Filters, Lanes, at_least, pack, where
+from marl.navigation.estimators.lanes import Filters, Lanes, at_least, pack, prefetch, where
 from marl.navigation.estimators.mixture import diving
 from marl.navigation.estimators.mixture import hypothesis as h
 from marl.navigation.estimators.mixture.hypothesis import VX, VY, X, Y, cov
@@ -25,11 +25,14 @@ PRIOR_SECONDS = 3600.0  # the prior on the scale counts once more in each such t
 
 
 @kernel
-def predict(table: Array, track: Record, assumed: Record, seconds: float) -> None:
+def predict(table: Array, upcoming: Array, track: Record, assumed: Record, seconds: float) -> None:
+    """Meanwhile it fetches the table that is next, as many tables do not fit in the cache."""
     fade = 1 / (1 + seconds / MANOEUVRE_MEMORY)
     track.watched = fade * (track.watched + seconds)
     for at in range(len(table)):
         filters = pack(table, at)
+        for row in range(h.ROWS):
+            prefetch(pack(upcoming, at), row)
         diffuse(filters, track, assumed, seconds)
         if assumed.scale_error > 0:
             recall_prior(filters, min(seconds / PRIOR_SECONDS, 1.0) / assumed.scale_error**2)

@@ -11,13 +11,13 @@ from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.estimators.lanes import (
+    PACK_BYTES,
     Lanes,
     column,
     columns,
     copy_column,
     enlist,
     pack,
-    tables,
     total,
     where,
 )
@@ -31,11 +31,16 @@ PATHS = 3
 NEGLIGIBLE = 1e-9  # the lowest threshold, as a share of all the weight
 
 
-def workspace(hypotheses: int) -> tuple[Array, Array]:
-    """A scratch table, and two lists of columns, which all tracks use in turn."""
-    scratch = tables((), LINK + SIZE, hypotheses, np.float32)
-    scratch[0, OFFSETS] = 7 * np.arange(LANES) % LANES / LANES
-    return scratch, np.zeros((2, 2 * len(scratch) * LANES), int)
+@kernel
+def workspace(packs: int) -> tuple[Array, Array]:
+    """A scratch table that starts on a cache line, and two lists of columns."""
+    size = packs * (LINK + SIZE) * LANES
+    memory = np.empty(size + LANES, np.float32)
+    start = -np.int64(memory.ctypes.data) % PACK_BYTES // memory.itemsize
+    scratch = memory[start : start + size].reshape(packs, LINK + SIZE, LANES)
+    for lane in range(LANES):
+        scratch[0, OFFSETS, lane] = 7 * lane % LANES / LANES
+    return scratch, np.empty((2, 2 * packs * LANES), np.int64)
 
 
 @kernel
