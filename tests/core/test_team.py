@@ -8,8 +8,8 @@ import torch
 from marl.algorithms.runner import plain
 from marl.core import sharing
 from marl.core.device import CPU, seeded_torch
-from marl.core.sharing import shared
-from marl.core.team import current_board, team
+from marl.core.sharing import deferring, finish, shared
+from marl.core.team import current, team
 
 load = sharing._load
 
@@ -37,7 +37,7 @@ def halve_together(index, numbers, begun):
 def halved_on_two_threads(number):
     for _ in range(1000):  # a helper may be asleep, or have no core
         halve_together(2, numbers := np.full(2, number), np.zeros(2, np.int64))
-        if numbers.tobytes()[:8] != np.float64(number).tobytes():
+        if np.float64(number).view(np.int64) not in numbers.view(np.int64):
             return numbers
     raise AssertionError("No helper took its share.")
 
@@ -52,6 +52,17 @@ def test_each_piece_is_done_once(threads, count):
     np.testing.assert_equal(sums, 10 * rows.sum(1))
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_deferred_kernel_is_done_before_the_next_and_by_finish(threads):
+    rows, first, second = np.ones((500, 999)), np.zeros((500, 1)), np.zeros(500)
+    with team(threads):
+        with deferring():
+            add_rows(500, rows.copy(), 1.0, first[:, 0])
+            add_rows(500, first[::-1], 2.0, second)
+        finish()
+        assert second.tolist() == [1998] * 500
+
+
 def test_a_helper_works_beside_the_caller_and_treats_denormal_numbers_alike():
     with team(2):
         outside = halved_on_two_threads(1e-310)
@@ -64,9 +75,9 @@ def test_a_helper_works_beside_the_caller_and_treats_denormal_numbers_alike():
 def test_helpers_end_with_their_team():
     before = set(threading.enumerate())
     with team(3):
-        current_board()
+        current.team.board()
         with team(3):
-            current_board()
+            current.team.board()
         helpers = set(threading.enumerate()) - before
     for helper in helpers:
         helper.join(60)
@@ -78,7 +89,7 @@ def test_auto_follows_the_free_cores_but_plain_torch_gets_one(monkeypatch):
     free = SimpleNamespace(since=-np.inf, count=lambda: next(counts))
     monkeypatch.setattr("marl.core.team.FreeCores", lambda: free)
     with seeded_torch(0, "auto", CPU):
-        assert [current_board()[1] for _ in range(3)] == [3, 1, 8]
+        assert [current.team.board()[1] for _ in range(3)] == [3, 1, 8]
         assert plain(torch.get_num_threads)() == 1
     with seeded_torch(0, 2, CPU):
         assert plain(torch.get_num_threads)() == 2

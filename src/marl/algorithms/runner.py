@@ -13,7 +13,7 @@ import torch
 from marl.algorithms.algorithm import Algorithm
 from marl.core.device import torch_threads
 from marl.core.registry import import_object
-from marl.core.team import fixed_threads
+from marl.core.team import current
 from marl.networks.attributes import SteadyAttributes
 from marl.networks.cuda_graph import CudaGraph
 from marl.networks.tape import Tape, Work, can_record
@@ -57,5 +57,5 @@ def plain(work: Work) -> Work:
 
 
 def _plainly(work: Work, *inputs: Any) -> Any:
-    with torch_threads(fixed_threads()):
+    with torch_threads(current.team.fixed_size):
         return work(*inputs)

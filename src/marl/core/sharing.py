@@ -1,13 +1,16 @@
-"""Sharing a loop among the threads of a `team`, in compiled code.
+"""Sharing a loop among the threads of a `team`, in compiled code. No piece may depend on another.
 
-The caller offers each helper its share of the pieces, does its own, and then takes back any share
-that has not been begun. So a helper that has lost its core to another process holds it up only if
-that happens in the middle of a share. No piece may depend on another.
+A job is the address of a function `(words, start, stop)`, and of the words that it is given. There
+are two ways to hand one out. `share` offers each helper a fixed part, which is the quicker way for
+the learner's short kernels. A `shared` kernel puts its pieces in a queue, so that the caller is
+free to do something else first.
 
-A job is the address of a function `(words, start, stop)`, and of the words that it is given.
+Either way the caller does whatever no helper has begun. So a helper that has lost its core to
+another process holds it up only if that happens in the middle of a piece.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -18,12 +21,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from marl.core.kernel import cached, kernel
-from marl.core.team import SLOT_BYTES, current_board
+from marl.core.team import ALONE, ARGUMENT_BYTES, SLOT_BYTES, current
 
-# The words of a helper's slot on the board, by their offsets.
+# The board's words, by their offsets. It has a slot for each thread. The caller's holds the number
+# of threads and the queue: the first and last pieces not yet begun, in one word, and how many are
+# not done. The queued job's words lie before the board.
 STATE, FUNCTION, WORDS, START, STOP = range(0, 40, 8)
+THREADS, WAITING, UNDONE = STATE, START, STOP
 IDLE, OFFERED, TAKEN = range(3)
-PATIENCE = 5_000_000  # looks at its slot, a few milliseconds, before a helper goes to sleep
+PATIENCE = 3_000_000  # looks at the board, a few milliseconds, before a helper goes to sleep
 
 WORD = ir.IntType(64)
 JOB = ir.FunctionType(ir.VoidType(), [WORD] * 3)
@@ -35,22 +41,49 @@ def shared(function: Callable[..., None]) -> Callable[..., None]:
     It calls the function for each index below that, on any thread. Errors are not raised.
     """
     body = kernel(function)
-    if numba.config.DISABLE_JIT:
+    job = intrinsic(lambda typing, board, arguments: _job_of(body, arguments))
 
-        def plainly(count: int, *arguments: Any) -> None:
-            for index in range(count):
-                body(index, *arguments)
+    def begin(board: int, count: int, *arguments: Any) -> None:
+        address, words = job(board, arguments)
+        if board:
+            _queue(board, address, count)
+        else:
+            _call(address, words, 0, count)
 
-        return plainly
+    def plainly(board: int, count: int, *arguments: Any) -> None:
+        for index in range(count):
+            function(index, *arguments)
 
-    job = intrinsic(lambda typing, arguments: _job_of(body, arguments))
+    compiled: Any = plainly  # under NUMBA_DISABLE_JIT
+    if body is not function:
+        compiled = cached(numba.njit(begin, nogil=True), under=function)
 
-    def run(board: int, threads: int, count: int, *arguments: Any) -> None:
-        address, words = job(arguments)
-        share(board, threads, address, words, count)
+    def run(count: int, *arguments: Any) -> None:
+        finish()
+        board, _ = current.team.board() if count > 1 else ALONE
+        if board:
+            current.team.queued = arguments
+        compiled(board, count, *arguments)
+        if not current.team.deferring:
+            finish()
 
-    compiled = cached(numba.njit(run, nogil=True), under=function)
-    return lambda count, *arguments: compiled(*current_board(), count, *arguments)
+    return run
+
+
+@contextmanager
+def deferring() -> Iterator[None]:
+    """Within this, a `shared` kernel may be left to the helpers until `finish` is called."""
+    current.team.deferring = True
+    try:
+        yield
+    finally:
+        current.team.deferring = False
+
+
+def finish() -> None:
+    if (team := current.team).queued:
+        _empty_queue(team.address)
+        team.queued = ()
 
 
 @kernel
@@ -64,7 +97,7 @@ def share(board: int, threads: int, function: int, words: int, pieces: int) -> N
         _store(slot + STATE, OFFERED)
     _call(function, words, 0, pieces // threads)
     for helper in range(1, threads):
-        _do_if_offered(board + SLOT_BYTES * helper)
+        _do_offered(board + SLOT_BYTES * helper)
     for helper in range(1, threads):
         while _load(board + SLOT_BYTES * helper + STATE) != IDLE:
             pass
@@ -79,29 +112,62 @@ def address_of_share() -> int:
 
 @cached
 @numba.njit(nogil=True)  # type: ignore[untyped-decorator]
-def serve(slot: int) -> None:
-    """Do what is offered, until nothing has been for a while."""
+def serve(board: int, helper: int) -> None:
+    """Do what there is, until there has been nothing for a while or the team has shrunk."""
     waited = 0
-    while waited < PATIENCE:
-        waited = 0 if _do_if_offered(slot) else waited + 1
+    while waited < PATIENCE and helper < _load(board + THREADS):
+        worked = _do_queued(board, False) or _do_offered(board + SLOT_BYTES * helper)
+        waited = 0 if worked else waited + 1
 
 
 @kernel
-def _do_if_offered(slot: int) -> bool:
-    if _load(slot + STATE) != OFFERED or not _take(slot + STATE):
+def _do_offered(slot: int) -> bool:
+    if _load(slot + STATE) != OFFERED or not _swap(slot + STATE, OFFERED, TAKEN):
         return False
     _call(_load(slot + FUNCTION), _load(slot + WORDS), _load(slot + START), _load(slot + STOP))
     _store(slot + STATE, IDLE)
     return True
 
 
+@kernel
+def _queue(board: int, function: int, count: int) -> None:
+    _store(board + FUNCTION, function)
+    _store(board + UNDONE, count)
+    _store(board + WAITING, count << 32)
+
+
+@kernel
+def _do_queued(board: int, from_end: bool) -> bool:
+    """Take a few pieces, and fewer towards the end. The caller's end stays in its own cache."""
+    waiting = _load(board + WAITING)
+    first, last = waiting & 0xFFFFFFFF, waiting >> 32
+    count = (last - first + 7) // 8
+    if count and _swap(board + WAITING, waiting, waiting + (-count << 32 if from_end else count)):
+        start = last - count if from_end else first
+        _call(_load(board + FUNCTION), board - ARGUMENT_BYTES, start, start + count)
+        _add(board + UNDONE, -count)
+    return bool(count)
+
+
+@cached
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
+def _empty_queue(board: int) -> None:
+    while _load(board + UNDONE):
+        _do_queued(board, True)
+
+
 def _job_of(body: Any, arguments: Any) -> Any:
-    """The intrinsic that puts a tuple of arguments on the stack, and writes a job that takes it."""
+    """An intrinsic that writes a job, and puts its words before a board, or else on the stack."""
     compiled = body.get_compile_result(types.void(types.int64, *arguments))
 
     def emit(context: Any, caller: Any, signature: Any, values: Any) -> Any:
         context.add_linking_libs([compiled.library])
-        words = cgutils.alloca_once_value(caller, values[0])
+        board, packed = values
+        assert context.get_abi_sizeof(packed.type) <= ARGUMENT_BYTES, "too many arguments"
+        stack = cgutils.alloca_once(caller, packed.type)
+        before = caller.inttoptr(caller.sub(board, WORD(ARGUMENT_BYTES)), stack.type)
+        words = caller.select(cgutils.is_null(caller, board), stack, before)
+        caller.store(packed, words)
         function = ir.Function(caller.module, JOB, caller.module.get_unique_name("job"))
         function.linkage = "internal"
         builder = ir.IRBuilder(function.append_basic_block())
@@ -119,7 +185,7 @@ def _job_of(body: Any, arguments: Any) -> Any:
         addresses = [caller.ptrtoint(x, WORD) for x in (function, words)]
         return context.make_tuple(caller, signature.return_type, addresses)
 
-    return types.UniTuple(types.int64, 2)(arguments), emit
+    return types.UniTuple(types.int64, 2)(types.int64, arguments), emit
 
 
 def _on_words(result: Any, count: int, emit: Callable[..., Any]) -> Any:
@@ -133,14 +199,14 @@ def _on_words(result: Any, count: int, emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, *words: (result(types.StarArgTuple([types.int64] * count)), write))
 
 
-def _emit_take(builder: Any, state: Any) -> Any:
-    swapped = builder.cmpxchg(state, WORD(OFFERED), WORD(TAKEN), "acq_rel", "acquire")
-    return builder.extract_value(swapped, 1)
+def _emit_swap(builder: Any, at: Any, old: Any, new: Any) -> Any:
+    return builder.extract_value(builder.cmpxchg(at, old, new, "acq_rel", "acquire"), 1)
 
 
 _load = _on_words(types.int64, 1, lambda builder, at: builder.load_atomic(at, "acquire", 8))
 _store = _on_words(types.void, 2, lambda builder, at, x: builder.store_atomic(x, at, "release", 8))
-_take = _on_words(types.boolean, 1, _emit_take)  # whether this thread was the one to take it
+_add = _on_words(types.void, 2, lambda builder, at, x: builder.atomic_rmw("add", at, x, "acq_rel"))
+_swap = _on_words(types.boolean, 3, _emit_swap)  # and tell whether it held the old value
 _call = _on_words(
     types.void, 4, lambda builder, at, *x: builder.call(builder.bitcast(at, JOB.as_pointer()), x)
 )

@@ -2,12 +2,14 @@
 
 import ctypes
 from collections.abc import Sequence
+from statistics import median
+from time import perf_counter
 
 import numpy as np
 from llvmlite import ir
 
 from marl.core.sharing import JOB, WORD, address_of_share
-from marl.core.team import ALONE, current_board
+from marl.core.team import current
 from marl.networks.kernels.compiler import compiled
 from marl.networks.kernels.language import Pointer, Value, constant, emit, loop, when
 from marl.networks.kernels.launch import KERNEL, Plan
@@ -15,9 +17,14 @@ from marl.networks.kernels.launch import KERNEL, Plan
 # A launch is four words: its kernel, its arguments, its pieces, and whether they are shared out.
 LAUNCH = 4
 SHARE = ir.FunctionType(ir.VoidType(), [WORD] * 5)
+# Of each ROUND of calls, the first are a trial: so many on the team, and as many alone.
+TRIAL, ROUND = 8, 1024
+WORTHWHILE = 0.9  # the team's time over one thread's
 
 
 class Program:
+    """Where cores share no cache, helpers can slow short kernels. So `auto` tries both ways."""
+
     def __init__(self, launches: Sequence[tuple[Plan, bytes]]) -> None:
         self.arguments = [np.frombuffer(words, np.int64) for _, words in launches]
         table = [0, len(launches)]  # the first word is the address of `share`
@@ -26,12 +33,24 @@ class Program:
         self.table = (ctypes.c_int64 * len(table))(*table)
         self.shared = any(plan.shared for plan, _ in launches)
         self.run = KERNEL(compiled(_run))
+        self.calls, self.pays = 0, False
+        self.seconds = [0.0] * (2 * TRIAL)
 
     def __call__(self) -> None:
-        board, threads = current_board() if self.shared else ALONE
-        if threads > 1:
+        team = current.team
+        if not self.shared or team.count() == 1:
+            self.run(self.table, 0, 1)
+            return
+        call, self.calls = self.calls, (self.calls + 1) % ROUND
+        tried, start = call < 2 * TRIAL, perf_counter()
+        if team.fixed_size > 1 or (call < TRIAL if tried else self.pays):
             self.table[0] = address_of_share()
-        self.run(self.table, board, threads)
+            self.run(self.table, *team.board())
+        else:
+            self.run(self.table, 0, 1)
+        if tried:
+            self.seconds[call] = perf_counter() - start
+            self.pays = median(self.seconds[:TRIAL]) < WORTHWHILE * median(self.seconds[TRIAL:])
 
 
 def _run(table: Pointer, board: Value, threads: Value) -> None:
