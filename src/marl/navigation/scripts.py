@@ -39,11 +39,22 @@ def assign_orbit(onboard: "Onboard", which: Array) -> Array:
 
 def safer(onboard: "Onboard", rudders: Array) -> Array:
     """These rudders, or the safest where they needlessly risk a collision."""
-    risks = onboard.risks
-    nearest_course = abs(rudders[..., None] - RUDDERS).argmin(axis=2, keepdims=True)
-    needless = np.take_along_axis(risks, nearest_course, axis=2)[..., 0] - risks.min(axis=2)
-    safest = np.take(RUDDERS, risks.argmin(axis=2))
-    return np.where(needless > onboard.mission.script.tolerable_risk, safest, rudders)
+    return _safer(onboard.risks, onboard.mission.script.tolerable_risk, rudders)
+
+
+@kernel
+def _safer(risks: Array, tolerable: float, rudders: Array) -> Array:
+    chosen = np.empty(rudders.shape)
+    for mind, index in np.ndindex(rudders.shape):
+        rudder, risk, nearest, safest = rudders[mind, index], risks[mind, index], 0, 0
+        for course in range(1, len(RUDDERS)):
+            if abs(rudder - RUDDERS[course]) < abs(rudder - RUDDERS[nearest]):
+                nearest = course
+            if risk[course] < risk[safest]:
+                safest = course
+        needless = risk[nearest] - risk[safest] > tolerable
+        chosen[mind, index] = RUDDERS[safest] if needless else rudder
+    return chosen
 
 
 def _circle(onboard: "Onboard", which: Array, chosen: Array) -> Array:

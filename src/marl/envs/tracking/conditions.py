@@ -4,10 +4,13 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.random import uniform
-from marl.core.records import as_record
+from marl.core.records import as_record, record_type
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
 from marl.navigation.intervals import is_interval
+
+# `word` is the setting's place in a record of rules, whose numbers each take 8 bytes.
+INTERVAL = record_type("low width", word=int, whole=bool)
 
 
 class Conditions:
@@ -15,25 +18,29 @@ class Conditions:
         self.intervals = {name: value for name, value in settings if is_interval(value)}
         lows = {name: low for name, (low, _) in self.intervals.items()}
         self.rules = as_record(settings, **lows, **constants).repeat(worlds)
+        self.table = np.zeros(len(self.intervals), INTERVAL)
+        for row, (name, (low, high)) in enumerate(self.intervals.items()):
+            offset, whole = (
+                self.rules[name].ctypes.data - self.rules.ctypes.data,
+                isinstance(low, int),
+            )
+            self.table[row] = low, high - low + whole, offset // 8, whole
+        self.words = [self.rules.view(kind).reshape(worlds, -1) for kind in (float, int)]
 
     def draw(self, which: Array, random: Array) -> None:
         """Uniformly, in the worlds of a mask. A count may take either end of its interval."""
-        if not self.intervals:
-            return
-        worlds = np.flatnonzero(which)
-        draws = uniforms(worlds, random, len(self.intervals))
-        for (name, (low, high)), draw in zip(self.intervals.items(), draws, strict=True):
-            choices = high - low + isinstance(low, int)
-            self.rules[name][worlds] = low + choices * draw  # a count is rounded down
+        draw(which, random, self.table, *self.words)
 
     def state(self) -> dict[str, Array]:
         return {f"conditions.{name}": self.rules[name] for name in self.intervals}
 
 
 @kernel
-def uniforms(worlds: Array, random: Array, count: int) -> Array:
-    draws = np.empty((count, len(worlds)))
-    for column, world in enumerate(worlds):
-        for row in range(count):
-            draws[row, column] = uniform(random, world, 0.0, 1.0)
-    return draws
+def draw(which: Array, random: Array, intervals: Array, numbers: Array, counts: Array) -> None:
+    for world in range(len(which)):
+        for interval in intervals[: len(intervals) if which[world] else 0]:
+            value = interval.low + interval.width * uniform(random, world, 0.0, 1.0)
+            if interval.whole:
+                counts[world, interval.word] = int(value)
+            else:
+                numbers[world, interval.word] = value

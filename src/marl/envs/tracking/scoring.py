@@ -53,10 +53,8 @@ class Scorer:
         """Before a step, price each rudder's needless risk, and its departure from the advice."""
         shaping, charges = self.shaping, self.charges
         if shaping.risk_cost or shaping.advice_cost:
-            charge(shaping.risk_cost, rudders, risks.reshape(*charges.shape, -1), charges)
-        if shaping.advice_cost:
-            departures = rudders[..., 0].clip(-1, 1) - observations[..., ADVICE]
-            charges += shaping.advice_cost * departures**2
+            risks = risks.reshape(*charges.shape, -1)
+            charge(shaping.risk_cost, shaping.advice_cost, rudders, risks, observations, charges)
 
     def score(self, truth: Truth, onboard: Onboard, bounds: Array, view: View, done: Array) -> None:
         """Write the step's reward and endings, and the metrics of the episodes that end."""
@@ -182,7 +180,9 @@ def covers(estimate: Record, target: Record) -> bool:
 
 
 @kernel
-def charge(cost: float, rudders: Array, risks: Array, charges: Array) -> None:
+def charge(
+    cost: float, advice_cost: float, rudders: Array, risks: Array, seen: Array, charges: Array
+) -> None:
     """A rudder between two of the courses runs a share of the danger of each."""
     for world, index in np.ndindex(charges.shape):
         rudder, chosen, safest = min(max(rudders[world, index, 0], -1.0), 1.0), 0.0, math.inf
@@ -191,6 +191,9 @@ def charge(cost: float, rudders: Array, risks: Array, charges: Array) -> None:
             chosen += danger * max(1 - abs(rudder - RUDDERS[course]), 0.0)
             safest = min(safest, danger)
         charges[world, index] = cost * (chosen - safest)
+        if advice_cost:
+            departure = np.float32(rudder) - seen[world, index, ADVICE]
+            charges[world, index] += np.float32(advice_cost) * (departure * departure)
 
 
 @kernel
