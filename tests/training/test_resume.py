@@ -84,6 +84,22 @@ def test_interruptions_and_crashes_change_nothing(name, prioritized, toy, tmp_pa
     assert [row["step"] for row in read_metrics(broken)] == list(range(80, 481, 80))
 
 
+def test_updates_made_beside_the_worlds_depend_on_no_stop_and_no_thread(
+    tmp_path, at_step, monkeypatch
+):
+    monkeypatch.setattr("marl.core.team.usable_cores", lambda: 3)
+    sizes = ["env={worlds: 12, episode_steps: 9}", "algorithm={batch_size: 16, hidden: [8]}"]
+    pace = ["train={steps: 360, warmup: 120, steps_per_update: 2}", "eval.episodes=2", "device=cpu"]
+    whole = marl.train("sea", [*sizes, *pace, "threads=1"], out=tmp_path / "whole").path
+    at_step(216, lambda: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(Interrupted):
+        marl.train("sea", [*sizes, *pace, "threads=3"], out=tmp_path / "broken")
+    marl.resume(tmp_path / "broken", ["threads=auto"])
+    assert Run(tmp_path / "broken").config_values()["threads"] == "auto"
+    assert outcome(tmp_path / "broken") == outcome(whole)
+    assert read_metrics(whole)[-1]["learner/updates"] == (360 - 120) / 2
+
+
 def test_a_finished_run_can_be_moved_and_extended(toy, tmp_path):
     whole = marl.train(toy, BUSY, out=tmp_path / "whole").path
     short = marl.train(toy, [*BUSY, "train.steps=210"], out=tmp_path / "short").path

@@ -18,6 +18,7 @@ from marl.core.spaces import Array
 from marl.envs.contract import Environment, newly_masked
 from marl.envs.finite import check_views
 from marl.envs.registry import make_environment
+from marl.evaluation.drivers import Driver
 from marl.evaluation.episodes import Tally
 from marl.evaluation.players import find_policy, make_driver
 from marl.runs.checkpoint import Tree
@@ -31,6 +32,7 @@ class SynchronousTrainer(Trainer):
     """Worlds that step together in this process."""
 
     learner: Learner[Any]
+    drivers: dict[str, Driver]
 
     def __init__(
         self,

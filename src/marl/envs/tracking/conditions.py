@@ -20,11 +20,8 @@ class Conditions:
         self.rules = as_record(settings, **lows, **constants).repeat(worlds)
         self.table = np.zeros(len(self.intervals), INTERVAL)
         for row, (name, (low, high)) in enumerate(self.intervals.items()):
-            offset, whole = (
-                self.rules[name].ctypes.data - self.rules.ctypes.data,
-                isinstance(low, int),
-            )
-            self.table[row] = low, high - low + whole, offset // 8, whole
+            word = (self.rules[name].ctypes.data - self.rules.ctypes.data) // 8
+            self.table[row] = low, high - low + isinstance(low, int), word, isinstance(low, int)
         self.words = [self.rules.view(kind).reshape(worlds, -1) for kind in (float, int)]
 
     def draw(self, which: Array, random: Array) -> None:

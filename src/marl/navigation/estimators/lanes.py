@@ -131,10 +131,12 @@ def decay(exponent: Lanes) -> Lanes:
 def copy_column(table: Array, source: int, destination: int) -> None:
     original, copy = column(table, source), column(table, destination)
     # Four rows at a time, or LLVM writes gathers and scatters, which take twice as long.
-    for first in range(0, table.shape[1], 4):
-        at = min(first, table.shape[1] - 4)
+    count = table.shape[1]
+    for at in range(0, count - 3, 4):
         rows = original[at], original[at + 1], original[at + 2], original[at + 3]
         copy[at], copy[at + 1], copy[at + 2], copy[at + 3] = rows
+    for at in range(count - count % 4, count):
+        copy[at] = original[at]
 
 
 # What follows teaches Numba the types and functions above.
