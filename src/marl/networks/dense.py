@@ -17,7 +17,7 @@ from torch.nn import functional
 from marl.networks.kernels.elementwise import apply, reduce, same
 from marl.networks.kernels.language import where
 from marl.networks.kernels.launch import Formula, state
-from marl.networks.kernels.layer_norm import EPSILON, normalize, normalize_backward
+from marl.networks.kernels.layer_norm import EPSILON, normalize, normalize_backward, works_in_place
 from marl.networks.kernels.product import product, row_products
 
 CACHE_LINE = 16  # floats
@@ -57,7 +57,7 @@ class Stage(NamedTuple):
 def run_stages(stages: Sequence[Stage], parts: Sequence[Tensor], frozen: bool = False) -> Tensor:
     """The input is `parts` side by side, each [..., size] and broadcast to the first."""
     if not torch.is_grad_enabled():
-        return _handed_on(_forward(stages, parts)[0])
+        return _handed_on(_forward(stages, parts, False)[0])
     parameters = [] if frozen else [x for s in stages for x in (s.weight, s.bias, *s.norm)]
     return _handed_on(_Dense.apply(stages, len(parts), *parts, *parameters))  # type: ignore[no-untyped-call]
 
@@ -156,9 +156,9 @@ class _Folding(NamedTuple):
 
 
 def _forward(
-    stages: Sequence[Stage], parts: Sequence[Tensor]
+    stages: Sequence[Stage], parts: Sequence[Tensor], returns: bool
 ) -> tuple[Tensor, _Folding, list[Tensor], dict[int, tuple[Tensor, Tensor]]]:
-    """The output, and what the way back needs.
+    """The output and, if autograd `returns` this way, what it then needs.
 
     That is each stage's input and the last one's output, and each layer norm's moments and input.
     """
@@ -171,7 +171,7 @@ def _forward(
         product(out, weight, x, (NO_ACTIVATION if norm else activation).forward, bias)
         if norm:
             normed[index] = new_rows(members, 2, y.shape[-1]), y
-            y = new_rows(*y.shape)
+            y = new_rows(*y.shape) if returns or not works_in_place(y) else y
             normalize(y, *normed[index], norm[0].mT, norm[1].mT, activation.forward)
         trail.append(y)
     return folding.unfold(trail[-1]), folding, trail, normed
@@ -197,7 +197,7 @@ def _times_normalized(gradient: Any, x: Any, mean: Any, scale: Any) -> Any:
 class _Dense(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, stages: Sequence[Stage], count: int, *tensors: Tensor) -> Tensor:
-        output, ctx.folding, ctx.trail, ctx.normed = _forward(stages, tensors[:count])
+        output, ctx.folding, ctx.trail, ctx.normed = _forward(stages, tensors[:count], True)
         ctx.stages, ctx.learning = stages, len(tensors) > count
         ctx.sizes = [part.shape[-1] for part in tensors[:count]]
         ctx.save_for_backward(*tensors)
@@ -221,7 +221,9 @@ class _Dense(torch.autograd.Function):
                 moments, raw = ctx.normed[index]
                 if ctx.learning:
                     of_parameters[:0] = _of_norm(norm[0], moments, raw, gradient)
-                after, gradient = gradient, new_rows(*gradient.shape)
+                after = gradient  # the last stage's is autograd's, and not ours to overwrite
+                if index == len(stages) - 1 or not works_in_place(after):
+                    gradient = new_rows(*after.shape)
                 normalize_backward(gradient, moments, raw, norm[0].mT, after)
             if ctx.learning:
                 of_weight, of_bias = weight.new_empty(weight.shape), bias.new_empty(bias.shape)

@@ -1,9 +1,10 @@
 """Layer normalisation of [member, unit, row], a strip of rows at a time.
 
-A strip stays in the nearest cache from one pass over its units to the next. An output must not
-overlap an input.
+A strip stays in the nearest cache from one pass over its units to the next. An output may be an
+input only if `works_in_place`.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -44,6 +45,17 @@ def normalize_backward(
     _plan(layouts(arguments), _backward, (), processor()).run(arguments)
 
 
+def works_in_place(x: Tensor) -> bool:
+    """Whether no strip overlaps another. In place, the result is written to the nearest cache."""
+    return x.shape[-1] % math.prod(_strip_shape(x.shape[-1], processor())) == 0
+
+
+def _strip_shape(rows: int, target: Processor) -> tuple[int, int]:
+    """Its number of vectors, and their width."""
+    width = vector_width(rows, target.lanes)
+    return max(1, min(rows // width, VECTORS, target.registers // 8)), width
+
+
 @lru_cache(4096)
 def _plan(
     operands: tuple[Layout, ...],
@@ -52,8 +64,7 @@ def _plan(
     target: Processor,
 ) -> Plan:
     members, units, rows = dimensions(operands[0].shape or (), operands)
-    width = vector_width(rows.size, target.lanes)
-    vectors = max(1, min(rows.size // width, VECTORS, target.registers // 8))
+    vectors, width = _strip_shape(rows.size, target)
     parts = -(-rows.size // (vectors * width))
     return plan(body, (vectors, width, *choices), operands, [members], (units, rows), parts, 0.5)
 
