@@ -1,7 +1,8 @@
 """A trained policy that takes and gives NumPy arrays, and keeps its own memory."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,15 @@ from marl.core.errors import UserError, suggest
 from marl.core.spaces import Array
 from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy
+from marl.networks.tape import Tape, Work, can_record
 from marl.runs.folder import Run
 
 
 class Actor:
     """Acts on the CPU, for one group's agents in a fixed number of worlds.
 
-    With a `form`, masks and actions are those of the outside environment itself.
+    With a `form`, masks and actions are those of the outside environment itself. If `taped`, it
+    runs on the compiled kernels, whose actions differ from torch's by rounding.
     """
 
     def __init__(
@@ -30,11 +33,15 @@ class Actor:
         worlds: int,
         form: ActionForm | None = None,
         seed: int | np.random.Generator | None = None,  # for a policy that draws its actions
+        taped: bool = False,
     ) -> None:
         self.policy = policy
         self.form = form
         self.generator = np.random.default_rng(seed)
         self.memory: Array = policy.blank_memory(worlds).numpy()  # [agent, world, size]
+        self._act: Work = partial(_act, policy, form)
+        if taped and not policy.architecture.network and can_record():
+            self._act = Tape(self._act, built_in=True)
 
     def act(self, observation: ArrayLike, valid_actions: ArrayLike | None = None) -> Array:
         """From observations [world, agent, size] to actions [world, agent, ...]."""
@@ -43,16 +50,11 @@ class Actor:
         if np.shape(observation) != expected:
             raise UserError(f"Observations should be {expected}, not {np.shape(observation)}.")
         valid = self._masks(valid_actions, (worlds, agents))
-        with torch.no_grad(), torch_threads(1), self._own_draws():
-            action, memory = act_in_form(
-                self.policy,
-                self.form,
-                torch.tensor(np.asarray(observation, np.float32)).transpose(0, 1),
-                torch.from_numpy(self.memory),
-                torch.tensor(valid).transpose(0, 1),
-            )
+        inputs = np.array(observation, np.float32), self.memory, np.array(valid)
+        with torch_threads(1), self._own_draws() if self.policy.samples else nullcontext():
+            action, memory = self._act(*map(torch.from_numpy, inputs))
         self.memory[:] = memory.numpy()
-        return np.ascontiguousarray(action.transpose(0, 1).numpy())
+        return np.array(action.numpy(), order="C")
 
     def reset(self, which: Array | None = None) -> None:
         """Forget the past when an episode begins: in every world, or in a boolean mask of them."""
@@ -61,9 +63,8 @@ class Actor:
     @contextmanager
     def _own_draws(self) -> Iterator[None]:
         """So that the program round it, which may be training, keeps its random numbers."""
-        with torch.random.fork_rng(devices=[], enabled=self.policy.samples):
-            if self.policy.samples:
-                torch.default_generator.manual_seed(int(self.generator.integers(2**63)))
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(self.generator.integers(2**63)))
             yield
 
     def _masks(self, valid_actions: ArrayLike | None, rows: tuple[int, int]) -> Array:
@@ -74,6 +75,16 @@ class Actor:
             return np.broadcast_to(np.asarray(valid_actions, np.bool_), expected)
         except ValueError:
             raise UserError(f"Masks should be {expected}, not {np.shape(valid_actions)}.") from None
+
+
+@torch.no_grad()
+def _act(
+    policy: Policy, form: ActionForm | None, observation: Tensor, memory: Tensor, valid: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`act_in_form`, with worlds first in all but the memory."""
+    observation, valid = observation.transpose(0, 1), valid.transpose(0, 1)
+    action, memory = act_in_form(policy, form, observation, memory, valid)
+    return action.transpose(0, 1), memory
 
 
 def act_in_form(

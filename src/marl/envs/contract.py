@@ -24,6 +24,7 @@ class Environment(ABC):
     Settings: ClassVar[type[EnvSettings]] = EnvSettings
     # Agents observe the time, so learners take the time limit for an episode's true end.
     shows_clock: bool = False
+    rests = False  # a world that is done may be left so, and `step` then passes over it
     flaw = ""  # why no new run should train in it
     # It has a `begin_step`, which is worth calling. This must not depend on the number of threads.
     steps_in_background = False

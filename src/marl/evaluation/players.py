@@ -43,10 +43,11 @@ class Players:
                 check_groups("--policy", [group], env)
                 chosen[group] = name
         generator, drivers = action_generator(seed), {}
+        sample, taped = self.experiment.eval.sample, not self.experiment.algorithm.eager
         for group in env.groups:
             if group not in without:
                 source = self._source(group, env, chosen)
-                driver = make_driver(env, group, source, generator, self.experiment.eval.sample)
+                driver = make_driver(env, group, source, generator, sample, taped)
                 drivers[group] = NoisyDriver(driver, noise, generator) if noise else driver
         return drivers
 
@@ -129,6 +130,7 @@ def make_driver(
     source: PolicySource,
     generator: np.random.Generator,
     sample: bool | None = None,
+    taped: bool = False,
 ) -> Driver:
     if source == "random":
         return RandomDriver(env, group, generator)
@@ -139,7 +141,8 @@ def make_driver(
     from marl.evaluation.masks import MaskDriver
     from marl.networks.saving import restore_policy
 
-    actor = Actor(restore_policy(source, env.groups[group], sample), env.worlds, seed=generator)
+    policy = restore_policy(source, env.groups[group], sample)
+    actor = Actor(policy, env.worlds, seed=generator, taped=taped)
     if "coach" in source:
         return MaskDriver(env, group, actor, source)
     return PolicyDriver(env, group, actor)

@@ -45,24 +45,27 @@ def play_episodes(
             env.reset(np.resize(seeds[first:], env.worlds))
         for driver in drivers.values():
             driver.restart(np.ones(env.worlds, np.bool_))
-        tally = Tally(env)
+        tally, time = Tally(env), 0
         playing = np.arange(env.worlds) < len(seeds) - first
         if recorder:
             recorder.begin()
-        while playing.any():
+        while np.count_nonzero(playing):
             actions = {group: driver.act() for group, driver in drivers.items()}
             finished = tally.step(actions)
             if recorder:
                 recorder.add_step(actions, drivers)
-            steps[first + np.flatnonzero(playing)] += 1
+            time += 1
+            if not finished:
+                continue
             ended = first + np.flatnonzero(env.done & playing)
-            for group, driver in drivers.items() if finished else ():
+            steps[ended] = time
+            for group, driver in drivers.items():
                 suffix = f"/{group}" if len(drivers) > 1 else ""
                 finished |= {name + suffix: x[env.done] for name, x in driver.metrics().items()}
             for name, values in finished.items():
                 metrics[name][ended] = values[playing[env.done]]
             playing &= ~env.done
-            if playing.any():
+            if playing.any() and not env.rests:
                 with blaming("The environment"):
                     env.restart(env.done)
     return Episodes(dict(metrics), recorder.trajectories(steps) if recorder else {}, steps)

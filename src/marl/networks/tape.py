@@ -32,6 +32,7 @@ except ImportError:  # it is private to torch, so `can_record` tries it first
 Work: TypeAlias = Callable[..., Any]
 Operation: TypeAlias = Any  # one overload of an operator, such as `torch.ops.aten.add.Tensor`
 WATCHED_CALLS = {1, *(2 * 64**power for power in range(6))}
+EARLY_CHECKS = {2, 128}  # not of built-in work, which the tests have checked
 KEPT_RECORDINGS = 8
 # These reach a tensor's values without any operation that the recorder would see.
 READERS = {Tensor.tolist, Tensor.numpy, Tensor.__array__, Tensor.__dlpack__, Tensor.apply_}
@@ -74,6 +75,7 @@ class Tape:
 
     def __init__(self, work: Work, built_in: bool = False) -> None:
         self.work, self.built_in = work, built_in
+        self.watched = WATCHED_CALLS - EARLY_CHECKS if built_in else WATCHED_CALLS
         self.recordings: dict[Hashable, _Recording] = {}
 
     def __call__(self, *inputs: Any) -> Any:
@@ -86,7 +88,7 @@ class Tape:
             taped = self.recordings[key] = _Recording(inputs)
         for index in taped.tensors:
             taped.inputs[index].copy_(inputs[index])
-        if taped.calls + 1 in WATCHED_CALLS:
+        if taped.calls + 1 in self.watched:
             taped.watch(self.work, self.built_in)
         else:
             for step in taped.steps:

@@ -83,12 +83,8 @@ class Ring:
         return self.columns(rows, name)[0]
 
     def columns(self, rows: Tensor, *names: str) -> list[Tensor]:
-        slots = (rows.clamp(*self.held) % self.size).flatten()
-        places = [self.fields[name] for name in names]
-        return [
-            self.table.T[columns].index_select(1, slots).view(*shape, *rows.shape)
-            for columns, shape in places
-        ]
+        slots, places = rows.clamp(*self.held) % self.size, [self.fields[x] for x in names]
+        return [self.table.T[at, slots].view(*shape, *rows.shape) for at, shape in places]
 
     def state(self) -> dict[str, Any]:
         return {"written": self.written, "table": for_saving(self.table[: self.written])}

@@ -121,8 +121,9 @@ class SynchronousTrainer(Trainer):
     def _enter(self, env: Environment, step: int) -> None:
         """Begin new episodes in these worlds. Adding the step gives ones that are yet unseen."""
         self.env, self.tally, self.worlds_whole = env, Tally(env), True
+        taped = not self.experiment.algorithm.eager
         self.drivers = {
-            name: make_driver(env, name, source, self.generator)
+            name: make_driver(env, name, source, self.generator, taped=taped)
             for name, source in self.fixed.items()
         }
         env.privileged_is_read = any(

@@ -38,6 +38,8 @@ class Plan:
 class Copies(Environment):
     """An agent that is out of an episode keeps its last observation."""
 
+    rests = True
+
     def __init__(
         self,
         settings: ForeignSettings,

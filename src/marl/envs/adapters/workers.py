@@ -21,6 +21,8 @@ ADVICE = "With env.workers=0 the environment runs in the trainer's own process."
 
 
 class Workers(Environment):
+    rests = True
+
     def __init__(self, make: Make, workers: int, worlds: int, tell: Tell) -> None:
         count = min(workers, worlds)
         self.tell = tell
