@@ -21,6 +21,7 @@ class Entry:
     peer: str | None = None  # the peer that must be installed for it
     cap: float | None = None  # a trial that gives this much has given up
     checkout: str | None = None  # another version of this project, to run it in
+    at_most: float | None = None  # a goal, for a figure that is a ratio itself
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ def summarize(section: Section, turns: Turns) -> dict[str, Row]:
     for entry, values in turns.items():
         bound = "more than" if _gave_up(entry, turns) else None
         rows[entry.label] = _spread(values) | {"unit": entry.unit, "bound": bound}
+        if entry.at_most is not None:
+            met = median(values) <= entry.at_most
+            rows[entry.label] |= {"goal": f"≤ {entry.at_most:g}", "met": met}
     for ratio in section.ratios:
         if all(entry in turns for entry in (ratio.top, *ratio.bottom)):
             rows[ratio.label] = _compare(ratio, turns)

@@ -13,6 +13,7 @@ from benchmarks.contest import Entry, Ratio, Section
 from benchmarks.race import WINNING_RETURN
 from marl.config.load import load_experiment
 from marl.core.schema import AUTO
+from marl.networks.kernels.compiler import processor
 
 STEPS = "steps/s"
 ALGORITHMS = ("maddpg", "masac")
@@ -20,6 +21,7 @@ UPDATE_GOALS = {256: 10, 1024: 6}  # by batch size
 LONGEST_WARMUP = 20_000  # for `--config`, whose own may take minutes
 
 COMMON = Path(__file__).with_name("common.yaml")
+BARE = COMMON.with_name("bare.yaml")
 SIZES = (
     f"env.agents={work.AGENTS}",
     f"env.worlds={work.TRAINING_WORLDS}",
@@ -43,6 +45,7 @@ SAC = (
     f"algorithm.batch_size={work.BATCH}",
     f"replay.capacity={work.CAPACITY}",
 )
+RACE = (f"train={{warmup: {work.BATCH}, steps_per_update: 1}}", *SAC)
 
 
 class Options(NamedTuple):
@@ -124,12 +127,14 @@ def updates(options: Options) -> Section:
 
 
 def arithmetic(options: Options) -> Section:
+    layer = Entry("one layer's product", "GFLOP/s", "ours.layer_peak")
     peaks = [
         Entry("large product, torch", "GFLOP/s", "ours.torch_peak", {"device": options.device}),
         Entry("large product, NumPy", "GFLOP/s", "ours.numpy_peak"),
     ]
+    peaks += [layer] * (options.device == "cpu")
     entries, ratios = list(peaks), []
-    for batch, name in product(UPDATE_GOALS, ALGORITHMS):
+    for batch, name in product((128, *UPDATE_GOALS), ALGORITHMS):
         arguments = options.common(f"algorithm.name={name}", f"algorithm.batch_size={batch}")
         entries.append(Entry(f"{name}, batch {batch}", "GFLOP/s", "ours.arithmetic", arguments))
         ratios.append(Ratio(f"{name}, batch {batch}: share of the peak", entries[-1], peaks, 0.75))
@@ -159,6 +164,33 @@ def algorithms(options: Options) -> Section:
     return Section("training on tracking-static", entries, [ratio])
 
 
+def norm(options: Options) -> Section:
+    entries, ratios = [], []
+    for name, task in product(ALGORITHMS, ("simple_spread", "tracking")):
+        bare = f"env.name={task}", f"algorithm.name={name}", "train.warmup=2000"
+        for label, flag in (("without", "false"), ("with", "true")):
+            arguments = options.preset(str(BARE), *bare, f"algorithm.layer_norm={flag}")
+            entries.append(Entry(f"{name}, {task}, {label}", STEPS, "ours.training", arguments))
+        label = f"{name}, {task}: time with over without"
+        ratios.append(Ratio(label, entries[-2], [entries[-1]], at_most=1.15))
+    return Section("training from a bare config, with and without layer norm", entries, ratios)
+
+
+def overhead(options: Options) -> Section:
+    pendulum = "env={name: gymnasium, id: Pendulum-v1}"
+    cases = {
+        "the race's SAC": (COMMON, pendulum, *RACE),
+        "Pendulum, bare": (BARE, pendulum, "train={steps: 2e4, warmup: 256}"),
+        "spread, bare": (BARE, "env.name=simple_spread", "train.warmup=256"),
+    }
+    entries = []
+    for (name, (file, *keys)), worlds in product(cases.items(), (1, 8)):
+        arguments = options.preset(str(file), *keys, f"env.worlds={worlds}")
+        label = f"{name}, {worlds} world{'s' * (worlds > 1)}"
+        entries.append(Entry(label, "%", "ours.overhead", arguments, at_most=15))
+    return Section("the share of training steps outside kernels and the environment", entries)
+
+
 def config(options: Options) -> Section:
     if not options.config:
         return Section("no config was given", [])
@@ -167,7 +199,7 @@ def config(options: Options) -> Section:
     arguments = options.preset(options.config, f"train.warmup={warmup}")
     entry = Entry("training", STEPS, "ours.training", arguments)
     section = Section(f"the config given, after {warmup:,} steps of warm-up", [entry])
-    return options.add_other_checkout(section, entry, 4)
+    return options.add_other_checkout(section, entry, 2)
 
 
 def agents(options: Options) -> Section:
@@ -300,11 +332,10 @@ def memory(options: Options) -> Section:
 def race(options: Options) -> Section:
     cap = 0.01 if options.brief else options.cap
     pendulum = "env={name: gymnasium, id: Pendulum-v1, worlds: 1}"
-    pace = f"train={{warmup: {work.BATCH}, steps_per_update: 1}}"
-    arguments = options.preset(str(COMMON), pendulum, pace, *SAC) | {"cap": cap}
+    arguments = options.preset(str(COMMON), pendulum, *RACE) | {"cap": cap}
     ours = Entry("marl", "s", "ours.race", arguments, cap=cap)
     peer = Entry("RLtools", "s", "rltools.race", {"cap": cap}, "rltools", cap)
-    ratio = Ratio("speed over RLtools'", peer, [ours], 1)
+    ratio = Ratio("speed over RLtools'", peer, [ours], 2.5 if processor().lanes == 16 else 1.2)
     title = f"SAC on Pendulum, to a return of {WINNING_RETURN}"
     return Section(title, [ours, peer], [ratio], 1 if options.brief else options.races)
 
@@ -332,6 +363,6 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     section.__name__: section
     for section in (
         *(simulators, updates, sac, arithmetic, training, algorithms, extensions, config),
-        *(gpu, threads, agents, prioritized, startup, scaling, memory, race),
+        *(gpu, threads, agents, norm, overhead, prioritized, startup, scaling, memory, race),
     )
 }

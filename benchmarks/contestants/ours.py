@@ -4,11 +4,13 @@ import os
 import runpy
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import count, cycle
+from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -17,14 +19,18 @@ import marl
 from benchmarks.flops import update_flops
 from benchmarks.race import Act, time_to_swing_up
 from benchmarks.timing import Trial, Work, duration, milliseconds, rate
-from benchmarks.work import EPISODE_STEPS, WORLDS
+from benchmarks.work import BATCH, EPISODE_STEPS, HIDDEN, WORLDS
 from marl.config.load import load_experiment
 from marl.core.device import choose_device, seeded_torch
 from marl.core.seeds import action_generator, stream_seeds
 from marl.deploy.actor import Actor
 from marl.envs.registry import make_environment
 from marl.evaluation.drivers import RandomDriver
+from marl.networks.dense import RELU, new_rows
+from marl.networks.kernels.product import product
+from marl.networks.kernels.program import Program
 from marl.networks.saving import restore_policy
+from marl.networks.tape import Tape
 from marl.training.choice import open_trainer
 from marl.training.synchronous import SynchronousTrainer
 
@@ -87,6 +93,48 @@ def arithmetic(config: str, overrides: list[str]) -> Trial:
     sizes = group.size, group.observation_size, group.action_size
     flops = update_flops(settings.name, settings.batch_size, *sizes)
     return rate(_updater(state), flops / 1e9, _wait(state.device))
+
+
+def overhead(config: str, overrides: list[str]) -> Trial:
+    """The percentage. Random draws are torch's calls and not kernels, so they count."""
+    state = warmed_up(config, overrides)
+    _updater(state)
+    inside = 0.0
+
+    def timed(work: Callable[[Any], None]) -> Callable[[Any], None]:
+        def run(argument: Any) -> None:
+            nonlocal inside
+            start = perf_counter()
+            work(argument)
+            inside += perf_counter() - start
+
+        return run
+
+    def trial(seconds: float) -> float:
+        nonlocal inside
+        with (
+            patch.object(Program, "__call__", timed(Program.__call__)),
+            patch.multiple(env := state.env, step=timed(env.step), restart=timed(env.restart)),
+        ):
+            inside, start = 0.0, perf_counter()
+            while not inside or perf_counter() - start < seconds:
+                state.advance()
+            return 100 * (1 - inside / (perf_counter() - start))
+
+    return trial
+
+
+def layer_peak() -> Trial:
+    """A layer of 64 × 64 with its ReLU on 256 rows, which stays in cache, again and again."""
+    size, rows, repeats = HIDDEN[0], BATCH, 100
+    x, y = new_rows(size, rows).normal_(), new_rows(size, rows)
+    weight, bias = torch.randn(size, size), torch.randn(size, 1)
+
+    def work() -> None:
+        for _ in range(repeats):
+            product(y, weight.T, x, RELU.forward, bias)
+
+    return rate(Tape(work, built_in=True), 2 * size * size * rows * repeats / 1e9)
 
 
 def torch_peak(device: str) -> Trial:
