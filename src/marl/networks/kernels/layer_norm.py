@@ -100,18 +100,24 @@ def _forward(
     outs, centres, factors, xs, gains, biases = zip(
         *_strip(operands, rows, part, vectors, width), strict=True
     )
-    means = _means(units, vectors, width, lambda unit: [x.at(unit).load(width) for x in xs])
+    firsts = [x.load(width) for x in xs]
 
-    def centred(unit: Value) -> list[Value]:
-        return [x.at(unit).load(width) - mean for x, mean in zip(xs, means, strict=True)]
+    def less(centres: list[Value], unit: Value) -> list[Value]:
+        return [x.at(unit).load(width) - centre for x, centre in zip(xs, centres, strict=True)]
 
-    variances = _means(units, vectors, width, lambda unit: [x * x for x in centred(unit)])
+    def powers(unit: Value) -> list[Value]:
+        """Measured from the first unit, so that a large mean does not cancel the variance."""
+        return [power for x in less(firsts, unit) for power in (x, x * x)]
+
+    sums = _means(units, 2 * vectors, width, powers)
+    means = [first + shift for first, shift in zip(firsts, sums[::2], strict=True)]
+    variances = (b - a * a for a, b in zip(sums[::2], sums[1::2], strict=True))
     scales = [1 / (variance + EPSILON).sqrt() for variance in variances]
     for place, value in zip((*centres, *factors), (*means, *scales), strict=True):
         place.store(value)
     for unit in loop(0, units):
         gain, bias = (own[0].at(unit).load(width) for own in (gains, biases))
-        for out, x, scale in zip(outs, centred(unit), scales, strict=True):
+        for out, x, scale in zip(outs, less(means, unit), scales, strict=True):
             out.at(unit).store(finish(x * scale * gain, bias))
 
 

@@ -68,10 +68,10 @@ def _space(
     return merged(dimensions(members, stacked)), named
 
 
-def _tile(size: int, most: int) -> int:
-    """The tile that covers a dimension with the least waste, where each tile costs a little."""
+def _tile(size: int, most: int, toll: float = 0.4) -> int:
+    """The tile that covers a dimension with the least waste, where each tile pays a toll."""
     return min(
-        range(max(1, min(most, size)), 0, -1), key=lambda tile: -(-size // tile) * (tile + 0.4)
+        range(max(1, min(most, size)), 0, -1), key=lambda tile: -(-size // tile) * (tile + toll)
     )
 
 
@@ -126,7 +126,7 @@ def _plan_row_products(operands: tuple[Layout, ...], target: Processor) -> Plan:
         raise ValueError("The output's rows must be contiguous.")
     width = vector_width(dims["k"].size, target.lanes)
     columns = vector_width(dims["j"].size, min(width, target.registers // 8))
-    rows = _tile(dims["i"].size, 6)
+    rows = _tile(dims["i"].size, 6, toll=1.5)
     own, parts = (dims["i"], dims["j"], dims["k"]), -(-dims["i"].size // rows)
     return plan(_row_products, (rows, columns, width), operands, members, own, parts, 1 / width)
 
@@ -174,8 +174,13 @@ def _row_products(
 def _lane_sums(vectors: list[Value]) -> list[Value]:
     """Vectors whose lanes hold, in order, the sum of each given vector's lanes."""
     width = vectors[0].width
-    evens, odds = range(0, 2 * width, 2), range(1, 2 * width, 2)
-    for _ in range(width.bit_length() - 1):
+    block = min(width, 4)  # shuffles are quickest within such a block, or of whole ones
+    lanes = range(2 * width)  # of a pair of vectors
+    by_block = sorted(lanes, key=lambda lane: lane % width // block)
+    within = by_block[::2], by_block[1::2]
+    across = [[lane for lane in lanes if lane // block % 2 == odd] for odd in (0, 1)]
+    for stage in range(width.bit_length() - 1):
+        evens, odds = within if 1 << stage < block else across
         pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
         vectors = [a.shuffle(evens, b) + a.shuffle(odds, b) for a, b in pairs]
     return vectors
