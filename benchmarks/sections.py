@@ -179,13 +179,13 @@ def norm(options: Options) -> Section:
 def overhead(options: Options) -> Section:
     pendulum = "env={name: gymnasium, id: Pendulum-v1}"
     cases = {
-        "the race's SAC": (COMMON, pendulum, *RACE),
-        "Pendulum, bare": (BARE, pendulum, "train={steps: 2e4, warmup: 256}"),
-        "spread, bare": (BARE, "env.name=simple_spread", "train.warmup=256"),
+        "the race's SAC": (str(COMMON), pendulum, *RACE),
+        "Pendulum, bare": (str(BARE), pendulum, "train={steps: 2e4, warmup: 256}"),
+        "spread, bare": (str(BARE), "env.name=simple_spread", "train.warmup=256"),
     }
     entries = []
     for (name, (file, *keys)), worlds in product(cases.items(), (1, 8)):
-        arguments = options.preset(str(file), *keys, f"env.worlds={worlds}")
+        arguments = options.preset(file, *keys, f"env.worlds={worlds}")
         label = f"{name}, {worlds} world{'s' * (worlds > 1)}"
         entries.append(Entry(label, "%", "ours.overhead", arguments, at_most=15))
     return Section("the share of training steps outside kernels and the environment", entries)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -120,9 +121,9 @@ class Algorithm(StoredModule):
     def take_rewards(self, rewards: Array, done: Array) -> Array:
         """A step's rewards, [world, agent], as they are kept: after the floor and a fixed scale."""
         if (floor := self.settings.reward_floor) is not None:
-            rewards = rewards.clip(min=floor)
-        if self.reward_scale:
-            self.reward_scale.observe(rewards, done)
+            rewards = np.maximum(rewards, floor)
+        if (following := self.reward_scale) is not None:
+            following.observe(rewards, done)
         return rewards if (scale := self.settings.reward_scale) is None else scale * rewards
 
     def scaled(self, reward: Tensor) -> Tensor:

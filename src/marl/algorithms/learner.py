@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,9 +14,9 @@ from marl.algorithms.diagnostics import gradient_norms, means, policy_figures
 from marl.algorithms.runner import Runner, plain
 from marl.core.batch import Transitions
 from marl.core.errors import RunError, UserError
-from marl.core.spaces import Array, View
+from marl.core.spaces import Array, View, any_of
 from marl.replay.buffer import BatchLayout, Replay
-from marl.replay.storage import writable
+from marl.replay.storage import as_array, writable
 
 DIAGNOSED_ROWS = 256
 SEEN = "observation", "valid_actions", "active"
@@ -120,7 +119,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
             action, taken, before[name], total = self._acting[name](self.acts_at_random(step))
             if not math.isfinite(total.item()):
                 raise RunError(f"The actor of '{name}' gave NaN or infinity at step {step:,}.")
-            stored[name], actions[name] = _array(action), _array(taken).copy()
+            stored[name], actions[name] = as_array(action), as_array(taken).copy()
         self.replay.record_action(views, stored, before)
         return actions
 
@@ -128,7 +127,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
         """Take in a step's outcome, before the finished worlds restart."""
         rewards = {x: own.take_rewards(views[x].reward, done) for x, own in self.algorithms.items()}
         self.replay.record_outcome(views, rewards, done)
-        if np.count_nonzero(done):
+        if any_of(done):
             self.restart(done)
 
     def restart(self, which: Array) -> None:
@@ -188,10 +187,6 @@ class _Actor:
         self.memory.copy_(policy.remember(carried, action))
         action = action.transpose(0, 1).contiguous()
         return action, policy.to_environment(action), before, output.sum()
-
-
-def _array(x: Tensor) -> Array:
-    return (x if x.is_cpu else x.cpu()).numpy()
 
 
 def _layout(algorithm: Algorithm) -> BatchLayout:

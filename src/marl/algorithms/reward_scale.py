@@ -1,13 +1,16 @@
 """Rewards in units of their own returns, as in SimbaV2 (Lee et al., 2025)."""
 
 import math
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from marl.core.spaces import Array
+from marl.core.spaces import Array, any_of
 from marl.networks.stored import Parts, StoredModule
+from marl.replay.storage import writable
 
 LARGEST_RETURN = 20  # in those units, which bounds a rare reward's value
 
@@ -34,7 +37,7 @@ class RewardScale(StoredModule):
 
     def observe(self, rewards: Array, done: Array) -> None:
         """Take in a step's rewards, [world, agent]."""
-        returns, moments = self.returns.numpy(), self.moments.numpy()
+        returns, moments, factor = self._arrays
         returns *= self.gamma
         returns += rewards
         count, total, squares, largest = moments.tolist()
@@ -44,7 +47,12 @@ class RewardScale(StoredModule):
         if own > largest * largest:  # or else none of them can be the largest
             largest = max(largest, float(np.abs(flat).max()))
         moments[:] = count, total, squares, largest
-        if np.count_nonzero(done):
+        if any_of(done):
             returns[done] = 0
         deviation = math.sqrt(max(0, squares / count - (total / count) ** 2))
-        self.factor.fill_(1 / (max(deviation, largest / LARGEST_RETURN) or 1))
+        factor[...] = 1 / (max(deviation, largest / LARGEST_RETURN) or 1)
+
+    @cached_property
+    def _arrays(self) -> tuple[Array, Array, Any]:
+        """Made late, as A3C first moves the tensors to shared memory."""
+        return self.returns.numpy(), self.moments.numpy(), writable(self.factor)

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 Array: TypeAlias = NDArray[Any]
 
 
+def any_of(mask: Array) -> bool:
+    """`mask.any()` for booleans, in a seventh of the time. Each step of a run asks it ten times."""
+    return 1 in mask.tobytes()
+
+
 @dataclass(frozen=True)
 class Entities:
     """A run of like things in an observation, such as teammates: `count` rows of `features`."""

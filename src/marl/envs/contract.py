@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, TypeAlias
 import numpy as np
 
 from marl.core.errors import UserError, suggest
-from marl.core.spaces import Array, Group, View
+from marl.core.spaces import Array, Group, View, any_of
 from marl.envs.settings import EnvSettings
 
 Purpose: TypeAlias = Literal["train", "evaluate", "draw"]
@@ -104,8 +104,8 @@ class Environment(ABC):
 
 def newly_masked(env: Environment) -> set[str]:
     """The groups that have a mask now, though they were not known to get any."""
-    unseen = [name for name, group in env.groups.items() if group.masks_unseen]
-    return {name for name in unseen if not env.views[name].valid_actions.all()}
+    groups, views = env.groups.items(), env.views
+    return {x for x, group in groups if group.masks_unseen and any_of(~views[x].valid_actions)}
 
 
 def check_groups(key: str, names: Iterable[str], env: Environment) -> None:

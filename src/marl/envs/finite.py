@@ -14,7 +14,7 @@ def check_views(env: Environment) -> None:
             ("observation", view.observation),
             ("privileged state", view.privileged),
         ):
-            if array.size and np.count_nonzero(np.isfinite(array)) < array.size:
+            if array.size and 0 in np.isfinite(array).tobytes():
                 agent = env.groups[name].agents[np.argwhere(~np.isfinite(array))[0, 1]]
                 raise RunError(
                     f"The environment gave '{name}' a NaN or infinite {what}, for '{agent}'."

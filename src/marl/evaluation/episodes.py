@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from marl.core.errors import blaming
-from marl.core.spaces import Array
+from marl.core.spaces import Array, any_of
 from marl.envs.contract import Environment
 from marl.envs.finite import check_views
 
@@ -32,7 +32,7 @@ class Tally:
         check_views(env)
         for name, view in env.views.items():
             self.returns[name] += view.reward
-        if not np.count_nonzero(env.done):
+        if not any_of(env.done):
             return {}
         returns = {name: self._returns_of(name)[env.done] for name in self.returns}
         metrics = {"return": mean_return(np.concatenate(list(returns.values()), 1))}

@@ -49,7 +49,7 @@ def play_episodes(
         playing = np.arange(env.worlds) < len(seeds) - first
         if recorder:
             recorder.begin()
-        while np.count_nonzero(playing):
+        while playing.any():
             actions = {group: driver.act() for group, driver in drivers.items()}
             finished = tally.step(actions)
             if recorder:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from marl.core.batch import Moment, Past, Transitions
 from marl.core.errors import UserError
-from marl.core.spaces import Array, Group, View
+from marl.core.spaces import Array, Group, View, any_of
 from marl.replay.compiled_sampler import CompiledPrioritizedSampler
 from marl.replay.late import LateRewards
 from marl.replay.ring import Ring, Rows
@@ -118,15 +118,15 @@ class Replay:
             for field, place in staged.now:
                 place[...] = getattr(view, field)
             staged.action[...] = actions[name]
-            if np.count_nonzero(view.active) < view.active.size:
-                staged.action[~view.active] = 0
+            if any_of(out := ~view.active):
+                staged.action[out] = 0
         self._memories = memories
 
     def record_outcome(
         self, views: Mapping[str, View], rewards: Mapping[str, Array], done: Array
     ) -> None:
         """`views` must still hold the true next observations: call this before any restart."""
-        ring, ended = self.ring, np.count_nonzero(done)
+        ring, ended = self.ring, any_of(done)
         for name, staged in self._staged.items():
             view = views[name]
             for field, place in staged.next:

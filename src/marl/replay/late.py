@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from marl.core.spaces import Array, View
+from marl.core.spaces import Array, View, any_of
 from marl.replay.ring import Ring
 
 MEMORY = 0.9  # how much of the means is kept after each rollout
@@ -28,7 +28,7 @@ class LateRewards:
 
     def take(self, view: View, ages: Array, done: Array) -> None:
         """Call it with a step staged, before that is appended."""
-        if np.count_nonzero(waiting := self.last_rows >= 0):
+        if any_of(waiting := self.last_rows >= 0):
             waiting &= (self.active == 0) & (ages > 0)[:, None]
             self.last_rows[~waiting] = -1
             worlds, agents, delays = self._waiting()
@@ -39,7 +39,7 @@ class LateRewards:
             np.add.at(self.sums[0], (agents, places), pay)
             np.add.at(self.sums[1], (agents, places), 1)
             self.last_rows[done] = -1
-        if np.count_nonzero(view.terminated):
+        if any_of(view.terminated):
             left = view.terminated & (self.active > 0) & ~done[:, None]
             self.last_rows[left] = self.ring.written + left.nonzero()[0]
 

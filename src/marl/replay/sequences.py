@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl.core.spaces import Array
+from marl.core.spaces import Array, any_of
 from marl.replay.ring import require_room
-from marl.replay.storage import for_saving, load, write
+from marl.replay.storage import as_array, for_saving, load, writable
 
 
 class SequenceShape(NamedTuple):
@@ -40,29 +40,35 @@ class SequenceTable:
         width = sum(agents * memory for agents, memory in memories.values())
         require_room(size * width, f"{key}: {size:,} recurrent states", device)
         self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
-        self._first_rows = np.zeros(size, np.int64)  # a copy, to search with no wait for a GPU
+        self._first_rows = as_array(self.first_rows)  # of a GPU's, a copy to search with no wait
         self.memories = {
             name: torch.empty(size, *memory, device=device) for name, memory in memories.items()
         }
+        self._memories = {name: writable(x) for name, x in self.memories.items()}
 
     def begin(self, row: int, ages: Array, memories: Mapping[str, Tensor]) -> None:
         """Note the sequences that begin with this step, whose first world has the number `row`."""
-        starts = (ages == 0) | ((ages + self.shape.burn_in) % self.shape.length == 0)
-        if not len(worlds := np.flatnonzero(starts)):
+        length, burn_in = self.shape
+        starts = (ages == 0) | (ages % length == -burn_in % length)
+        if not any_of(starts):
             return
-        slots = (self.begun + np.arange(len(worlds))) % self.size
+        (worlds,) = starts.nonzero()
+        slots = np.arange(self.begun, self.begun + len(worlds)) % self.size
         self._first_rows[slots] = row + worlds
-        write(self.first_rows, slots, row + worlds)
-        for name, stored in self.memories.items():
-            write(stored, slots, memories[name].cpu().numpy().swapaxes(0, 1)[worlds])
+        if not self.first_rows.is_cpu:
+            writable(self.first_rows)[slots] = row + worlds
+        for name, stored in self._memories.items():
+            stored[slots] = as_array(memories[name]).swapaxes(0, 1)[worlds]
         self.begun += len(worlds)
 
     def starting_before(self, row: int) -> int:
         """How many sequences began before a row, counting all that have left the table."""
         oldest = max(0, self.begun - self.size)
+        if not row:
+            return oldest
         split = oldest % self.size  # the table is sorted on either side of its oldest entry
-        runs = self._first_rows[split : self.begun], self._first_rows[:split]
-        return oldest + sum(int(run.searchsorted(row)) for run in runs)
+        older, newer = self._first_rows[split : self.begun], self._first_rows[:split]
+        return oldest + int(older.searchsorted(row)) + (split and int(newer.searchsorted(row)))
 
     def state(self) -> dict[str, Any]:
         memories = {name: for_saving(x[: self.begun]) for name, x in self.memories.items()}

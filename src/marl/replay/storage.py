@@ -16,7 +16,9 @@ class _Upload:
         self.tensor = tensor
 
     def __setitem__(self, rows: Any, values: Any) -> None:
-        self.tensor[rows] = torch.as_tensor(values, dtype=self.tensor.dtype).to(self.tensor.device)
+        if not isinstance(values, float):  # which needs no copy from the host
+            values = torch.as_tensor(values, dtype=self.tensor.dtype).to(self.tensor.device)
+        self.tensor[rows] = values
 
 
 def writable(tensor: Tensor) -> Array | _Upload:
@@ -24,8 +26,9 @@ def writable(tensor: Tensor) -> Array | _Upload:
     return tensor.numpy() if tensor.is_cpu else _Upload(tensor)
 
 
-def write(tensor: Tensor, rows: slice | Array, values: Array) -> None:
-    writable(tensor)[rows] = values
+def as_array(tensor: Tensor) -> Array:
+    """On a CPU, a view."""
+    return (tensor if tensor.is_cpu else tensor.cpu()).numpy()
 
 
 def for_saving(tensor: Tensor) -> Array | DistantArray:

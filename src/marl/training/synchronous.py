@@ -14,7 +14,7 @@ from marl.core.device import generator_states, load_generator_states
 from marl.core.errors import RunError, UserError, blaming, notice
 from marl.core.seeds import action_generator, stream_seeds
 from marl.core.signals import interruptible
-from marl.core.spaces import Array
+from marl.core.spaces import Array, any_of
 from marl.envs.contract import Environment, newly_masked
 from marl.envs.finite import check_views
 from marl.envs.registry import make_environment
@@ -79,7 +79,7 @@ class SynchronousTrainer(Trainer):
         self.windows.extend(self._move_worlds(self.tally.step, actions))
         learner.observe(env.views, env.done)
         self.step, self.learning = self.step + env.worlds, True
-        if np.count_nonzero(env.done):
+        if any_of(env.done):
             for driver in self.drivers.values():
                 driver.restart(env.done)
             self._move_worlds(env.restart, env.done)
