@@ -104,5 +104,26 @@ def test_only_our_caches_that_have_long_gone_unused_are_removed(tmp_path, monkey
     assert sorted(path.name for path in tmp_path.iterdir()) == list(ages)[1:]
 
 
+def test_a_callee_may_need_a_constant_call_itself_and_be_called_from_python_too():
+    assert combined(5) == 1.5 + 120
+    assert factorial(4) == 24
+
+
+@kernels.kernel
+def pick(pair, index):
+    return pair[index]  # its type depends on the index
+
+
+@kernels.kernel
+def factorial(number):
+    return 1 if number < 2 else number * factorial(number - 1)
+
+
+@kernels.kernel
+def combined(number):
+    pair = 1.5, (number,)
+    return pick(pair, 0) + factorial(pick(pair, 1)[0])
+
+
 def seven():
     return 7

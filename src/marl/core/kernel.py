@@ -9,24 +9,29 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.errors import NumbaError
+from numba.core.registry import CPUDispatcher
 
 from marl.core.errors import LIBRARIES
 
 F = TypeVar("F", bound=Callable[..., Any])
 PACKAGE = Path(__file__).parents[1]
 KEPT_DAYS = 14  # since a cache was last used
+# Inlining spares the calls between kernels, which would cost as much as their arithmetic.
+OPTIONS = {"nopython": True, "error_model": "numpy", "forceinline": True}
 
 
 def kernel(function: F) -> F:
     """Compile a function on its first call. Dividing by zero gives inf or NaN, as in NumPy."""
-    # Inlining spares the calls between kernels, which would cost as much as their arithmetic.
-    return cached(numba.njit(function, error_model="numpy", forceinline=True))  # type: ignore[no-any-return]
+    if numba.config.DISABLE_JIT:
+        return function
+    return cached(_Kernel(function, targetoptions=dict(OPTIONS)))
 
 
 def cached(compiled: F, under: Any = None) -> F:
@@ -45,6 +50,24 @@ def cached(compiled: F, under: Any = None) -> F:
         finally:
             numba.config.CACHE_DIR = usual
     return compiled
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """To other kernels it stands for a twin, which is quicker to compile."""
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        unwrapped = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        self.twin = _Callee(self.py_func, targetoptions=unwrapped)  # its type holds it only weakly
+        return self.twin._numba_type_
+
+
+class _Callee(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """Numba would compile it anew for each constant that it is given. Few need that."""
+        with suppress(NumbaError):
+            return super().get_call_template([*map(numba.types.unliteral, arguments)], keywords)
+        return super().get_call_template(arguments, keywords)
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
