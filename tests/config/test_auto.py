@@ -115,6 +115,7 @@ def test_random_play_finds_how_long_an_episode_is(env, length):
     ("given", "shared", "agent_id"),
     [
         ("env.name=simple_spread", True, True),
+        ("env={name: pettingzoo, id: mpe/simple_spread_v4}", True, True),
         ("env.name=coord_spread", False, False),  # random play seldom reaches a landmark
         ("env.name=simple_speaker_listener", False, False),  # one agent in each group
         ("env={name: 'small_games:Game', game: pennies}", False, False),  # rivals

@@ -96,8 +96,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     def sharing() -> bool:
         """It pools a team's experience. But it would tie rivals, and seekers of rare rewards."""
-        # An adapter groups agents by their names and spaces, which does not make them alike.
-        teams = [name for name, agents in task.learners.items() if agents > 1 and not slow]
+        teams = [name for name, agents in task.learners.items() if agents > 1]
         return bool(teams) and all(
             x in task.survey().dense and x in task.survey().alike for x in teams
         )
