@@ -60,7 +60,7 @@ class GaussianHead:
         nats = torch.addcmul(log_std, noise, noise, value=0.5)
         nats = nats.add(raw, alpha=2).sub(functional.softplus(raw, beta=2), alpha=4)
         constant = mean.shape[-1] * (0.5 * math.log(math.tau) + math.log(4))
-        return Choice(raw.tanh(), output, -constant - nats.sum(-1))
+        return Choice(raw.tanh(), output, -constant - nats.mT.sum(-2))
 
     def log_likelihood(self, output: Tensor, action: Tensor, valid: Tensor) -> Tensor:
         """Up to a term in the action alone, which cancels in a ratio of two policies."""

@@ -341,7 +341,9 @@ OPERATIONS: dict[str, Callable[..., None]] = {
     **dict.fromkeys(["copy", "fill", "full", "full_like"], lambda out, _, x, *__: _copy(out, x)),
     **dict.fromkeys(["zero", "zeros", "zeros_like", "new_zeros"], lambda out, *_: _copy(out, 0)),
     **dict.fromkeys(["ones", "ones_like", "new_ones"], lambda out, *_: _copy(out, 1)),
-    **dict.fromkeys(["empty", "empty_like", "empty_strided", "new_empty"], lambda *_: None),
+    **dict.fromkeys(
+        ["empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"], lambda *_: None
+    ),
     "arange": lambda out, *_: _copy(out, out.clone()),
     "cat": _cat,
     "repeat": _repeat,

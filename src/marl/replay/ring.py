@@ -73,10 +73,11 @@ class Ring:
         """Copies of rows. A number that is not held gives the nearest that is: mask it."""
         slots = rows.clamp(*self.held).flatten() % self.size
         values = self.table.index_select(0, slots)
+        if rows.dim() > 1:
+            return Rows(self, values.view(*rows.shape, -1))
         # With a batch's rows last in memory, arithmetic on a narrow field is vectorised.
-        return Rows(
-            self, values.T.contiguous().T if rows.dim() == 1 else values.view(*rows.shape, -1)
-        )
+        strides = 1, len(rows) + 16 * (len(rows) % 256 == 0)  # or columns would share cache sets
+        return Rows(self, values.new_empty_strided(values.shape, strides).copy_(values))
 
     def column(self, name: str, rows: Tensor) -> Tensor:
         """One field of single numbers, as `read(rows)[name]`, without copying the others."""

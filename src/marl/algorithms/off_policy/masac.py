@@ -64,10 +64,11 @@ class Masac(OffPolicyAlgorithm):
 
     def actor_loss(self, values: Tensor, choice: Choice, batch: Transitions) -> Tensor:
         assert choice.log_probability is not None
-        mean = choice.output[..., : self.group.action_size]
-        penalty = self.settings.action_penalty * (not self.group.one_hot) * mean.square().mean(-1)
-        value = blend(values, self.settings.pessimism)
-        return self.temperature * choice.log_probability + penalty - value
+        loss = self.temperature * choice.log_probability - blend(values, self.settings.pessimism)
+        if self.group.one_hot or not self.settings.action_penalty:
+            return loss
+        mean = choice.output.mT[:, : self.group.action_size]
+        return loss + self.settings.action_penalty * mean.square().mean(1)
 
     def temperature_loss(self, choice: Choice, batch: Transitions) -> Tensor:
         assert choice.log_probability is not None
