@@ -8,6 +8,8 @@ from typing import Any
 
 from benchmarks import peers, report
 from benchmarks.contest import Contest, confine
+from benchmarks.referee import TASKS
+from benchmarks.scores import CAPS
 from benchmarks.sections import SECTIONS, Options
 from benchmarks.worker import BenchmarkError
 from marl.core.errors import UserError
@@ -31,8 +33,14 @@ def parse() -> argparse.Namespace:
     add("--device", choices=("cpu", "cuda"), default="cpu", help="peers always use the CPU")
     add("--rounds", type=int, default=5, help="turns for each case")
     add("--seconds", type=float, default=0.2, help="a turn's length; 0 only checks that all runs")
-    add("--races", type=int, default=3, help="seeds in the race to swing up a pendulum")
-    add("--cap", type=float, default=60, help="seconds of training at which a race is given up")
+    add("--races", type=int, default=3, help="seeds in sections `race` and `scores`")
+    add(
+        "--cap",
+        type=float,
+        default=60,
+        help=f"seconds at which `race` is given up. In `scores`, marl has {CAPS} times as many",
+    )
+    add("--tasks", nargs="+", choices=TASKS, help="race on these alone, in section `scores`")
     arguments = parser.parse_args()
     if min(arguments.rounds, arguments.races, arguments.cap) <= 0 or arguments.seconds < 0:
         parser.error("--rounds, --races and --cap should be above 0, and --seconds 0 or more")

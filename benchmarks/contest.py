@@ -3,8 +3,9 @@
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from benchmarks.peers import python_of
 from benchmarks.worker import Worker
@@ -22,6 +23,14 @@ class Entry:
     cap: float | None = None  # a trial that gives this much has given up
     checkout: str | None = None  # another version of this project, to run it in
     at_most: float | None = None  # a goal, for a figure that is a ratio itself
+    pacer: "Entry | None" = None  # an earlier entry, of whose figure `cap` is a multiple
+
+    def cap_in(self, turns: "Turns", index: int) -> float | None:
+        """Its cap in the round of that index."""
+        return self.cap * turns[self.pacer][index] if self.cap and self.pacer else self.cap
+
+
+Turns: TypeAlias = dict[Entry, list[float]]  # each entry's figure in each round
 
 
 @dataclass(frozen=True)
@@ -66,16 +75,18 @@ class Contest(ExitStack):
         self.seconds = seconds
         self.workers: dict[tuple[str, str | None], Worker] = {}
 
-    def measure(self, entries: list[Entry], rounds: int) -> dict[Entry, list[float]]:
-        """Each entry's figure in each round."""
-        turns = [[self._turn(entry) for entry in entries] for _ in range(rounds)]
+    def measure(self, entries: list[Entry], rounds: int) -> Turns:
+        """A turn of an entry with a cap may last that long."""
+        turns: Turns = {entry: [] for entry in entries}
+        for index, entry in product(range(rounds), entries):
+            turns[entry].append(self._turn(entry, entry.cap_in(turns, index) or self.seconds))
         for worker in self.workers.values():
             worker.forget()
-        return {entry: [turn[index] for turn in turns] for index, entry in enumerate(entries)}
+        return turns
 
-    def _turn(self, entry: Entry) -> float:
+    def _turn(self, entry: Entry, seconds: float) -> float:
         contestant, case = entry.case.split(".")
         if (key := (contestant, entry.checkout)) not in self.workers:
             self.workers[key] = Worker(python_of(contestant), contestant, entry.checkout)
             self.callback(self.workers[key].close)
-        return self.workers[key].turn(case, entry.arguments, self.seconds)
+        return self.workers[key].turn(case, entry.arguments, seconds)

@@ -4,10 +4,9 @@ import math
 from statistics import median
 from typing import Any, TypeAlias
 
-from benchmarks.contest import Entry, Ratio, Section
+from benchmarks.contest import Entry, Ratio, Section, Turns
 
 Row: TypeAlias = dict[str, Any]
-Turns: TypeAlias = dict[Entry, list[float]]
 
 
 def summarize(section: Section, turns: Turns) -> dict[str, Row]:
@@ -43,7 +42,8 @@ def _compare(ratio: Ratio, turns: Turns) -> Row:
 
 
 def _gave_up(entry: Entry, turns: Turns) -> bool:
-    return entry.cap is not None and max(turns[entry]) >= entry.cap
+    caps = [entry.cap_in(turns, index) or math.inf for index in range(len(turns[entry]))]
+    return any(figure >= cap for figure, cap in zip(turns[entry], caps, strict=True))
 
 
 def _spread(values: list[float]) -> Row:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from benchmarks import work
 from benchmarks.contest import Entry, Ratio, Section
 from benchmarks.race import WINNING_RETURN
+from benchmarks.scores import scores
 from marl.config.load import load_experiment
 from marl.core.schema import AUTO
 from marl.networks.kernels.compiler import processor
@@ -56,6 +57,7 @@ class Options(NamedTuple):
     device: str
     config: str | None
     against: str | None
+    tasks: list[str] | None
 
     @property
     def brief(self) -> bool:
@@ -364,5 +366,6 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     for section in (
         *(simulators, updates, sac, arithmetic, training, algorithms, extensions, config),
         *(gpu, threads, agents, norm, overhead, prioritized, startup, scaling, memory, race),
+        scores,
     )
 }
