@@ -57,6 +57,19 @@ def test_nor_is_an_edit_to_another_of_a_users_own_files(line, tmp_path):
         assert int(subprocess.check_output(command, cwd=tmp_path, env=variables)) == size
 
 
+def test_a_cached_kernel_runs_in_a_process_that_has_compiled_nothing(tmp_path):
+    (tmp_path / "task.py").write_text(
+        "import numpy as np\nfrom marl.core.kernel import kernel\n@kernel\ndef work():\n"
+        "    sizes = {'a': 2.0 + np.random.random() // 1, 'b': len({1, 2, 2})}\n"
+        "    return np.linalg.inv(sizes['a'] * np.eye(2)).sum() + sizes['b']"
+    )
+    code = "from task import work; print(work(), len(work.stats.cache_hits))"
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for hits in (0, 1):
+        said = subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=variables)
+        assert said.decode().split() == ["3.0", str(hits)]
+
+
 def test_nothing_is_cached_if_the_cache_cannot_be_written(tmp_path):
     assert twice(tmp_path, 1, Path(os.devnull) / "cache") == 2
     assert not list(tmp_path.rglob("*.nbi"))

@@ -174,7 +174,8 @@ def student_weights(errors: Array) -> Array:
 
 def run_length(errors: Array) -> float:
     """How many ranges in a row tell as much as one independent one: the autocorrelation time."""
-    lagged = np.fft.irfft(abs(np.fft.rfft(errors, 2 * len(errors))) ** 2)[: len(errors)]
+    size = 2 ** (2 * len(errors)).bit_length()
+    lagged = np.fft.irfft(abs(np.fft.rfft(errors, size)) ** 2)[: len(errors)]
     alike = lagged[: np.argmax(np.r_[lagged, 0] <= 0)]
     return max(1.0, float(2 * alike.sum() / lagged[0] - 1)) if len(alike) else 1.0
 
