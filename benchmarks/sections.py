@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import work
+from benchmarks.commands import commands
 from benchmarks.contest import Entry, Ratio, Section
 from benchmarks.race import WINNING_RETURN
 from benchmarks.scores import scores
@@ -366,6 +367,7 @@ SECTIONS: dict[str, Callable[[Options], Section]] = {
     for section in (
         *(simulators, updates, sac, arithmetic, training, algorithms, extensions, config),
         *(gpu, threads, agents, norm, overhead, prioritized, startup, scaling, memory, race),
+        commands,
         scores,
     )
 }
