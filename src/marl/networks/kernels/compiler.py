@@ -102,10 +102,17 @@ def _identity(choice: Any) -> Any:
     """Something that prints alike in every process, and changes with a function's source."""
     if isinstance(choice, tuple):
         return [_identity(item) for item in choice]
-    if code := getattr(choice, "__code__", None):
+    if hasattr(choice, "__code__"):
         assert not choice.__closure__, "the values that it closes over would go unnoticed"
-        return _digest(Path(code.co_filename)), list(code.co_positions())
+        return _place_in_source(choice)
     return choice
+
+
+@cache
+def _place_in_source(function: Callable[..., Any]) -> tuple[str, str]:
+    code = function.__code__
+    positions = repr(list(code.co_positions())).encode()
+    return _digest(Path(code.co_filename)), hashlib.sha256(positions).hexdigest()
 
 
 @cache
