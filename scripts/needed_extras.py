@@ -15,7 +15,7 @@ from marl.config.sweep import load_sweep
 from marl.runs.folder import Run
 
 USUAL = ["export", "pettingzoo", "play"]
-PLAYS = ("train", "resume", "eval", "render", "play", "export", "report", "sweep")
+PLAYS = ("train", "resume", "eval", "render", "play", "export", "report", "sweep", "crossplay")
 
 
 def configs(verb: str, given: dict) -> Iterator[Layer]:
@@ -25,10 +25,10 @@ def configs(verb: str, given: dict) -> Iterator[Layer]:
         extra = {"search": bool(sweep.searches)}
         yield from (to_values(run.experiment) | extra for run in sweep.runs)
         return
-    for folder in given.get("sources") or ():
+    for folder, _ in map(Run.split, given.get("sources") or ()):
         yield from (Run(x.parent).config_values() for x in Path(folder).rglob("run.json"))
     if source := given.get("env") or given.get("config") or given.get("source") or given.get("run"):
-        run = Run(Path(source).expanduser())
+        run = Run(Path(Run.split(source)[0]).expanduser())
         values = run.config_values() if run.exists else read_config(source)
         yield merge(values, parse_overrides(given.get("overrides") or ()))
 

@@ -9,6 +9,7 @@ import typer
 from marl.cli import (
     calibrate,
     config,
+    crossplay,
     estimate,
     evaluate,
     export,
@@ -43,6 +44,7 @@ def marl(version: Version = False) -> None:
 app.command("train")(train.command)
 app.command("resume")(resume.command)
 app.command("eval")(evaluate.command)
+app.command("crossplay")(crossplay.command)
 app.command("render")(render.command)
 app.command("play")(play.command)
 app.command("sweep")(sweep.command)

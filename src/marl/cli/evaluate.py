@@ -61,8 +61,11 @@ def command(
     if as_json:
         print(json.dumps(result))
         return
-    step = f", from the checkpoint at step {result['step']:,}" if result["step"] else ""
-    print(f"{_episodes(result['episodes'])}{step}\n")
+    if len(players := result["players"]) > 1:
+        print(_episodes(result["episodes"]), *(f"{x}: {players[x]}" for x in players), "", sep="\n")
+    else:
+        step = f", from the checkpoint at step {result['step']:,}" if result["step"] else ""
+        print(f"{_episodes(result['episodes'])}{step}\n")
     width = max(map(len, result["metrics"]))
     print(f"{'':{width}}  {'median':>9}  {'p95':>9}  {'mean':>9}  95% interval of the mean")
     for name, metric in result["metrics"].items():

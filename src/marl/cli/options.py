@@ -59,7 +59,8 @@ Policies = Annotated[
     typer.Option(
         "--policy",
         metavar="[GROUP=]NAME_OR_RUN",
-        help="Drive a group, or all, by a scripted policy or another run's. It can be repeated.",
+        help="Drive a group, or all, by a scripted policy or another run's: RUN for its best, or"
+        " RUN@last or RUN@STEP. It can be repeated.",
     ),
 ]
 Env = Annotated[

@@ -33,7 +33,8 @@ class GroupSettings(Settings):
     algorithm: dict[str, Any] = Field(default_factory=dict)
     """Keys of `algorithm` that differ for this group, `name` included."""
     policy: str | None = None
-    """Do not learn: follow this scripted policy, or the best policy of the run in this folder."""
+    """Do not learn: follow this scripted policy, or that of a run: its `best`, unless it is given
+    as `RUN@last` or `RUN@STEP`."""
 
 
 class TrainSettings(Settings):
@@ -47,7 +48,7 @@ class TrainSettings(Settings):
     minutes: float | None = Field(None, gt=0)
     """Save and exit after this long. The run can then be resumed."""
     init: str | None = None
-    """Start from the weights of the best checkpoint of the run in this folder, as `--init` does."""
+    """Start from the weights of a run's `best`, `RUN@last` or `RUN@STEP`, as `--init` does."""
     resume: bool = False
     """Always behave as with `--resume`."""
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Driver(ABC):
+    player = ""  # what it follows, in the user's words
+
     def __init__(self, env: Environment, group: str) -> None:
         self.env = env
         self.group = group

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,11 @@ from marl.runs.folder import Run
 PolicySource: TypeAlias = str | dict[str, Any]
 
 
+class Player(NamedTuple):
+    name: str  # as `--policy` would take it, with a run's checkpoint spelled out
+    source: PolicySource
+
+
 @dataclass(frozen=True)
 class Players:
     experiment: Experiment
@@ -29,11 +34,21 @@ class Players:
     step: int = 0
     run: Run | None = None
     chosen: tuple[str, ...] = ()  # each `[GROUP=]NAME_OR_RUN`; these come before `saved`
+    checkpoint: str | int = "best"  # of `run`, which `saved` is from
 
     def drivers(
         self, env: Environment, seed: int, noise: float = 0.0, without: Collection[str] = ()
     ) -> dict[str, Driver]:
         """A driver for every group but those in `without`."""
+        generator, drivers = action_generator(seed), {}
+        sample, taped = self.experiment.eval.sample, not self.experiment.algorithm.eager
+        for group, player in self.cast(env, without).items():
+            driver = make_driver(env, group, player.source, generator, sample, taped)
+            drivers[group] = NoisyDriver(driver, noise, generator) if noise else driver
+            drivers[group].player = player.name
+        return drivers
+
+    def cast(self, env: Environment, without: Collection[str] = ()) -> dict[str, Player]:
         chosen: dict[str, str] = {}
         for choice in self.chosen:
             group, _, name = choice.partition("=")
@@ -42,21 +57,15 @@ class Players:
             else:
                 check_groups("--policy", [group], env)
                 chosen[group] = name
-        generator, drivers = action_generator(seed), {}
-        sample, taped = self.experiment.eval.sample, not self.experiment.algorithm.eager
-        for group in env.groups:
-            if group not in without:
-                source = self._source(group, env, chosen)
-                driver = make_driver(env, group, source, generator, sample, taped)
-                drivers[group] = NoisyDriver(driver, noise, generator) if noise else driver
-        return drivers
+        return {x: self._player(x, env, chosen) for x in env.groups if x not in without}
 
-    def _source(self, group: str, env: Environment, chosen: Mapping[str, str]) -> PolicySource:
+    def _player(self, group: str, env: Environment, chosen: Mapping[str, str]) -> Player:
         settings, fixed = self.experiment.env, self.experiment.groups.get(group)
         if group in chosen:
             return find_policy(chosen[group], group, env, settings)
         if saved := _policy_for(group, env, self.saved):
-            return saved
+            own = f"{self.run.path}@{self.checkpoint}" if self.run else "in training"
+            return Player(saved if isinstance(saved, str) else own, saved)
         if fixed and fixed.policy:
             return find_policy(fixed.policy, group, env, settings)
         names = ", ".join(scripted_policies(settings))
@@ -75,10 +84,13 @@ def open_players(
     sample: bool | None = None,
 ) -> Players:
     """`source` is a run or a config, and `env` a config whose environment takes its place."""
-    path = typed_path(source)
+    folder, named = Run.split(source)
+    if None not in (named, checkpoint):
+        raise UserError(f"'{source}' names its checkpoint, so leave out --from.")
+    source, checkpoint, path = folder, checkpoint if named is None else named, typed_path(folder)
     if path.suffix == ".safetensors":
-        which = path.stem.removeprefix("step-")
-        raise UserError(f"Name the run and its checkpoint: {path.parent.parent} --from {which}")
+        name = path.stem.removeprefix("step-")
+        raise UserError(f"Name the run and its checkpoint: {path.parent.parent} --from {name}")
     is_config = path.is_file() or str(source).lower() in presets()
     if not (is_config or path.is_dir()):
         hint = suggest(source, [*Run(path).neighbours(), *presets()])
@@ -90,9 +102,9 @@ def open_players(
     if Run(path).exists or not is_config:
         run = Run.open(source)
         experiment = run.experiment(changes, trust)
-        tree = run.read(run.find(checkpoint), ["step", "policies"])
+        tree = run.read(which := run.find(checkpoint), ["step", "policies"])
     else:
-        run, tree = None, {"step": 0, "policies": {}}
+        run, which, tree = None, "best", {"step": 0, "policies": {}}
         experiment = validate(overlay(read_config(source), changes))
         if checkpoint is not None:
             raise UserError(f"--from needs a run, and '{source}' is a config.")
@@ -101,9 +113,10 @@ def open_players(
         experiment = validate(to_values(experiment) | {"env": other_env})
     chosen, step = (*_typed_policies(layer, experiment), *policies), tree["step"]
     for choice in filter(_drives_all, chosen):
-        other = Run.open(choice) if Run(typed_path(choice)).exists else None
-        step = other.read(other.find(None), ["step"])["step"] if other else 0
-    return Players(experiment, tree["policies"], step, run, chosen)
+        folder, named = Run.split(choice)
+        other = Run.open(folder) if Run(typed_path(folder)).exists else None
+        step = other.read(other.find(named), ["step"])["step"] if other else 0
+    return Players(experiment, tree["policies"], step, run, chosen, which)
 
 
 def _typed_policies(overrides: Layer, experiment: Experiment) -> list[str]:
@@ -121,7 +134,8 @@ def _typed_policies(overrides: Layer, experiment: Experiment) -> list[str]:
 
 
 def _drives_all(choice: str) -> bool:
-    return "=" not in choice or Path(choice).is_dir()  # a run's folder may have "=" in its name
+    """A run's folder may have "=" in its name."""
+    return "=" not in choice or typed_path(Run.split(choice)[0]).is_dir()
 
 
 def make_driver(
@@ -152,17 +166,18 @@ def scripted_policies(settings: EnvSettings) -> list[str]:
     return ["random", *settings.scripted_policies]
 
 
-def find_policy(name: str, group: str, env: Environment, settings: EnvSettings) -> PolicySource:
-    """A scripted policy by its name, or else the best policy of the run in that folder."""
+def find_policy(name: str, group: str, env: Environment, settings: EnvSettings) -> Player:
+    """A scripted policy by its name, or else that of `RUN` or `RUN@CHECKPOINT`."""
     if name.lower() in scripted_policies(settings):
-        return name.lower()
-    if not typed_path(name).is_dir():
+        return Player(name.lower(), name.lower())
+    folder, named = Run.split(name)
+    if not typed_path(folder).is_dir():
         hint = suggest(name, scripted_policies(settings))
         raise UserError(f"'{name}' is neither a scripted policy nor a run. {hint}")
-    run = Run.open(name)
-    policies = run.read(run.find(None), ["policies"])["policies"]
+    run = Run.open(folder)
+    policies = run.read(which := run.find(named), ["policies"])["policies"]
     if policy := _policy_for(group, env, policies):
-        return policy
+        return Player(f"{folder}@{which}", policy)
     raise UserError(f"The run in {run} has no policy for '{group}', only: {', '.join(policies)}.")
 
 

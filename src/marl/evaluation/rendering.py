@@ -53,7 +53,7 @@ def render(
         frames: list[tuple[dict[str, Array], int]] = []
         for episode_seed in seeds[:, None]:
             camera = Camera(env, film, taken=len(frames))
-            _, trajectories, steps = play_episodes(env, drivers, episode_seed, camera)
+            _, trajectories, steps, _ = play_episodes(env, drivers, episode_seed, camera)
             played.append({name: array[0] for name, array in trajectories.items()})
             scenes = _scenes(played[-1])
             frames += [(scenes, time) for time in range(steps[0] + 1)]

@@ -32,6 +32,7 @@ class Episodes(NamedTuple):
     metrics: dict[str, Array]  # name -> [episode]; NaN leaves an episode out
     trajectories: dict[str, Array]  # name -> [episode, time, ...], if they were recorded
     steps: Array  # [episode]; an environment may define its `length` otherwise
+    players: Mapping[str, str] = {}  # by group
 
 
 def play_episodes(
@@ -68,7 +69,8 @@ def play_episodes(
             if playing.any() and not env.rests:
                 with blaming("The environment"):
                     env.restart(env.done)
-    return Episodes(dict(metrics), recorder.trajectories(steps) if recorder else {}, steps)
+    names = {group: driver.player for group, driver in drivers.items()}
+    return Episodes(dict(metrics), recorder.trajectories(steps) if recorder else {}, steps, names)
 
 
 def play_with(
@@ -140,4 +142,5 @@ def evaluate(
     played = play_with(players, episodes, seed, noise, whole)
     if path is not None:
         save_record(path, played.metrics, played.trajectories)
-    return {"episodes": episodes, "step": players.step, "metrics": summarize(played.metrics)}
+    about = {"episodes": episodes, "step": players.step, "players": played.players}
+    return about | {"metrics": summarize(played.metrics)}

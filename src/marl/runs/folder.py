@@ -48,6 +48,14 @@ class Run:
             )
         return run
 
+    @classmethod
+    def split(cls, name: str | Path) -> tuple[str, str | None]:
+        """`RUN@best`, `RUN@last` or `RUN@STEP` in its two parts. A folder's name may hold an @."""
+        folder, at, which = str(name).rpartition("@")
+        if at and not typed_path(name).exists() and typed_path(folder).is_dir() and folder:
+            return folder, which
+        return str(name), None
+
     @property
     def format(self) -> int:
         """The format that the run began in, which fixes the meaning of its config."""

@@ -46,7 +46,7 @@ def score_study(
     `compare` has the keys of `env` that belong to the method. Without `curves`, no log is read.
     """
     check_choices(1 if episodes is None else episodes, SEED, 0)
-    labels = _find_runs(sources)
+    labels = find_runs(sources)
     left_out = {str(run.path): "it has no checkpoint" for run in labels if not run.has("last")}
     # All are opened first, so that a missing --trust is found before any long work.
     runs = {x: Run.open(x.path).experiment(trust=trust) for x in labels if x.has("last")}
@@ -91,7 +91,7 @@ def _study_metric(asked: str | None, variants: Sequence[Variant]) -> str:
     return metric
 
 
-def _find_runs(sources: Iterable[Path]) -> dict[Run, str]:
+def find_runs(sources: Iterable[Path]) -> dict[Run, str]:
     """Each run once, with its label. A sweep's runs are in its order, even if never started."""
     found: dict[Path, tuple[Run, str]] = {}
     for source in map(typed_path, sources):

@@ -45,7 +45,7 @@ class SynchronousTrainer(Trainer):
         # A frozen policy is copied into checkpoints, so the run it came from may go.
         saved = tree["policies"] if tree else {}
         self.fixed = {
-            name: saved.get(name) or find_policy(group.policy, name, env, experiment.env)
+            name: saved.get(name) or find_policy(group.policy, name, env, experiment.env).source
             for name, group in experiment.groups.items()
             if group.policy
         }

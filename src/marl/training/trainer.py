@@ -99,8 +99,9 @@ class Trainer(ABC):
 
     def _adopt_initial_weights(self) -> None:
         if self.experiment.train.init:
-            source = Run.open(self.experiment.train.init)
-            tree = source.read(source.find(None), ["policies", "learner"])
+            folder, which = Run.split(self.experiment.train.init)
+            source = Run.open(folder)
+            tree = source.read(source.find(which), ["policies", "learner"])
             self.learner.adopt(tree["policies"], tree["learner"])
 
 
