@@ -29,7 +29,7 @@ def test_the_vectors_follow_the_processor(name, lanes, registers):
 
 
 def test_each_kind_of_kernel_compiles_for_arm(monkeypatch):
-    kernels = [(program._run,), (program._help,)]
+    kernels = [(program._run,)]
     monkeypatch.setattr(launch, "compiled", lambda *x: kernels.append(x) or compiler.compiled(*x))
     x, out = torch.ones(1, 12, 12), torch.empty(1, 12, 12)
     product(out, x, x, same)
