@@ -11,7 +11,6 @@ from marl.config.yaml_text import show
 from marl.core.errors import Interrupted, RunError, UserError, blaming, notice
 from marl.core.signals import Abandoned, caught_signals, interruptible
 from marl.evaluation.players import Players
-from marl.evaluation.rendering import render
 from marl.runs.checkpoint import Tree
 from marl.runs.metrics import Row
 from marl.runs.writer import RunWriter
@@ -199,6 +198,8 @@ class Loop:
             self.writer.save(step, self._snapshot())
         self.writer.prune()
         if settings.gif:
+            from marl.evaluation.rendering import render  # it loads Pillow
+
             path = self.writer.run.path / "media" / f"step-{step}.gif"
             try:
                 with suppress(Abandoned), interruptible():

@@ -13,7 +13,6 @@ from marl.envs.contract import Environment
 from marl.envs.particle import physics, scripted
 from marl.envs.particle.bodies import Agents, Landmarks, build
 from marl.envs.particle.controls import MOVES, Controls
-from marl.envs.particle.drawing import draw_world, mask_colours
 from marl.envs.particle.settings import ParticleSettings
 
 
@@ -176,6 +175,8 @@ class ParticleWorld(Environment):
         return {name: values for name, values in scene.items() if values.size}
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
+        from marl.envs.particle.drawing import draw_world, mask_colours  # training needs no Pillow
+
         colours = list(self.colours)
         for name, rows in self.rows.items():
             if (masks := scenes.get(f"mask/{name}")) is not None:

@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -31,23 +32,35 @@ def scene(episode: Episode) -> dict[str, Array]:
     }
 
 
+class Map:
+    """The rails, which are drawn once for all of an episode's frames."""
+
+    def __init__(self, grid: Array) -> None:
+        self.image = Image.new("RGB", (PIXELS * SMOOTHING, (PIXELS + CAPTION) * SMOOTHING), PAPER)
+        pen, cells, offsets = ImageDraw.Draw(self.image), np.argwhere(grid), np.array(OFFSETS)
+        self.middle = (cells.min(0) + cells.max(0)) / 2
+        self.scale = PIXELS * SMOOTHING / (np.ptp(cells, axis=0).max() + 3)  # pixels to a cell
+        for cell in cells:
+            for heading in range(4):
+                for way in ways_out(int(grid[tuple(cell)]), heading):
+                    ends = self.pixels(cell - offsets[heading] / 2, cell + offsets[way] / 2)
+                    pen.line(ends, RAIL, round(self.scale / 7))
+
+    def pixels(self, *points: Array) -> list[float]:
+        centre = SMOOTHING * np.array([PIXELS / 2 + CAPTION, PIXELS / 2])
+        places = centre + self.scale * (np.array(points) - self.middle)
+        return list(places[:, ::-1].flat)
+
+
+@lru_cache(1)
+def _map(grid: bytes) -> Map:
+    return Map(np.frombuffer(grid, np.int64).reshape(LARGEST_SIDE, -1))
+
+
 def draw(scene: Mapping[str, Array], time: int) -> Array:
-    image = Image.new("RGB", (PIXELS * SMOOTHING, (PIXELS + CAPTION) * SMOOTHING), PAPER)
-    pen, cells = ImageDraw.Draw(image), np.argwhere(scene["grid"])
-    middle = (cells.min(0) + cells.max(0)) / 2
-    scale = PIXELS * SMOOTHING / (np.ptp(cells, axis=0).max() + 3)  # pixels to a cell
-    centre = SMOOTHING * np.array([PIXELS / 2 + CAPTION, PIXELS / 2])
-    offsets = np.array(OFFSETS)
-
-    def pixels(*points: Array) -> list[float]:
-        flat: list[float] = (centre + scale * (np.array(points) - middle))[:, ::-1].ravel().tolist()
-        return flat
-
-    for cell in cells:
-        for heading in range(4):
-            for way in ways_out(int(scene["grid"][tuple(cell)]), heading):
-                ends = pixels(cell - offsets[heading] / 2, cell + offsets[way] / 2)
-                pen.line(ends, RAIL, round(scale / 7))
+    rails = _map(scene["grid"].astype(np.int64).tobytes())
+    image, pixels, offsets = rails.image.copy(), rails.pixels, np.array(OFFSETS)
+    pen = ImageDraw.Draw(image)
     trains, rings = len(scene["arrived"]), dict[tuple[int, ...], int]()
     colours = [_colour(train / trains) for train in range(trains)]
     for train in np.flatnonzero(~scene["arrived"]):
@@ -55,7 +68,7 @@ def draw(scene: Mapping[str, Array], time: int) -> Array:
         rings[tuple(target)] = count = rings.get(tuple(target), 0) + 1
         radius = 0.2 + 0.12 * min(count, 4)  # trains that share a target get nested rings
         box = pixels(target - radius, target + radius)
-        pen.ellipse(box, None, colours[train], round(scale / 9))
+        pen.ellipse(box, None, colours[train], round(rails.scale / 9))
     for train in np.flatnonzero(scene["position"][:, 0] >= 0):
         cell, heading = scene["position"][train], scene["heading"][train]
         axes = offsets[[heading, (heading + 1) % 4]]
