@@ -17,7 +17,9 @@ def commands(options: "Options") -> Section:
 
     # A script, as an untrained policy may lose its target and end the episode.
     steps = 10 if options.brief else 1000
-    film = timed(f"render, {steps:,} steps", f"render RUN --policy orbit env.episode_steps={steps}")
+    film = timed(
+        f"render, {steps:,} steps", f"render RUN --policy assign-orbit env.episode_steps={steps}"
+    )
     peak = replace(film, label=f"{film.label}: peak memory", unit="MB", case="commands.peak")
     smooth = timed("estimate --smooth", "estimate LOG --smooth")
     entries = [film, peak, smooth]
