@@ -21,6 +21,7 @@ STEPS = "steps/s"
 ALGORITHMS = ("maddpg", "masac")
 UPDATE_GOALS = {256: 10, 1024: 6}  # by batch size
 LONGEST_WARMUP = 20_000  # for `--config`, whose own may take minutes
+BRIEF_RUN = ("train.steps=1024", "train.warmup=512", "env.episode_steps=4", "eval.episodes=2")
 
 COMMON = Path(__file__).with_name("common.yaml")
 BARE = COMMON.with_name("bare.yaml")
@@ -102,7 +103,7 @@ def simulators(options: Options) -> Section:
         jax = Entry(f"{name}, JaxMARL", STEPS, "jaxmarl.simulator", scenario, "jaxmarl")
         mpe2 = Entry(f"{name}, mpe2 (one world)", STEPS, "mpe2.simulator", scenario, "mpe2")
         entries += [ours, vmas, jax, mpe2]
-        ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 15)]
+        ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 20)]
     # With the Kalman bank, so that the rate is mostly the world's, and not the estimator's.
     for name, own in {"tracking-static": [], "tracking": ["env.estimator=kalman_bank"]}.items():
         entries.append(Entry(name, STEPS, "ours.simulator", {"config": name, "overrides": own}))
@@ -268,7 +269,12 @@ def threads(options: Options) -> Section:
         two = Entry(f"{name}, two threads", STEPS, "ours.threaded", common | {"cores": cores})
         entries += [one, two]
         ratios.append(Ratio(f"{name}: two threads over one", two, [one], 1.5))
-    return Section("training on spread", entries, ratios)
+    sea = options.preset("sea", *(BRIEF_RUN if options.brief else ()))
+    one = Entry("`marl train sea`, one core", "s", "cores.train", sea | {"cores": cores[1:]})
+    two = Entry("`marl train sea`, two cores", "s", "cores.train", sea | {"cores": cores})
+    ratios.append(Ratio("`marl train sea`: speed on two cores over one", one, [two], 1.7))
+    title = "training on spread, and the whole of a run at sea"
+    return Section(title, [*entries, one, two], ratios, options.few_rounds)
 
 
 def prioritized(options: Options) -> Section:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import count, cycle
+from itertools import count
 from time import perf_counter
 from typing import Any
 from unittest.mock import patch
@@ -44,11 +44,11 @@ def simulator(config: str, overrides: Sequence[str] = ()) -> Trial:
     env = make_environment(load_experiment(config, overrides).env, WORLDS, "train")
     env.reset(stream_seeds(0, "train", WORLDS))
     drivers = {group: RandomDriver(env, group, action_generator(0)) for group in env.groups}
-    actions = cycle([{name: own.act() for name, own in drivers.items()} for _ in range(100)])
+    actions = [{name: own.act() for name, own in drivers.items()} for _ in range(EPISODE_STEPS)]
 
     def work() -> None:
-        for _ in range(EPISODE_STEPS):
-            env.step(next(actions))
+        for action in actions:
+            env.step(action)
             env.restart(env.done)
 
     return rate(work, EPISODE_STEPS * WORLDS)

@@ -1,6 +1,5 @@
 """What a particle scenario of your own is written with. docs/extending.md has an example."""
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import (
@@ -12,6 +11,7 @@ from marl.envs.particle.senses import (
     touching,
 )
 from marl.envs.particle.settings import ParticleSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 __all__ = [

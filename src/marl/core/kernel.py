@@ -36,10 +36,10 @@ def kernel(function: F) -> F:
     return cached(_Kernel(function, targetoptions=dict(OPTIONS)))
 
 
-def cached(compiled: F, under: Any = None) -> F:
+def cached(compiled: F, under: Any = None, version: object = None) -> F:
     """Keep on disk what a Numba function compiles to, if there is anywhere to keep it.
 
-    A wrapper is kept `under` the Python function that it wraps.
+    A wrapper is kept `under` the Python function that it wraps, and by its `version`.
     """
     dispatcher = cast(Any, compiled)
     function = under or getattr(compiled, "py_func", None)
@@ -49,6 +49,7 @@ def cached(compiled: F, under: Any = None) -> F:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
             dispatcher._cache = _ForgivingCache(function)
+            dispatcher._cache.version = version
         finally:
             numba.config.CACHE_DIR = usual
     return compiled
@@ -74,6 +75,9 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     """A damaged entry is compiled again, and one that does not fit on the disk is not kept."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), self.version
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

@@ -15,7 +15,9 @@ def tag(worlds=1, **options):
 
 
 def push_of(env, policy, group):
-    return env.controls[group].read(env.scripted_actions(policy, group))[0]
+    bodies = env.members[group]
+    env.controls[group].drive(env.scripted_actions(policy, group), bodies, 1.0)
+    return np.stack([bodies["fx"], bodies["fy"]], -1)
 
 
 def test_rusher_is_pulled_by_inverse_squares():

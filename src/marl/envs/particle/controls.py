@@ -3,9 +3,9 @@
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from marl.core.kernel import kernel
 from marl.core.spaces import Array
 from marl.envs.particle.bodies import Agents
+from marl.envs.particle.sized import kernel
 
 # Idle, left, right, down, up.
 MOVES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]], np.float32)
@@ -24,15 +24,16 @@ class Controls:
         self.vectors = np.array([[*m, *s] for s in symbol for m in move], np.float32)
         choices, size = self.vectors.shape
         self.space = Box(self.low, self.high, (size,)) if continuous else Discrete(choices)
+        self.limits = np.array(kind.action_range if continuous else (0, 1), np.float32)
+        # Which moves go right, up, left and down. If there are none, the weights cancel.
+        self.axes = np.array([*moves.argmax(0), *moves.argmin(0)], np.uint8) * kind.moves
 
-    def read(self, actions: Array) -> tuple[Array, Array]:
-        """The push and the message."""
+    def drive(self, actions: Array, agents: Array, accel: float) -> Array:
+        """Give the group's bodies the force of their pushes, and return their messages."""
         vectors = actions if self.continuous else self.vectors[actions]
-        low, high = map(np.float32, (self.low, self.high) if self.continuous else (0, 1))
-        push = np.empty((*vectors.shape[:-1], 2), np.result_type(vectors, self.moves))
-        _weigh(vectors.reshape(-1, vectors.shape[-1]), self.moves, low, high, push.reshape(-1, 2))
+        _drive(agents, vectors, self.axes, self.limits, accel)
         message = vectors[..., len(self.moves) :]
-        return push, message.clip(low, high) if self.symbols else message
+        return message.clip(*self.limits) if self.symbols else message
 
     def write(self, push: Array) -> Array:
         """The action nearest to a push. It says nothing, or the first symbol if it must speak."""
@@ -46,12 +47,16 @@ class Controls:
 
 
 @kernel
-def _weigh(weights: Array, moves: Array, low: np.float32, high: np.float32, push: Array) -> None:
-    """Sum the moves by their clipped weights. NumPy is slow on rows as short as these."""
-    for row in range(len(weights)):
-        x = y = np.float32(0)
-        for move in range(len(moves)):
-            weight = min(max(weights[row, move], low), high)
-            x += weight * moves[move, 0]
-            y += weight * moves[move, 1]
-        push[row, 0], push[row, 1] = x, y
+def _drive(agents: Array, weights: Array, axes: Array, limits: Array, accel: float) -> None:
+    (right, up, left, down), (low, high) = axes, limits
+    for world in range(len(agents)):
+        for number in range(agents.shape[1]):
+            me, own = agents[world, number], weights[world, number]
+            me.fx = accel * (_clip(own[right], low, high) - _clip(own[left], low, high))
+            me.fy = accel * (_clip(own[up], low, high) - _clip(own[down], low, high))
+
+
+@kernel
+def _clip(weight: float, low: float, high: float) -> float:
+    weight = low if weight < low else weight  # unlike `min` and `max`, each is one instruction
+    return high if weight > high else weight

@@ -2,15 +2,21 @@
 
 import math
 
-from marl.core.kernel import kernel
+import numpy as np
+
 from marl.core.plane import distance
 from marl.core.random import integer, uniform
 from marl.core.spaces import Array
 from marl.envs.particle.bodies import Body
+from marl.envs.particle.sized import kernel
+from marl.navigation.estimators.lanes import PACK_BYTES, Filters, bits, column, lowest_bit, pack
 
 STEP_SECONDS = 0.1
 CONTACT_STIFFNESS = 100.0
 CONTACT_MARGIN = 0.001
+REACH = 36 * CONTACT_MARGIN  # further apart, the force is lost to rounding
+LANES = PACK_BYTES // 8
+BLOCK = 32  # worlds
 
 
 @kernel
@@ -27,29 +33,57 @@ def scatter(bodies: Array, generators: Array, which: Array) -> None:
 
 
 @kernel
-def drive(agents: Array, first: int, push: Array, accel: float) -> None:
-    """Give a group, which starts at the agent `first`, the force of its push [world, agent, 2]."""
-    for world in range(len(agents)):
-        for number in range(push.shape[1]):
-            me = agents[world, first + number]
-            me.fx, me.fy = accel * push[world, number, 0], accel * push[world, number, 1]
+def collide(agents: Array, landmarks: Array, least_gap: float) -> None:
+    """Add contact to the forces that the agents hold. Near pairs are sought in worlds at once."""
+    count, bodies = agents.shape[1], agents.shape[1] + landmarks.shape[1]
+    discs = np.zeros((bodies * BLOCK // LANES, 3, LANES))  # a column for each body in each world
+    for start in range(0, len(agents), BLOCK):
+        worlds = min(BLOCK, len(agents) - start)
+        for at in range(worlds):
+            for index, body in enumerate(agents[start + at]):
+                _note(column(discs, BLOCK * index + at), body)
+            for index, body in enumerate(landmarks[start + at], count):
+                _note(column(discs, BLOCK * index + at), body)
+        for first in range(count):
+            for second in range(first + 1, bodies):
+                near = _near(discs, first, second) & (1 << worlds) - 1
+                while near:
+                    world, near = start + lowest_bit(near), near & near - 1
+                    me = agents[world, first]
+                    if second < count:
+                        repel(me, agents[world, second], least_gap, True)
+                    else:
+                        repel(me, landmarks[world, second - count], least_gap, False)
 
 
 @kernel
-def repel(me: Body, other: Body, least_gap: float) -> None:
-    """Add the force with which another body pushes this one away: a spring with a soft start."""
-    reach = me.radius + other.radius + 40 * CONTACT_MARGIN  # further off, the force is below 1e-18
-    if not (me.solid and other.solid) or (other.x - me.x) ** 2 + (other.y - me.y) ** 2 > reach**2:
-        return
+def _near(discs: Array, first: int, second: int) -> int:
+    """A bit for each world of the block in which two bodies push each other."""
+    near, packs = 0, BLOCK // LANES
+    for at in range(packs):
+        a, b = pack(discs, packs * first + at), pack(discs, packs * second + at)
+        x, y, reach = a[0] - b[0], a[1] - b[1], a[2] + b[2] + REACH
+        near |= bits(x * x + y * y <= reach * reach) << LANES * at
+    return near
+
+
+@kernel
+def _note(disc: Filters, body: Body) -> None:
+    disc[0], disc[1], disc[2] = body.x, body.y, body.radius if body.solid else math.nan
+
+
+@kernel
+def repel(me: Body, other: Body, least_gap: float, mutual: bool) -> None:
+    """Push a solid body away from another, by a spring with a soft start."""
     apart = max(distance(me, other), least_gap)
-    if apart > 0:  # nothing pushes itself, or along no direction
+    if apart > 0:  # nothing pushes along no direction
         overlap = (me.radius + other.radius - apart) / CONTACT_MARGIN
-        softplus = max(overlap, 0.0)
-        if overlap < 40:  # beyond, the soft part is lost to rounding
-            softplus += math.log1p(math.exp(-abs(overlap)))
-        force = CONTACT_STIFFNESS * CONTACT_MARGIN * softplus
-        me.fx += force * (me.x - other.x) / apart
-        me.fy += force * (me.y - other.y) / apart
+        softplus = max(overlap, 0.0) + math.log(1 + math.exp(-abs(overlap)))
+        force = CONTACT_STIFFNESS * CONTACT_MARGIN * softplus / apart
+        x, y = force * (me.x - other.x), force * (me.y - other.y)
+        me.fx, me.fy = me.fx + x, me.fy + y
+        if mutual:
+            other.fx, other.fy = other.fx - x, other.fy - y
 
 
 @kernel
@@ -68,13 +102,8 @@ def integrate(me: Body, damping: float, lagged: bool) -> None:
 @kernel
 def advance(agents: Array, landmarks: Array, damping: float, lagged: bool) -> None:
     """Add contact to the forces that the agents hold, then move them all."""
+    collide(agents, landmarks, 0.0)
     for world in range(len(agents)):
-        for me in agents[world]:
-            for other in agents[world]:
-                if other.index != me.index:
-                    repel(me, other, 0.0)
-            for other in landmarks[world]:
-                repel(me, other, 0.0)
         for me in agents[world]:
             if me.moves:
                 integrate(me, damping, lagged)

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import points
 from marl.core.random import normal
 from marl.core.spaces import Array
@@ -13,6 +13,7 @@ from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Agents, Body, Landmarks
 from marl.envs.particle.senses import see, see_offsets, see_velocities, touches
 from marl.envs.particle.settings import PursuitSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 PREDATOR = Agents("adversary", radius=0.075, solid=True, accel=3.0, max_speed=1.0, colour="#d95b5b")
@@ -37,13 +38,17 @@ class Pursuit(ParticleWorld):
         self.catches: Array = np.zeros(worlds, np.int64)
         super().__init__(settings, worlds, agents, landmarks, ["collisions", "caught", *metrics])
 
+    @cached_property
+    def sides(self) -> tuple[Array, Array]:
+        """The predators and the prey, each [world, agent]."""
+        return self.agents[:, : self.predators], self.agents[:, self.predators :]
+
     def observe(self) -> None:
-        observe(self.agents, self.landmarks, self.predators, self.observations)
+        observe(self.agents, self.landmarks, self.sides[1], self.observations)
 
     def score(self) -> None:
-        count_catches(self.agents, self.predators, self.catches)
-        self.metrics["collisions"] += self.catches
-        self.metrics["caught"][:] = self.metrics["collisions"] > 0
+        collisions, caught = self.metrics["collisions"], self.metrics["caught"]
+        count_catches(*self.sides, self.catches, collisions, caught)
 
     def scripted_actions(self, policy: str, group: str) -> Array:
         rows, at = self.rows[group], points(self.agents)
@@ -60,22 +65,32 @@ class Pursuit(ParticleWorld):
 
 
 @kernel
-def observe(agents: Array, landmarks: Array, predators: int, observations: Array) -> None:
+def observe(agents: Array, landmarks: Array, prey: Array, observations: Array) -> None:
     for world in range(len(agents)):
         for me in agents[world]:
             row = observations[world, me.index]
             see(me, row, (me.vx, me.vy, me.x, me.y))
             see_offsets(me, row, landmarks[world])
             see_offsets(me, row, agents[world])
-            see_velocities(me, row, agents[world, predators:])
+            see_velocities(me, row, prey[world])
 
 
 @kernel
-def count_catches(agents: Array, predators: int, catches: Array) -> None:
-    for world in range(len(agents)):
-        catches[world] = 0
-        for prey in agents[world, predators:]:
-            catches[world] += touches(prey, agents[world, :predators])
+def count_catches(
+    pack: Array, prey: Array, catches: Array, collisions: Array, caught: Array
+) -> None:
+    for world in range(len(pack)):
+        count = 0
+        for me in prey[world]:
+            count += touches(me, pack[world])
+        catches[world] = count
+        tally(world, count, collisions, caught)
+
+
+@kernel
+def tally(world: int, catches: int, collisions: Array, caught: Array) -> None:
+    collisions[world] += catches
+    caught[world] = collisions[world] > 0
 
 
 @kernel

@@ -47,23 +47,31 @@ def see(me: Body, row: Array, values: Array | tuple[float, ...]) -> None:
 
     Counting goes on past the end of the row, which is how the engine learns the size it needs.
     """
-    start = me.seen
-    me.seen += len(values)
-    if me.seen <= len(row):
+    me.seen = _put(row, me.seen, values)
+
+
+@kernel
+def _put(row: Array, start: int, values: Array | tuple[float, ...]) -> int:
+    if start + len(values) <= len(row):
         for offset, value in enumerate(values):
-            row[np.uint32(start + offset)] = value  # unsigned, so no check for a negative index
+            row[np.uint64(start + offset)] = value  # unsigned, so no check for a negative index
+    return start + len(values)
 
 
 @kernel
 def see_offsets(me: Body, row: Array, others: Array) -> None:
     """Append where each of the others is, relative to the agent."""
+    x, y, index, seen = me.x, me.y, me.index, me.seen  # read once, as the row might overlap them
     for other in others:
-        if other.index != me.index:
-            see(me, row, (other.x - me.x, other.y - me.y))
+        if other.index != index:
+            seen = _put(row, seen, (other.x - x, other.y - y))
+    me.seen = seen
 
 
 @kernel
 def see_velocities(me: Body, row: Array, others: Array) -> None:
+    index, seen = me.index, me.seen
     for other in others:
-        if other.index != me.index:
-            see(me, row, (other.vx, other.vy))
+        if other.index != index:
+            seen = _put(row, seen, (other.vx, other.vy))
+    me.seen = seen

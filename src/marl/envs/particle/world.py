@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import points
 from marl.core.spaces import Array, Group
 from marl.envs.contract import Environment
@@ -14,6 +13,7 @@ from marl.envs.particle import physics, scripted
 from marl.envs.particle.bodies import Agents, Landmarks, build
 from marl.envs.particle.controls import MOVES, Controls
 from marl.envs.particle.settings import ParticleSettings
+from marl.envs.particle.sized import kernel
 
 
 class ParticleWorld(Environment):
@@ -69,8 +69,10 @@ class ParticleWorld(Environment):
             groups[name] = Group(members, size, space, privileged_size=state_size)
             first += kind.count
         super().__init__(groups, worlds)
-        if len(groups) == 1:  # there is then nothing to split, and so nothing to copy
-            self.observations = next(iter(self.views.values())).observation
+        self.members = {name: self.agents[:, rows] for name, rows in self.rows.items()}
+        for name, view in self.views.items():  # so there is nothing to copy
+            size = groups[name].observation_size
+            view.observation = self.observations[:, self.rows[name], :size]
         self.privileged_is_read = False  # until a trainer says otherwise
         self.metrics = {name: np.zeros(worlds) for name in metrics}
 
@@ -99,38 +101,34 @@ class ParticleWorld(Environment):
         self.playback[:] = self.generators % np.uint64(scripted.PENDULUM_SAMPLES)
 
     def restart(self, which: Array) -> None:
-        if which.any():
+        if np.count_nonzero(which):
             self.place(which)
             self.said[which] = 0
             self.steps[which] = 0
+            self.agents["seen"] = 0
             self._show()
 
     def step(self, actions: Mapping[str, Array]) -> None:
         for name, rows in self.rows.items():
-            push, message = self.controls[name].read(actions[name])
-            physics.drive(self.agents, rows.start, push, self.kinds[name].accel)
+            accel = self.kinds[name].accel
+            message = self.controls[name].drive(actions[name], self.members[name], accel)
             if message.size:
                 self.said[:, rows, : message.shape[-1]] = message
         self.move()
 
-        if not self.steps.all():
+        if np.count_nonzero(self.steps) < self.worlds:
             for values in self.metrics.values():
                 values[self.steps == 0] = 0
         self.ended[:] = False
         self.score()
-        self.steps += 1
-        self.playback += 1
-        self.done[:] = self.ended | (self.steps >= self.episode_steps)
+        _count(self.steps, self.playback, self.episode_steps, self.ended, self.done)
         for name, view in self.views.items():
-            _report(self.agents, self.rows[name].start, self.ended, view.reward, view.terminated)
+            _report(self.members[name], self.ended, view.reward, view.terminated)
         self._show()
 
     def _show(self) -> None:
-        self.agents["seen"] = 0
         self.observe()
-        for name, view in self.views.items():
-            if view.observation is not self.observations:
-                _split(self.observations, self.rows[name].start, view.observation)
+        for view in self.views.values():
             if self.privileged_is_read and view.privileged.size:
                 view.privileged[:] = self._true_state()[:, None]
 
@@ -186,19 +184,18 @@ class ParticleWorld(Environment):
 
 
 @kernel
-def _report(agents: Array, first: int, ended: Array, reward: Array, terminated: Array) -> None:
-    """Fill in a group's outcome. NumPy is slow on rows as short as these."""
+def _report(agents: Array, ended: Array, reward: Array, terminated: Array) -> None:
+    """Fill in a group's outcome, and begin its next observation."""
     for world in range(len(agents)):
-        for number in range(reward.shape[1]):
-            reward[world, number] = agents[world, first + number].reward
-            terminated[world, number] = ended[world]
+        over = ended[world]
+        for number in range(agents.shape[1]):
+            me = agents[world, number]
+            reward[world, number], terminated[world, number], me.seen = me.reward, over, 0
 
 
 @kernel
-def _split(observations: Array, first: int, own: Array) -> None:
-    """Copy out a group's rows, without their padding."""
-    for world in range(len(own)):
-        for number in range(own.shape[1]):
-            source, row = observations[world, first + number], own[world, number]
-            for feature in range(len(row)):
-                row[feature] = source[feature]
+def _count(steps: Array, playback: Array, limit: int, ended: Array, done: Array) -> None:
+    for world in range(len(steps)):
+        steps[world] += 1
+        playback[world] += 1
+        done[world] = ended[world] | (steps[world] >= limit)

@@ -132,10 +132,11 @@ def copy_column(table: Array, source: int, destination: int) -> None:
     original, copy = column(table, source), column(table, destination)
     # Four rows at a time, or LLVM writes gathers and scatters, which take twice as long.
     count = table.shape[1]
-    for at in range(0, count - 3, 4):
+    for first in range(0, count if count >= 4 else 0, 4):
+        at = min(first, count - 4)
         rows = original[at], original[at + 1], original[at + 2], original[at + 3]
         copy[at], copy[at + 1], copy[at + 2], copy[at + 3] = rows
-    for at in range(count - count % 4, count):
+    for at in range(count if count < 4 else 0):
         copy[at] = original[at]
 
 

@@ -5,14 +5,14 @@ from typing import ClassVar
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.random import uniform
 from marl.core.spaces import Array
 from marl.envs.particle.bodies import Agents, Body
 from marl.envs.particle.controls import Controls
 from marl.envs.particle.coordination.settings import CoordinationSettings
-from marl.envs.particle.physics import integrate, repel
+from marl.envs.particle.physics import collide, integrate
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 AGENT = Agents("agent", radius=0.05, accel=1.0, max_speed=1.0)
@@ -32,11 +32,12 @@ class Forces(Controls):
         self.moves = PUSHES[1:] if always_full else PUSHES
         self.space = Box(-1.0, 1.0, (2,)) if continuous else Discrete(len(self.moves))
 
-    def read(self, actions: Array) -> tuple[Array, Array]:
+    def drive(self, actions: Array, agents: Array, accel: float) -> Array:
         push = actions.clip(-1, 1) if self.continuous else self.moves[actions]
         if self.always_full:
             push = push / (np.linalg.norm(push, axis=-1, keepdims=True) + 1e-8)
-        return push, push[..., :0]
+        agents["fx"], agents["fy"] = np.moveaxis(accel * push.astype(float), -1, 0)
+        return push[..., :0]
 
     def write(self, push: Array) -> Array:
         return push.clip(-1, 1).astype(np.float32) if self.continuous else super().write(push)
@@ -77,12 +78,8 @@ def velocities(bodies: Array) -> Array:
 
 @kernel
 def advance(agents: Array, landmarks: Array, ceiling: float) -> None:
+    collide(agents, landmarks, LEAST_GAP)
     for world in range(len(agents)):
-        for me in agents[world]:
-            for other in agents[world]:
-                repel(me, other, LEAST_GAP)
-            for other in landmarks[world]:
-                repel(me, other, LEAST_GAP)
         for me in agents[world]:
             glide(me, ceiling)
 

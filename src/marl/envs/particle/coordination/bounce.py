@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance, points
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
@@ -15,6 +14,7 @@ from marl.envs.particle.coordination.scripted import mirror
 from marl.envs.particle.coordination.settings import BounceSettings
 from marl.envs.particle.physics import STEP_SECONDS
 from marl.envs.particle.senses import see, see_offsets
+from marl.envs.particle.sized import kernel
 
 BALL = Landmarks(radius=0.0375, colour="#222222")
 TARGET = Landmarks(radius=0.2, colour="#f0c75e")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import points
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
@@ -24,6 +23,7 @@ from marl.envs.particle.coordination.settings import ChaseSettings
 from marl.envs.particle.physics import repel
 from marl.envs.particle.pursuit import jitter
 from marl.envs.particle.senses import see, see_offsets, see_velocities
+from marl.envs.particle.sized import kernel
 
 PREDATORS = replace(AGENT, name="predator", count=2, solid=True, spawn=0.8, colour="#d95b5b")
 PREY = Landmarks(radius=0.04, solid=True, colour="#3fae5a")  # part of the task, so not an agent
@@ -85,7 +85,7 @@ class Chase(Arena):
 def jostle_prey(predators: Array, prey: Array) -> None:
     for world in range(len(prey)):
         for predator in predators[world]:
-            repel(prey[world, 0], predator, LEAST_GAP)
+            repel(prey[world, 0], predator, LEAST_GAP, False)
 
 
 @kernel

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import points
 from marl.core.random import uniform
 from marl.core.spaces import Array
@@ -14,6 +13,7 @@ from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Tethered, v
 from marl.envs.particle.coordination.scripted import nearer
 from marl.envs.particle.coordination.settings import CompromiseSettings
 from marl.envs.particle.senses import see, see_offsets
+from marl.envs.particle.sized import kernel
 
 RADIUS = 0.1
 REWARD = 10.0

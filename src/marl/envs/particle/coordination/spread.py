@@ -5,7 +5,6 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import points
 from marl.core.random import integer
 from marl.core.spaces import Array
@@ -15,6 +14,7 @@ from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Arena, velo
 from marl.envs.particle.coordination.scripted import assign
 from marl.envs.particle.coordination.settings import CoordSpreadSettings
 from marl.envs.particle.senses import nearest, see, see_offsets, touches
+from marl.envs.particle.sized import kernel
 
 RED_GREEN_BLUE = ("#d95b5b", "#3fae5a", "#5b7fd9")
 

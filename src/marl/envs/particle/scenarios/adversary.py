@@ -1,12 +1,12 @@
 """A team nears its goal without showing an adversary which landmark that is."""
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import nearest, see, see_offsets
 from marl.envs.particle.settings import AdversarySettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 

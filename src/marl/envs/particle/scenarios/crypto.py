@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents
 from marl.envs.particle.senses import see
 from marl.envs.particle.settings import CryptoSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 EVE, BOB, ALICE = range(3)

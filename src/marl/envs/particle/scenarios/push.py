@@ -1,12 +1,12 @@
 """An adversary shoves an agent away from a goal that only the agent is shown."""
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import see, see_offsets, touching
 from marl.envs.particle.settings import PushSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 # As the agent sees them: the two landmarks' colours, and its own for each goal.

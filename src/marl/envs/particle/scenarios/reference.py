@@ -1,12 +1,12 @@
 """Two agents each know the colour of the other's goal, and must say it."""
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import see, see_offsets
 from marl.envs.particle.settings import ReferenceSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 COLOURS = ((0.75, 0.25, 0.25), (0.25, 0.75, 0.25), (0.25, 0.25, 0.75))

@@ -1,12 +1,12 @@
 """A speaker that cannot move names a landmark to a listener that cannot speak."""
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import see, see_offsets
 from marl.envs.particle.settings import SpeakerListenerSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 SPEAKER, LISTENER = range(2)

@@ -1,11 +1,11 @@
 """Agents cover every landmark without bumping into each other."""
 
-from marl.core.kernel import kernel
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
 from marl.envs.particle.senses import nearest, see, see_offsets, touches
 from marl.envs.particle.settings import SpreadSettings
+from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
 COVERED_WITHIN = 0.1

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from marl.core.kernel import kernel
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
-from marl.envs.particle.pursuit import OBSTACLE, PREDATOR, PREY, Pursuit, edge_penalty
+from marl.envs.particle.pursuit import OBSTACLE, PREDATOR, PREY, Pursuit, edge_penalty, tally
 from marl.envs.particle.senses import touches
 from marl.envs.particle.settings import TagSettings
+from marl.envs.particle.sized import kernel
 
 CATCH_REWARD = 10.0
 
@@ -19,19 +19,21 @@ class Tag(Pursuit):
         super().__init__(settings, worlds, agents, [replace(OBSTACLE, count=settings.obstacles)])
 
     def score(self) -> None:
-        super().score()
-        score(self.agents, self.predators, self.catches, self.terminate_on_success, self.ended)
+        totals = self.metrics["collisions"], self.metrics["caught"]
+        score(*self.sides, self.terminate_on_success, *totals, self.ended)
 
 
 @kernel
-def score(agents: Array, predators: int, catches: Array, may_end: bool, ended: Array) -> None:
-    for world in range(len(agents)):
-        pack = agents[world, :predators]
-        for me in pack:
-            me.reward = CATCH_REWARD * catches[world]
-        all_caught = True
-        for me in agents[world, predators:]:
-            bites = touches(me, pack)
+def score(
+    pack: Array, prey: Array, may_end: bool, collisions: Array, caught: Array, ended: Array
+) -> None:
+    for world in range(len(pack)):
+        catches, all_caught = 0, True
+        for me in prey[world]:
+            bites = touches(me, pack[world])
             me.reward = -CATCH_REWARD * bites - edge_penalty(me)
-            all_caught &= bites > 0
-        ended[world] = may_end and all_caught
+            catches, all_caught = catches + bites, all_caught & (bites > 0)
+        for me in pack[world]:
+            me.reward = CATCH_REWARD * catches
+        tally(world, catches, collisions, caught)
+        ended[world] = may_end & all_caught

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
@@ -12,6 +11,7 @@ from marl.envs.particle.controls import MOVES
 from marl.envs.particle.pursuit import PREDATOR, PREY, Pursuit, edge_penalty
 from marl.envs.particle.senses import nearest, touches
 from marl.envs.particle.settings import TagGuidedSettings
+from marl.envs.particle.sized import kernel
 
 
 class TagGuided(Pursuit):

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from marl.core.kernel import kernel
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Body, Landmarks
 from marl.envs.particle.pursuit import OBSTACLE, PREDATOR, PREY, Pursuit, edge_penalty
 from marl.envs.particle.senses import nearest, see, see_offsets, touches, touching
 from marl.envs.particle.settings import WorldCommSettings
+from marl.envs.particle.sized import kernel
 
 LEADER = 0
 CATCH_REWARD = 5.0
