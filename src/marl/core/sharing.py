@@ -50,13 +50,7 @@ def shared(function: Callable[..., None]) -> Callable[..., None]:
         else:
             _call(address, words, 0, count)
 
-    def plainly(board: int, count: int, *arguments: Any) -> None:
-        for index in range(count):
-            function(index, *arguments)
-
-    compiled: Any = plainly  # under NUMBA_DISABLE_JIT
-    if body is not function:
-        compiled = cached(numba.njit(begin, nogil=True), under=function)
+    compiled = cached(numba.njit(begin, nogil=True), under=function)
 
     def run(count: int, *arguments: Any) -> None:
         finish()

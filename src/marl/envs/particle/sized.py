@@ -24,8 +24,7 @@ MOST_VERSIONS = 8  # in case some argument keeps changing its shape
 
 def kernel(function: F) -> F:
     """Compile a function on its first call. Dividing by zero gives inf or NaN, as in NumPy."""
-    general = plain.kernel(function)
-    return function if general is function else cast(F, _Sized(general))
+    return cast(F, _Sized(plain.kernel(function)))
 
 
 class _Sized:
