@@ -51,18 +51,31 @@ ZOO: dict[str, dict[str, Any]] = {
     },
 }
 
-# The quickest that were found on seeds 100 and 101. They are much like marl's own defaults.
-SMALL = {
-    "worlds": 16,
-    "policy_kwargs": {"net_arch": [64, 64]},
-    "batch_size": 128,
-    "tau": 0.1,
-    "n_steps": 3,
-    "ent_coef": "auto_0.1",
+# The best of a few that were tried on seeds 100 and 101. They are much like marl's own defaults.
+SMALL = {"policy_kwargs": {"net_arch": [64, 64]}, "batch_size": 128}
+QUICKEST: dict[str, dict[str, Any]] = {
+    "pendulum": {
+        **SMALL,
+        "worlds": 16,
+        "learning_rate": 1e-2,
+        "gamma": 0.95,
+        "tau": 0.1,
+        "n_steps": 3,
+        "learning_starts": 2000,
+        "ent_coef": "auto_0.1",
+    },
+    "lander": {
+        **SMALL,
+        "worlds": 8,
+        "learning_rate": 2e-3,
+        "gamma": 0.998,
+        "tau": 0.05,
+        "n_steps": 5,
+        "learning_starts": 5000,
+    },
 }
-QUICKEST = {
-    "pendulum": SMALL | {"learning_rate": 1e-2, "gamma": 0.95, "learning_starts": 2000},
-    "lander": SMALL | {"learning_rate": 3e-3, "learning_starts": 5000},
+ONLY_IN_SBX = {
+    "lander": {"policy_kwargs": {"net_arch": [64, 64], "layer_norm": True}, "policy_delay": 2}
 }
 
 # BenchMARL's fine_tuned/vmas/conf/config.yaml gives the discount and the worlds.
@@ -120,5 +133,5 @@ def _rivals(task: str) -> list[Rival]:
         Rival("SBX", "sbx", AS_IT_COMES, jax),
         Rival("SBX, as in the Zoo", "sbx", TUNED, jax | ZOO[task]),
         Rival("Stable-Baselines3, tuned", "sbx", TUNED, torch | QUICKEST[task]),
-        Rival("SBX, tuned", "sbx", TUNED, jax | QUICKEST[task]),
+        Rival("SBX, tuned", "sbx", TUNED, jax | QUICKEST[task] | ONLY_IN_SBX.get(task, {})),
     ]
