@@ -118,6 +118,6 @@ def test_burn_in_refreshes_the_state_and_gets_no_gradient():
     times = torch.tensor([[0, 1, 2], [2, 3, 4]])  # an episode's first sequence, and a later one
     past = Past(observations, torch.randn(1, 2, 5, 2), torch.randn(1, 2, 8), times, burn_in=2)
     features = policy.encoder(NONE, past)
-    torch.testing.assert_close(features, policy.encoder(NONE, past._replace(burn_in=0)))
+    torch.testing.assert_close(features, policy.encoder(NONE, past._replace(burn_in=None)))
     (gradient,) = torch.autograd.grad(features.sum(), observations)
     assert gradient[0].any(-1).tolist() == [[1, 1, 1, 0, 0], [0, 0, 1, 1, 1]]

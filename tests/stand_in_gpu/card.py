@@ -7,6 +7,8 @@ from weakref import WeakSet
 import torch
 from torch import Tensor
 
+from stand_in_gpu.cuda_only import ON_CPU
+
 
 def tensors_in(value):
     if isinstance(value, Tensor):
@@ -32,6 +34,7 @@ class Card:
         self.allocates = False  # whether a tensor that is made from no other belongs here
         self.launches = Counter()  # by operation. A graph's replay is one, named "graph"
         self.waits = Counter()  # each time that the host waits for the GPU, by cause
+        self.arriving = []  # downloads that the host has not waited for: each a place and values
         self.largest_copy = 0  # in bytes, either way between the host and the GPU
 
     def holds(self, tensor):
@@ -49,6 +52,9 @@ class Card:
     def wait(self, cause):
         self.forbid_in_capture(cause)
         self.waits[cause] += 1
+        while self.arriving:
+            with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+                Tensor.copy_(*self.arriving.pop())
 
     def forbid_in_capture(self, what):
         if self.capture:
@@ -69,7 +75,7 @@ class Card:
     def run(self, operation, arguments, named):
         """One that draws is lent the GPU's generator in place of the CPU's."""
         if torch.Tag.nondeterministic_seeded not in operation.tags:
-            return operation(*arguments, **named)
+            return ON_CPU.get(operation.overloadpacket, operation)(*arguments, **named)
         if named.get("generator") is not None:
             raise RuntimeError("Expected a 'cuda' device type for generator but found 'cpu'")
         hosts = torch.get_rng_state()

@@ -56,8 +56,7 @@ class Kernels(TorchDispatchMode):
 
         traits = traits_of(operation)
         if traits.name == "copy_" and on_host:
-            self.cross(*arguments)
-            return operation(*arguments, **named)
+            return self.cross(*arguments)
         written = traits.written(arguments, named)
         if traits.name in INDEXING:
             self.check_indexing(*arguments[:3])
@@ -85,12 +84,12 @@ class Kernels(TorchDispatchMode):
         card = self.card
         if target.numel():
             card.largest_copy = max(card.largest_copy, target.nbytes)
-            if not card.holds(target):
-                card.wait("download")
-            elif non_blocking:
-                card.forbid_in_capture("upload")
-            else:
-                card.wait("upload")
+            cause = "upload" if card.holds(target) else "download"
+            (card.forbid_in_capture if non_blocking else card.wait)(cause)
+            if non_blocking and cause == "download":
+                card.arriving.append((target, source.clone()))
+                return target.fill_(torch.nan if target.is_floating_point() else -1)
+        return target.copy_(source)
 
     def check_indexing(self, indexed, indices, values=None):
         """Indices and a single value may come from the host, and are then sent over."""

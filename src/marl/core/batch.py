@@ -17,7 +17,7 @@ class Past(NamedTuple):
     actions: Tensor
     state: Tensor | None = None  # [agent, sequence, size]: the recurrent state at time 0
     times: Tensor | None = None  # [sequence, rows per sequence]: where each row lies in time
-    burn_in: int = 0  # if set, each sequence's rows are consecutive, from this time or from 0
+    burn_in: int | None = None  # if set, a sequence's rows are consecutive, from this time or 0
 
 
 class Moment(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from marl.core.batch import Moment
+from marl.core.batch import Moment, Past
 from marl.core.spaces import Group
 from marl.networks.architecture import Architecture
 from marl.networks.encoders import RecurrentEncoder, make_encoder
@@ -88,11 +88,9 @@ class Critic(StoredModule):
         if self.encoder.passes_through:
             return moment.observation.expand(self.twins, -1, -1, -1)
         if past := moment.past:
-            past = past._replace(
-                observations=self._per_twin(past.observations),
-                actions=self._per_twin(past.actions),
-                state=None if past.state is None else self.adopt_state(self._per_twin(past.state)),
-            )
+            windows = (self._per_twin(x.transpose(1, 3)).transpose(1, 3) for x in past[:2])
+            state = None if past.state is None else self.adopt_state(self._per_twin(past.state))
+            past = Past(next(windows), next(windows), state, past.times, past.burn_in)
         # Each reshape is transposed, so that any copy, a gradient's too, keeps rows last in memory.
         features: Tensor = self.encoder(self._per_twin(moment.observation.mT).mT, past)
         return torch.unflatten(features.mT, 0, (self.twins, -1)).mT

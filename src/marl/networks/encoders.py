@@ -20,6 +20,9 @@ from marl.networks.recurrent import Recurrence
 from marl.networks.stored import Parts, StoredModule
 
 Normalize: TypeAlias = Callable[[Tensor], Tensor]
+# Steps. Gradients stop at a sequence's start, so what lies further back is learned from only if
+# some unit still holds it.
+FIRST_MEMORY = 32
 
 
 class AgentId(nn.Module):
@@ -32,9 +35,10 @@ class AgentId(nn.Module):
         self.register_buffer("ids", torch.eye(agents), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        ids = self.ids.repeat(x.shape[0] // len(self.ids), 1)
+        rounds = x.shape[0] // len(self.ids)
+        ids = self.ids if rounds == 1 else self.ids.repeat(rounds, 1)
         ids = ids.view(x.shape[0], *[1] * (x.dim() - 2), -1)
-        return torch.cat([x, ids.expand(*x.shape[:-1], -1)], -1)
+        return side_by_side([x, ids.expand(*x.shape[:-1], -1)])
 
 
 class Encoder(StoredModule):
@@ -85,7 +89,7 @@ class HistoryEncoder(Encoder):
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         assert past is not None
         observations, actions = past.observations.transpose(1, 2), past.actions.transpose(1, 2)
-        pairs = torch.cat([self.perceive(observations), actions], -1)
+        pairs = side_by_side([self.perceive(observations), actions])
         outputs, _ = self.lstm(pairs, pairs.new_zeros(*observation.shape[:2], self.lstm.state_size))
         return side_by_side([self.present(self.perceive(observation)), outputs[:, -1]])
 
@@ -113,6 +117,7 @@ class RecurrentEncoder(Encoder):
         self.core = Recurrence(
             members, architecture.core, sizes[-1], architecture.core_size, architecture.core_layers
         )
+        self.core.remember_for(FIRST_MEMORY)
         self.memory_size = self.core.state_size + group.action_size
         self.size = (sizes[-1] if dense else self.size) + architecture.core_size
 
@@ -124,17 +129,20 @@ class RecurrentEncoder(Encoder):
         assert past.state is not None
         assert past.times is not None
         observations, actions = past.observations.transpose(1, 2), past.actions.transpose(1, 2)
-        times, sequences = past.times, torch.arange(len(past.times), device=past.times.device)
-        if not past.burn_in:
-            features, _ = self._unroll(observations, actions, past.state)
-            return torch.cat(features, -1)[:, times, sequences[:, None]].flatten(1, 2)
-        with torch.no_grad():
-            early = slice(past.burn_in)
-            _, warm = self._unroll(observations[:, early], actions[:, early], past.state)
-        state = torch.where(times[:, :1] > 0, warm, past.state)  # a first sequence has no burn-in
-        trained = observations[:, times.T, sequences], actions[:, times.T, sequences]
-        features, _ = self._unroll(*trained, state)
-        return side_by_side([x.transpose(1, 2) for x in features]).flatten(1, 2)
+        state, times = past.state, past.times
+        if burn_in := past.burn_in:
+            with torch.no_grad():
+                _, warm = self._unroll(observations[:, :burn_in], actions[:, :burn_in], state)
+            later = times[:, :1] > 0  # an episode's first sequence has no burn-in
+            state = torch.where(later, warm, state)
+            observations, actions = (
+                torch.where(later, x[:, burn_in:], x[:, :-burn_in]) for x in (observations, actions)
+            )
+        parts, _ = self._unroll(observations, actions, state)
+        if burn_in is None:  # rows are gathered fastest with their features next to each other
+            sequences = torch.arange(len(times), device=times.device)[:, None]
+            return torch.cat(parts, -1)[:, times, sequences].flatten(1, 2)
+        return side_by_side([x.transpose(1, 2) for x in parts]).flatten(1, 2)
 
     def step(
         self, observation: Tensor, memory: Tensor, normalize: Normalize

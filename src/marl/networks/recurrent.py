@@ -1,6 +1,8 @@
 """Stacked LSTM and GRU layers, with the gates in the order that torch.nn uses."""
 
+import math
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import torch
@@ -15,71 +17,60 @@ from marl.networks.stored import Parts, StoredModule
 
 # A cell's formulas serve both tensors and kernels. `terms` holds each gate's drive from the input,
 # and then each one's feedback from the last output. What a cell keeps is an LSTM's cell state, or
-# a GRU's own output.
-
-
-def _lstm_gates(terms: Any) -> Any:
-    admit, keep, candidate, emit = (terms[gate] + terms[4 + gate] for gate in range(4))
-    return admit.sigmoid(), keep.sigmoid(), candidate.tanh(), emit.sigmoid()
+# a GRU's own output. A step also notes four values, which spare the way back its exponentials.
+NOTES = 4
 
 
 def _lstm_step(kept: Any, *terms: Any) -> Any:
-    admit, keep, candidate, emit = _lstm_gates(terms)
+    admit, keep, candidate, emit = (terms[gate] + terms[4 + gate] for gate in range(4))
+    admit, keep, candidate, emit = admit.sigmoid(), keep.sigmoid(), candidate.tanh(), emit.sigmoid()
     kept = keep * kept + admit * candidate
-    return emit * kept.tanh(), kept
+    return emit * kept.tanh(), kept, admit, keep, candidate, emit
 
 
-def _lstm_step_back(of_output: Any, of_feedback: Any, of_kept: Any, kept: Any, *terms: Any) -> Any:
-    admit, keep, candidate, emit = _lstm_gates(terms)
+def _lstm_step_back(of_output: Any, of_feedback: Any, of_kept: Any, kept: Any, *notes: Any) -> Any:
+    admit, keep, candidate, emit = notes
     squashed, of_output = (keep * kept + admit * candidate).tanh(), of_output + of_feedback
     of_kept = of_kept + of_output * emit * (1 - squashed * squashed)
-    of_gates = (
+    return (
+        of_kept * keep,
         of_kept * candidate * admit * (1 - admit),
         of_kept * kept * keep * (1 - keep),
         of_kept * admit * (1 - candidate * candidate),
         of_output * squashed * emit * (1 - emit),
     )
-    return of_kept * keep, *of_gates, *of_gates
-
-
-def _gru_gates(terms: Any) -> Any:
-    reset, keep = ((terms[gate] + terms[3 + gate]).sigmoid() for gate in range(2))
-    return reset, keep, (terms[2] + reset * terms[5]).tanh()
 
 
 def _gru_step(kept: Any, *terms: Any) -> Any:
-    _, keep, candidate = _gru_gates(terms)
+    reset, keep = ((terms[gate] + terms[3 + gate]).sigmoid() for gate in range(2))
+    candidate = (terms[2] + (recalled := reset * terms[5])).tanh()
     output = candidate + keep * (kept - candidate)
-    return output, output
+    return output, output, reset, keep, candidate, recalled
 
 
-def _gru_step_back(of_output: Any, of_feedback: Any, of_kept: Any, kept: Any, *terms: Any) -> Any:
-    reset, keep, candidate = _gru_gates(terms)
+def _gru_step_back(of_output: Any, of_feedback: Any, of_kept: Any, kept: Any, *notes: Any) -> Any:
+    reset, keep, candidate, recalled = notes
     of_output = of_output + of_feedback + of_kept
     of_candidate = of_output * (1 - keep) * (1 - candidate * candidate)
-    of_reset = of_candidate * terms[5] * reset * (1 - reset)
-    of_keep = of_output * (kept - candidate) * keep * (1 - keep)
-    return (
-        of_output * keep,
-        of_reset,
-        of_keep,
-        of_candidate,
-        of_reset,
-        of_keep,
-        of_candidate * reset,
+    of_gates = (
+        of_candidate * recalled * (1 - reset),
+        of_output * (kept - candidate) * keep * (1 - keep),
     )
+    return of_output * keep, *of_gates, of_candidate, *of_gates, of_candidate * reset
 
 
 class Cell(NamedTuple):
     gates: int
     vectors: int  # in its state
-    step: Formula  # to its output, and what it keeps
+    step: Formula  # to its output, what it keeps, and its notes
     step_back: Formula  # to the gradients of what it had kept, and of the terms
+    sides: int  # 1 if drive and feedback are only ever added, and so have one gradient; or else 2
+    on_gpu: str  # the operator that torch.nn's own cell runs there, after its two products
 
 
 CELLS = {
-    "lstm": Cell(4, 2, _lstm_step, _lstm_step_back),
-    "gru": Cell(3, 1, _gru_step, _gru_step_back),
+    "lstm": Cell(4, 2, _lstm_step, _lstm_step_back, 1, "_thnn_fused_lstm_cell"),
+    "gru": Cell(3, 1, _gru_step, _gru_step_back, 2, "_thnn_fused_gru_cell"),
 }
 
 
@@ -97,6 +88,16 @@ class Recurrence(StoredModule):
     def stored(self) -> Parts:
         return {"from_input": self.from_input, "from_hidden": self.from_hidden}
 
+    @torch.no_grad()
+    def remember_for(self, steps: int) -> None:
+        """Bias the gates, so that units begin with memories that last from 2 steps to so many."""
+        odds = torch.linspace(1, steps - 1, self.size).log()
+        for layer in self.from_hidden:
+            admit, keep, *_ = layer.get_parameter("bias").split(self.size, -1)
+            keep += odds
+            if self.cell.vectors > 1:  # an LSTM, which unlike a GRU does not tie the two
+                admit -= odds
+
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From [agent, time, sequence, inputs]: the output at each time, and the final state."""
         # A member serves its agents as more sequences: [member, time, agent, sequence, ...].
@@ -107,7 +108,8 @@ class Recurrence(StoredModule):
             self.from_input, self.from_hidden, starts, strict=True
         ):
             drive, output, kept = from_input(x), start[..., : self.size], start[..., -self.size :]
-            unroll: Formula = _Unrolling.apply if use_kernels(x) else _unroll
+            on_kernels = partial(_Unrolling.apply, torch.is_grad_enabled())
+            unroll: Formula = on_kernels if use_kernels(x) else _unroll
             x, kept = unroll(self.cell, drive, output, kept, from_hidden.weight, from_hidden.bias)
             ends += [x[:, -1], kept][: self.cell.vectors]
         return x.transpose(1, 2).flatten(0, 1), side_by_side(ends).flatten(0, 1)
@@ -117,9 +119,15 @@ def _unroll(
     cell: Cell, drive: Tensor, output: Tensor, kept: Tensor, weight: Tensor, bias: Tensor
 ) -> tuple[Tensor, Tensor]:
     outputs, size = [], weight.shape[1]
-    for now in drive.unbind(1):
-        terms = (x for both in (now, affine(output, weight, bias)) for x in both.split(size, -1))
-        output, kept = cell.step(kept, *terms)
+    # Torch's recurrent layers take one set of weights, but its fused cells suit a stack.
+    fused = getattr(torch.ops.aten, cell.on_gpu, None) if drive.is_cuda else None
+    for now in drive.transpose(0, 1).contiguous().unbind():
+        both = now, affine(output, weight, bias)
+        if fused:
+            state = fused(*(x.flatten(0, -2) for x in (*both, kept)))
+            output, kept = state[0].view_as(output), state[cell.vectors - 1].view_as(kept)
+        else:
+            output, kept, *_ = cell.step(kept, *(x for side in both for x in side.split(size, -1)))
         outputs.append(output)
     return torch.stack(outputs, 1), kept
 
@@ -130,6 +138,7 @@ class _Unrolling(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any,
+        learning: bool,
         cell: Cell,
         drive: Tensor,
         output: Tensor,
@@ -138,44 +147,46 @@ class _Unrolling(torch.autograd.Function):
         bias: Tensor,
     ) -> tuple[Tensor, Tensor]:
         ctx.save_for_backward(drive, output, kept, weight, bias)
-        members, times, *rows, _ = drive.shape
-        size, drive = weight.shape[1], _units_first(drive)
-        outputs, states = (_new(members, size, times + 1, drive.shape[-1]) for _ in range(2))
-        feedback = _new(*drive.shape)
-        apply(same, [outputs[:, :, 0]], _units_first(output))
-        apply(same, [states[:, :, 0]], _units_first(kept))
-        for time in range(times):
-            fed = feedback[:, :, time]
-            product(fed, weight.mT, outputs[:, :, time], NO_ACTIVATION.forward, bias.mT)
-            terms = *drive[:, :, time].split(size, 1), *fed.split(size, 1)
-            after = outputs[:, :, time + 1], states[:, :, time + 1]
-            apply(cell.step, after, states[:, :, time], *terms)
-        ctx.kept = cell, weight, drive, feedback, outputs, states, rows
-        return _units_last(outputs[:, :, 1:], rows), _units_last(states[:, :, -1], rows)
+        members, times, *rows, gates = drive.shape
+        size, drive, count = weight.shape[1], _units_first(drive), math.prod(rows)
+        outputs, states = (_new(members, size, times + 1, count) for _ in range(2))
+        # With no way back, each step's notes overwrite the last one's, which are still in cache.
+        notes = _new(members, NOTES * size, times if learning else 1, count)
+        feedback, left, offset = new_rows(members, gates, count), weight.mT, bias.mT
+        output_at, kept_at, fed = outputs.unbind(2), states.unbind(2), feedback.split(size, 1)
+        apply(same, output_at[:1], _units_first(output))
+        apply(same, kept_at[:1], _units_first(kept))
+        for time, (driven, noted) in enumerate(
+            zip(_steps(drive, size), cycle(_steps(notes, size)))
+        ):
+            product(feedback, left, output_at[time], NO_ACTIVATION.forward, offset)
+            after = output_at[time + 1], kept_at[time + 1], *noted
+            apply(cell.step, after, kept_at[time], *driven, *fed)
+        ctx.kept = cell, weight, notes, outputs, kept_at, rows
+        return _units_last(outputs[:, :, 1:], rows), _units_last(kept_at[-1], rows)
 
     @staticmethod
     def backward(ctx: Any, of_outputs: Tensor, of_last: Tensor) -> tuple[Tensor | None, ...]:
-        cell, weight, drive, feedback, outputs, states, rows = ctx.kept
+        cell, weight, notes, outputs, kept_at, rows = ctx.kept
         if torch.is_grad_enabled():
-            plainly = partial(_unroll, cell)
-            return None, *gradients_with_graph(plainly, ctx.saved_tensors, [of_outputs, of_last])
-        size, of_outputs = weight.shape[1], _units_first(of_outputs)
-        of_drive, of_feedback = _new(*drive.shape), _new(*drive.shape)
-        of_output, of_kept = (new_rows(*states[:, :, 0].shape) for _ in range(2))
+            plainly, given = partial(_unroll, cell), [of_outputs, of_last]
+            return None, None, *gradients_with_graph(plainly, ctx.saved_tensors, given)
+        members, size, gates = weight.shape
+        of_terms = _new(members, cell.sides * gates, *notes.shape[2:])
+        of_drive, of_feedback = of_terms[:, :gates], of_terms[:, -gates:]
+        of_output, of_kept = (new_rows(*kept_at[0].shape) for _ in range(2))
         apply(same, [of_output], 0.0)
         apply(same, [of_kept], _units_first(of_last))
-        for time in reversed(range(drive.shape[2])):
-            terms, of_terms = (
-                [x for both in pair for x in both[:, :, time].split(size, 1)]
-                for pair in ((drive, feedback), (of_drive, of_feedback))
-            )
-            gradients = of_outputs[:, :, time], of_output, of_kept
-            apply(cell.step_back, [of_kept, *of_terms], *gradients, states[:, :, time], *terms)
-            product(of_output, weight, of_feedback[:, :, time], same)
+        by_time = _units_first(of_outputs).unbind(2), kept_at, of_feedback.unbind(2)
+        steps = zip(*by_time, _steps(notes, size), _steps(of_terms, size), strict=False)
+        for of_step, kept, of_fed, noted, of_own in reversed(list(steps)):
+            apply(cell.step_back, [of_kept, *of_own], of_step, of_output, of_kept, kept, *noted)
+            product(of_output, weight, of_fed, same)
         inputs, of_feedback = outputs[:, :, :-1].flatten(2), of_feedback.flatten(2)
         of_weight = row_products(weight.new_empty(weight.shape), inputs, of_feedback)
         of_bias = reduce("sum", weight.new_empty(*of_feedback.shape[:2], 1), same, of_feedback)
         return (
+            None,
             None,
             *(_units_last(x, rows) for x in (of_drive, of_output, of_kept)),
             of_weight,
@@ -185,6 +196,11 @@ class _Unrolling(torch.autograd.Function):
 
 def _new(members: int, units: int, times: int, rows: int) -> Tensor:
     return new_rows(members, units, times * rows).view(members, units, times, rows)
+
+
+def _steps(x: Tensor, size: int) -> list[tuple[Tensor, ...]]:
+    """For each time, each block of `size` units."""
+    return list(zip(*(block.unbind(2) for block in x.split(size, 1)), strict=True))
 
 
 def _units_first(x: Tensor) -> Tensor:

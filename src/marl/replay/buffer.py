@@ -244,7 +244,7 @@ class Replay:
         length, burn_in = self.sequences.shape
         slots = items % self.sequences.size
         starts = self.sequences.first_rows[slots]
-        ages = self.ring.read(starts)["age"]
+        ages = self.ring.column("age", starts)
         window, within = self._follow(starts, ages, self.ahead + 1)
         times = (ages > 0)[:, None] * burn_in + torch.arange(length, device=self.device)
         rows = starts[:, None] + times * self.ring.worlds
@@ -254,8 +254,8 @@ class Replay:
             memory = memories[slots].transpose(0, 1)
             size = self.layouts[name].group.action_size
             first = window[f"{name}/observation"][:, :, :1]
-            observations = torch.cat([first, window[f"{name}/next_observation"]], 2)
-            actions = torch.cat([memory[:, :, None, -size:], window[f"{name}/action"]], 2)
+            observations = _in_turn(first, window[f"{name}/next_observation"])
+            actions = _in_turn(memory[:, :, None, -size:], window[f"{name}/action"])
             state, part = memory[..., :-size], batch[name]
             end = burn_in + length
             now = Past(observations[:, :, :end], actions[:, :, :end], state, times, burn_in)
@@ -288,6 +288,11 @@ def item_errors(items: int, errors: Tensor, weights: Tensor) -> Tensor:
     """Each drawn item's mean of some errors, [agent, row], over those of its rows that count."""
     counted = (weights > 0).view(len(weights), items, -1)
     return (errors.view_as(counted) * counted).sum((0, 2)) / counted.sum((0, 2)).clamp(min=1)
+
+
+def _in_turn(*parts: Tensor) -> Tensor:
+    """[agent, sequence, time, size] joined in time, with sequences last in memory for kernels."""
+    return torch.cat([x.transpose(1, 3) for x in parts], 2).transpose(1, 3)
 
 
 def _fields(layouts: Mapping[str, BatchLayout]) -> dict[str, tuple[int, ...]]:
