@@ -70,6 +70,22 @@ def test_sequences_are_prioritized_where_rewards_are_rare(algorithm, dense, prio
     assert work_out(bare(f"algorithm={{{algorithm}}}"), task)[0].replay.prioritized is prioritized
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("algorithm.name=mahrsac", (4, 0, 128)),
+        ("algorithm={name: mahrsac, sequence: 16}", (16, 4, 256)),
+        ("algorithm={name: mahrsac, sequence: 2}", (2, 0, 128)),
+        ("algorithm={name: mahrsac, burn_in: 6}", (12, 6, 256)),
+        ("groups.agent.algorithm.name=mahrsac", (4, 0, 128)),
+        ("algorithm={name: qmix, core: gru}", (8, 4, 256)),
+    ],
+)
+def test_a_sequence_its_burn_in_and_the_batch_fit_each_other(given, expected):
+    own = worked_out(given)[0].algorithm_of("agent")
+    assert (own.sequence, own.burn_in, own.batch_size) == expected
+
+
 @pytest.mark.parametrize("name", ["masac", "maddpg", "mappo", "qmix", "a3c"])
 def test_no_auto_is_left_and_what_the_user_gives_wins(name):
     given = [f"algorithm={{name: {name}, gamma: 0.5, lr_half_life: null}}", "train.warmup=0"]

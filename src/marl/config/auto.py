@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
+from marl.algorithms.settings import BurnInSettings
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer, dotted, merge, nested
 from marl.config.load import to_values, validate
@@ -11,6 +12,7 @@ from marl.core.schema import AUTO
 LONG_EPISODE = 1000  # steps: what an episode with no time limit in sight is taken to last
 EPISODES = 200  # in an evaluation, where they cost little
 EVALUATIONS = 10
+SHORT_SEQUENCE = 4  # steps
 
 
 class Survey(NamedTuple):
@@ -76,10 +78,14 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         affordable = evaluation_interval(experiment) // 2 // task.survey().episode_steps
         return min(max(affordable, 16), EPISODES)
 
-    def sequences() -> bool:
-        """A replayed sequence's steps are much alike, so a batch of them holds few moments."""
-        learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
-        return any(x.has_replay and getattr(x, "core", "none") != "none" for x in learners)
+    learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
+    cores = [x for x in learners if isinstance(x, BurnInSettings) and x.core != "none"]
+
+    def sequence() -> int:
+        """A replayed sequence's steps are much alike, so short ones bring a batch more moments."""
+        given = [x.sequence for x in cores if x.sequence != AUTO]
+        burn_in = max((x.burn_in for x in cores if x.burn_in != AUTO), default=0)
+        return max(given, default=max(SHORT_SEQUENCE, 2 * burn_in))
 
     def capacity() -> int:
         """Forgetting the wild, early steps sharpens the critic, but rare rewards are all needed."""
@@ -107,7 +113,9 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     return {
         "algorithm.gamma": discount,
-        "algorithm.batch_size": lambda: 256 if sequences() else 128,
+        "algorithm.batch_size": lambda: 256 if sequence() > SHORT_SEQUENCE else 128,
+        "algorithm.sequence": sequence,
+        "algorithm.burn_in": lambda: SHORT_SEQUENCE * (sequence() > SHORT_SEQUENCE),
         "algorithm.n_step": lookahead,
         "algorithm.rollout": lambda: max(8, 1024 // experiment.env.worlds),
         "algorithm.pessimism": pessimism,
@@ -118,7 +126,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         "algorithm.epsilon_steps": lambda: _share(experiment, 0.1),
         "replay.capacity": capacity,
         "replay.finite_horizon": lambda: task.shows_clock,
-        "replay.prioritized": lambda: sequences() and rare(),
+        "replay.prioritized": lambda: bool(cores) and rare(),
         "replay.beta_steps": lambda: steps,
         "train.warmup": warmup,
         "train.steps_per_update": pace,
