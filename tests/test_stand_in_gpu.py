@@ -95,6 +95,13 @@ def test_launches_leave_out_views_and_the_host(stand_in):
     assert (stand_in.waits.total(), stand_in.largest_copy) == (0, 20)
 
 
+def test_a_download_that_does_not_block_arrives_with_the_next_wait(stand_in):
+    sent = there(2).to("cpu", non_blocking=True)
+    assert (sent.isnan().all(), stand_in.waits) == (True, {})
+    there().item()
+    assert sent.tolist() == [1, 1]
+
+
 def test_a_capture_computes_nothing_and_a_replay_is_one_launch(stand_in):
     total, step = there(1), there(1)
     graph, doubled = captured(lambda: 2 * total.add_(step))

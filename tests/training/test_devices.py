@@ -11,6 +11,7 @@ from run_contents import checkpoint
 from toys import advance, toy_training
 
 import marl
+from marl.config.load import load_experiment
 from marl.core import device, slices
 from marl.training import choice
 
@@ -28,7 +29,13 @@ def trained(run):
 
 
 @pytest.mark.parametrize(
-    "more", [["replay.prioritized=true"], ["algorithm={name: mahrsac, sequence: 2, burn_in: 1}"]]
+    "more",
+    [
+        ["replay.prioritized=true"],
+        ["algorithm={gradient_clip: 0.1, weight_decay: 0.1, lr_half_life: 50}"],
+        ["algorithm={name: mahrsac, sequence: 2, burn_in: 1}"],
+        ["algorithm={name: mahrsac, core: gru, core_layers: 2, shared: true}", "env.agents=2"],
+    ],
 )
 def test_with_the_same_draws_the_gpu_learns_what_the_cpu_does(more, stand_in):
     def learned(where):
@@ -40,6 +47,22 @@ def test_with_the_same_draws_the_gpu_learns_what_the_cpu_does(more, stand_in):
     found = learned(GPU)
     for key, expected in learned(torch.device("cpu")).items():
         np.testing.assert_allclose(found[key], expected, atol=1e-5, err_msg=key)
+
+
+@pytest.mark.parametrize(("name", "most"), [("masac", 320), ("mahrsac", 490)])
+def test_an_update_takes_few_launches_and_a_step_waits_once(name, most, stand_in):
+    small = ["env.worlds=16", "train.warmup=320", "replay.capacity=1000"]
+    experiment = load_experiment("spread", [f"algorithm.name={name}", "device=cuda", *small])
+    with choice.open_trainer(experiment, None) as state:
+        advance(state, 384)
+        stand_in.launches.clear()
+        for _ in range(2):  # the actors learn in one of them
+            state.learner.update(state.step)
+        assert stand_in.launches.total() <= 2 * most
+        stand_in.waits.clear()
+        for _ in range(4):  # in which episodes end, and sequences begin
+            state.advance()
+    assert stand_in.waits.total() == 4
 
 
 @pytest.mark.parametrize("more", [[], ["algorithm.name=mahrsac", "replay.prioritized=true"]])

@@ -16,7 +16,7 @@ from marl.core.batch import Transitions
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, View, any_of
 from marl.replay.buffer import BatchLayout, Replay
-from marl.replay.storage import as_array, writable
+from marl.replay.storage import as_array, upload, writable
 
 DIAGNOSED_ROWS = 256
 SEEN = "observation", "valid_actions", "active"
@@ -117,6 +117,9 @@ class Learner(AlgorithmsByGroup[A], ABC):
             self._actors[name].look(views[name], step)
             algorithm.follow_schedules(step)
             action, taken, before[name], total = self._acting[name](self.acts_at_random(step))
+            if not total.is_cpu:  # these have arrived once `item` has waited for the GPU
+                sent = action, taken, before[name]
+                action, taken, before[name] = (x.to("cpu", non_blocking=True) for x in sent)
             if not math.isfinite(total.item()):
                 raise RunError(f"The actor of '{name}' gave NaN or infinity at step {step:,}.")
             stored[name], actions[name] = as_array(action), as_array(taken).copy()
@@ -133,7 +136,7 @@ class Learner(AlgorithmsByGroup[A], ABC):
     def restart(self, which: Array) -> None:
         """Forget the episodes of some worlds."""
         self.replay.ages[which] = 0
-        ended = torch.from_numpy(which).to(self.device)
+        ended = upload(which, self.device)
         for name, algorithm in self.algorithms.items():
             self.memories[name].masked_fill_(ended[:, None], 0)
             algorithm.restart(ended)

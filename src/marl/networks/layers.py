@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from marl.networks.dense import Stage, affine, run_stages, standardized
 from marl.networks.kernels.launch import use_kernels
@@ -43,8 +44,11 @@ class LayerNorm(Layer):
         self.bias = nn.Parameter(torch.zeros(members, 1, size))
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.is_cuda and len(self.weight) == 1:  # torch's own takes one gain for all rows
+            return functional.layer_norm(x, x.shape[-1:], self.weight.view(-1), self.bias.view(-1))
         weight, bias = (self._per_member(own, x.shape) for own in (self.weight, self.bias))
-        return standardized(x) * weight + bias
+        normalized = functional.layer_norm(x, x.shape[-1:]) if x.is_cuda else standardized(x)
+        return normalized * weight + bias
 
     @staticmethod
     def _per_member(parameter: Tensor, shape: Sequence[int]) -> Tensor:

@@ -61,9 +61,30 @@ class Adam(StoredModule):
         if self.clip is not None:
             norm = scale * gradient.square().sum(1, keepdim=True).sqrt()
             share = scale * (self.clip / (norm + 1e-6)).clamp(max=1)
+        if self.flat.is_cuda and hasattr(torch, "_fused_adam_"):  # it is private to torch
+            self._step_on_gpu(share * gradient, self.rate * rate_factor)
+            return
         state = self.flat, self.mean, self.square
         fused(_count_step, (self.steps, *self.factors), self.steps, self.rate, rate_factor)
         fused(_adam, state, *state, gradient, share, self.weight_decay, *self.factors)
+
+    def _step_on_gpu(self, gradient: Tensor, rate: Tensor | float) -> None:
+        """By the operator of `torch.optim.Adam(fused=True)`, which needs all laid out alike."""
+        torch._fused_adam_(
+            [self.flat],
+            grads=[gradient.contiguous()],
+            exp_avgs=[self.mean],
+            exp_avg_sqs=[self.square],
+            max_exp_avg_sqs=[],
+            state_steps=[self.steps.add_(1)],
+            lr=rate,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            weight_decay=self.weight_decay,
+            eps=EPSILON,
+            amsgrad=False,
+            maximize=False,
+        )
 
     def gradient_norm(self) -> float:
         """A member's, from the running mean of its squares."""

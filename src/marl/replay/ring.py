@@ -49,7 +49,7 @@ class Ring:
         else:
             self.table = torch.empty(self.size, width, device=device)
         self._table, self._held = writable(self.table), writable(self.held)
-        self._staged = torch.zeros(worlds, width, pin_memory=device.type == "cuda").numpy()
+        self._staged = np.zeros((worlds, width), np.float32)
         # Fill these, each [world, ...], then call `append`.
         self.staged: dict[str, Array] = {
             name: self._staged[:, columns].reshape(worlds, *shape)

@@ -39,8 +39,11 @@ class SequenceTable:
         self.begun = 0
         width = sum(agents * memory for agents, memory in memories.values())
         require_room(size * width, f"{key}: {size:,} recurrent states", device)
-        self.first_rows = torch.zeros(size, dtype=torch.long, device=device)
-        self._first_rows = as_array(self.first_rows)  # of a GPU's, a copy to search with no wait
+        self._first_rows = np.zeros(size, np.int64)  # with a GPU, a copy to search with no wait
+        on_host = torch.from_numpy(self._first_rows)
+        self.first_rows = (
+            on_host if device.type == "cpu" else on_host.new_zeros(size, device=device)
+        )
         self.memories = {
             name: torch.empty(size, *memory, device=device) for name, memory in memories.items()
         }

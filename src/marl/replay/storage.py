@@ -11,14 +11,20 @@ from marl.core.slices import DistantArray, row_slices
 from marl.core.spaces import Array
 
 
+def upload(array: Array, device: torch.device) -> Tensor:
+    """A GPU reads it from a pinned copy, so the host need not wait for the work that is queued."""
+    tensor = torch.from_numpy(array)
+    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+
+
 class _Upload:
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
 
     def __setitem__(self, rows: Any, values: Any) -> None:
-        if not isinstance(values, float):  # which needs no copy from the host
-            values = torch.as_tensor(values, dtype=self.tensor.dtype).to(self.tensor.device)
-        self.tensor[rows] = values
+        tensor = self.tensor
+        rows = upload(rows, tensor.device) if isinstance(rows, np.ndarray) else rows
+        tensor[rows] = upload(np.asarray(values, _dtype(tensor), "C"), tensor.device)
 
 
 def writable(tensor: Tensor) -> Array | _Upload:
@@ -35,8 +41,11 @@ def for_saving(tensor: Tensor) -> Array | DistantArray:
     """No copy is made, so save it before the tensor changes."""
     if tensor.is_cpu:
         return tensor.numpy()
-    dtype = np.dtype(str(tensor.dtype).removeprefix("torch."))
-    return DistantArray(tuple(tensor.shape), dtype, lambda a, b: tensor[a:b].cpu().numpy())
+    return DistantArray(tuple(tensor.shape), _dtype(tensor), lambda a, b: as_array(tensor[a:b]))
+
+
+def _dtype(tensor: Tensor) -> np.dtype[Any]:
+    return np.dtype(str(tensor.dtype).removeprefix("torch."))
 
 
 def load(tensor: Tensor, saved: Array | DistantArray) -> None:
