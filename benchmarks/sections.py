@@ -164,8 +164,18 @@ def algorithms(options: Options) -> Section:
     for name in ("maddpg", "matd3", "masac", "mahrsac"):
         arguments = options.preset("tracking-static", f"algorithm.name={name}")
         entries.append(Entry(name, STEPS, "ours.training", arguments))
-    ratio = Ratio("MAHRSAC's time over MASAC's", entries[2], [entries[3]], at_most=3)
-    return Section("training on tracking-static", entries, [ratio])
+    ratios = [Ratio("MAHRSAC's time over MASAC's", entries[2], [entries[3]], at_most=3)]
+    cap = 0.01 if options.brief else options.cap
+    for task, score in {"tracking-static": 300, "spread": -10}.items():
+        for name in ("masac", "mahrsac"):
+            arguments = options.preset(task, f"algorithm.name={name}")
+            arguments |= {"score": score, "cap": cap, "rehearse": not options.brief}
+            label = f"{name}, to {score} on {task}"
+            entries.append(Entry(label, "s", "ours.time_to_score", arguments, cap=cap))
+        label = f"MAHRSAC's time over MASAC's, on {task}"
+        ratios.append(Ratio(label, entries[-1], [entries[-2]], at_most=3))
+    title = "training on tracking-static, and to a score with a new seed in each round"
+    return Section(title, entries, ratios)
 
 
 def norm(options: Options) -> Section:

@@ -5,7 +5,7 @@ import runpy
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 from time import perf_counter
@@ -32,10 +32,12 @@ from marl.networks.kernels.program import Program
 from marl.networks.saving import restore_policy
 from marl.networks.tape import Tape
 from marl.training.choice import open_trainer
+from marl.training.selection import score_policies
 from marl.training.synchronous import SynchronousTrainer
 
 PEAK_SIZE = 1024  # of the square matrices
 RECORDED_CALLS = 2  # a tape's first calls, which are slow
+FIRST_JUDGING, JUDGING_GAP = 2000, 0.03  # steps between evaluations, and a share of those so far
 TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
 
 
@@ -168,6 +170,28 @@ def race(config: str, overrides: list[str], cap: float) -> Trial:
             return lambda observation: actor.act(observation[None, None])
 
         return time_to_swing_up(state.advance, policy, cap)
+
+    return trial
+
+
+def time_to_score(
+    config: str, overrides: list[str], score: float, cap: float, rehearse: bool
+) -> Trial:
+    """Each turn trains from nothing, with the next seed. Evaluating is not timed."""
+    seeds = count(1)
+    if rehearse:  # it compiles the kernels
+        _updater(warmed_up(config, overrides))
+
+    def trial(_: float) -> float:
+        state, spent = _start(config, [*overrides, f"seed={next(seeds)}"]), 0.0
+        with closing(state):
+            while True:
+                due, start = (1 + JUDGING_GAP) * state.step + FIRST_JUDGING, perf_counter()
+                while state.step < due and perf_counter() - start < cap:
+                    state.advance()
+                spent += perf_counter() - start
+                if spent >= cap or score_policies(state).score >= score:
+                    return min(spent, cap)
 
     return trial
 
