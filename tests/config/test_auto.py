@@ -67,7 +67,9 @@ def test_rare_rewards_are_sought_for_longer_and_all_kept(dense, length, expected
 )
 def test_sequences_are_prioritized_where_rewards_are_rare(algorithm, dense, prioritized):
     task = Task(lambda: Survey(100, dense, ()), {"agent": 1}, False)
-    assert work_out(bare(f"algorithm={{{algorithm}}}"), task)[0].replay.prioritized is prioritized
+    found = work_out(bare(f"algorithm={{{algorithm}}}"), task)[0]
+    assert found.replay.prioritized is prioritized
+    assert found.algorithm.rows_in_update(128) == (256 if prioritized else 128)
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,10 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         burn_in = max((x.burn_in for x in cores if x.burn_in != AUTO), default=0)
         return max(given, default=max(SHORT_SEQUENCE, 2 * burn_in))
 
+    def batch() -> int:
+        """It should hold about 32 sequences, and more if few of them meet a reward."""
+        return 256 if cores and (sequence() > SHORT_SEQUENCE or rare()) else 128
+
     def capacity() -> int:
         """Forgetting the wild, early steps sharpens the critic, but rare rewards are all needed."""
         kept = steps if rare() else steps // 4
@@ -113,7 +117,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     return {
         "algorithm.gamma": discount,
-        "algorithm.batch_size": lambda: 256 if sequence() > SHORT_SEQUENCE else 128,
+        "algorithm.batch_size": batch,
         "algorithm.sequence": sequence,
         "algorithm.burn_in": lambda: SHORT_SEQUENCE * (sequence() > SHORT_SEQUENCE),
         "algorithm.n_step": lookahead,
