@@ -2,21 +2,27 @@
 
 import math
 
-import numpy as np
-
 from marl.core.plane import distance
 from marl.core.random import integer, uniform
 from marl.core.spaces import Array
 from marl.envs.particle.bodies import Body
 from marl.envs.particle.sized import kernel
-from marl.navigation.estimators.lanes import PACK_BYTES, Filters, bits, column, lowest_bit, pack
+from marl.navigation.estimators.lanes import (
+    PACK_BYTES,
+    Filters,
+    bits,
+    column,
+    lowest_bit,
+    pack,
+    scratch_table,
+)
 
 STEP_SECONDS = 0.1
 CONTACT_STIFFNESS = 100.0
 CONTACT_MARGIN = 0.001
 REACH = 36 * CONTACT_MARGIN  # further apart, the force is lost to rounding
-LANES = PACK_BYTES // 8
-BLOCK = 32  # worlds
+LANES = PACK_BYTES // 4
+BLOCK = 64  # worlds, which are the bits of one number
 
 
 @kernel
@@ -34,19 +40,19 @@ def scatter(bodies: Array, generators: Array, which: Array) -> None:
 
 @kernel
 def collide(agents: Array, landmarks: Array, least_gap: float) -> None:
-    """Add contact to the forces that the agents hold. Near pairs are sought in worlds at once."""
+    """Add contact to the forces that the agents hold. Near pairs are sought in a block at once."""
     count, bodies = agents.shape[1], agents.shape[1] + landmarks.shape[1]
-    discs = np.zeros((bodies * BLOCK // LANES, 3, LANES))  # a column for each body in each world
+    discs = scratch_table(BLOCK // LANES, 3 * bodies)  # a column for each world
     for start in range(0, len(agents), BLOCK):
         worlds = min(BLOCK, len(agents) - start)
         for at in range(worlds):
             for index, body in enumerate(agents[start + at]):
-                _note(column(discs, BLOCK * index + at), body)
+                _note(column(discs, at), 3 * index, body)
             for index, body in enumerate(landmarks[start + at], count):
-                _note(column(discs, BLOCK * index + at), body)
+                _note(column(discs, at), 3 * index, body)
         for first in range(count):
             for second in range(first + 1, bodies):
-                near = _near(discs, first, second) & (1 << worlds) - 1
+                near = _near(discs, 3 * first, 3 * second) & ~(-2 << worlds - 1)
                 while near:
                     world, near = start + lowest_bit(near), near & near - 1
                     me = agents[world, first]
@@ -57,19 +63,21 @@ def collide(agents: Array, landmarks: Array, least_gap: float) -> None:
 
 
 @kernel
-def _near(discs: Array, first: int, second: int) -> int:
-    """A bit for each world of the block in which two bodies push each other."""
-    near, packs = 0, BLOCK // LANES
-    for at in range(packs):
-        a, b = pack(discs, packs * first + at), pack(discs, packs * second + at)
-        x, y, reach = a[0] - b[0], a[1] - b[1], a[2] + b[2] + REACH
-        near |= bits(x * x + y * y <= reach * reach) << LANES * at
-    return near
+def _note(discs: Filters, row: int, body: Body) -> None:
+    discs[row], discs[row + 1] = body.x, body.y
+    discs[row + 2] = body.radius if body.solid else math.nan
 
 
 @kernel
-def _note(disc: Filters, body: Body) -> None:
-    disc[0], disc[1], disc[2] = body.x, body.y, body.radius if body.solid else math.nan
+def _near(discs: Array, first: int, second: int) -> int:
+    """A bit for each world of the block in which the bodies of two rows push each other."""
+    near = 0
+    for at in range(BLOCK // LANES):
+        rows = pack(discs, at)
+        x, y = rows[first] - rows[second], rows[first + 1] - rows[second + 1]
+        reach = rows[first + 2] + rows[second + 2] + REACH
+        near |= bits(x * x + y * y <= reach * reach) << LANES * at
+    return near
 
 
 @kernel

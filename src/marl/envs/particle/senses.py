@@ -4,8 +4,13 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from marl.core.kernel import kernel
 from marl.core.spaces import Array
@@ -64,7 +69,7 @@ def see_offsets(me: Body, row: Array, others: Array) -> None:
     x, y, index, seen = me.x, me.y, me.index, me.seen  # read once, as the row might overlap them
     for other in others:
         if other.index != index:
-            seen = _put(row, seen, (other.x - x, other.y - y))
+            seen = _put(row, seen, _less((other.x, other.y), (x, y)))
     me.seen = seen
 
 
@@ -73,5 +78,22 @@ def see_velocities(me: Body, row: Array, others: Array) -> None:
     index, seen = me.index, me.seen
     for other in others:
         if other.index != index:
-            seen = _put(row, seen, (other.vx, other.vy))
+            seen = _put(row, seen, _less((other.vx, other.vy), (0.0, 0.0)))
     me.seen = seen
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _less(typing: Any, point: Any, origin: Any) -> Any:
+    """One point less another, as float32. LLVM would not do the two axes at once by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = [ir.VectorType(ir.DoubleType(), 2)(None)] * 2
+        for which, axis in np.ndindex(2, 2):
+            number = builder.extract_value(values[which], axis)
+            pairs[which] = builder.insert_element(pairs[which], number, cgutils.int32_t(axis))
+        both = builder.fptrunc(builder.fsub(*pairs), ir.VectorType(ir.FloatType(), 2))
+        return cgutils.pack_array(
+            builder, [builder.extract_element(both, cgutils.int32_t(x)) for x in (0, 1)]
+        )
+
+    return types.UniTuple(types.float32, 2)(point, origin), emit

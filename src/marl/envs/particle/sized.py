@@ -41,13 +41,14 @@ class _Sized:
         bodies = arguments[0] if arguments else None
         if named or type(bodies) is not np.ndarray or bodies.ndim < 2 or len(bodies) < MANY_WORLDS:
             return self.general(*arguments, **named)
-        shapes = tuple([x.shape[1:] if type(x) is np.ndarray else () for x in arguments])
-        if version := self.versions.get(shapes):
+        key = tuple([x.shape if type(x) is np.ndarray else () for x in arguments])
+        if (version := self.versions.get(key)) is not None:
             return version(*arguments)
         few = bodies.dtype == BODY and bodies.shape[1] <= MOST_BODIES
         if not few or len(self.versions) == MOST_VERSIONS:
             return self.general(*arguments)
-        version = self.versions[shapes] = _for_shapes(self.general.py_func, shapes)
+        shapes = tuple(shape[1:] for shape in key)
+        version = self.versions[key] = _for_shapes(self.general.py_func, shapes)
         # Or LLVM would step several worlds at once, by gathers that are slower than the loop.
         usual, numba.config.LOOP_VECTORIZE = numba.config.LOOP_VECTORIZE, 0
         try:

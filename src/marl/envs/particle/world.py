@@ -103,9 +103,7 @@ class ParticleWorld(Environment):
     def restart(self, which: Array) -> None:
         if np.count_nonzero(which):
             self.place(which)
-            self.said[which] = 0
-            self.steps[which] = 0
-            self.agents["seen"] = 0
+            _clear(self.agents, which, self.said, self.steps)
             self._show()
 
     def step(self, actions: Mapping[str, Array]) -> None:
@@ -191,6 +189,16 @@ def _report(agents: Array, ended: Array, reward: Array, terminated: Array) -> No
         for number in range(agents.shape[1]):
             me = agents[world, number]
             reward[world, number], terminated[world, number], me.seen = me.reward, over, 0
+
+
+@kernel
+def _clear(agents: Array, which: Array, said: Array, steps: Array) -> None:
+    """Begin some worlds' episodes, and the next observations of all."""
+    for world in range(len(agents)):
+        for me in agents[world]:
+            me.seen = 0
+        if which[world]:
+            said[world], steps[world] = 0, 0
 
 
 @kernel

@@ -40,6 +40,15 @@ def tables(shape: tuple[int, ...], rows: int, columns: int, dtype: type) -> Arra
     return memory[start : start - lanes].reshape(shape)
 
 
+@kernel
+def scratch_table(packs: int, rows: int) -> Array:
+    """For use within a kernel: one table of float32 that starts on a cache line, and is not set."""
+    lanes = PACK_BYTES // 4
+    memory = np.empty((packs * rows + 1) * lanes, np.float32)
+    start = -np.int64(memory.ctypes.data) % PACK_BYTES // 4
+    return memory[start : start + packs * rows * lanes].reshape(packs, rows, lanes)
+
+
 class _Copying:
     def __init__(self, rows: Array) -> None:
         self.rows = rows

@@ -11,13 +11,13 @@ from marl.core.kernel import kernel
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.estimators.lanes import (
-    PACK_BYTES,
     Lanes,
     column,
     columns,
     copy_column,
     enlist,
     pack,
+    scratch_table,
     total,
     where,
 )
@@ -33,11 +33,8 @@ NEGLIGIBLE = 1e-9  # the lowest threshold, as a share of all the weight
 
 @kernel
 def workspace(packs: int) -> tuple[Array, Array]:
-    """A scratch table that starts on a cache line, and two lists of columns."""
-    size = packs * (LINK + SIZE) * LANES
-    memory = np.empty(size + LANES, np.float32)
-    start = -np.int64(memory.ctypes.data) % PACK_BYTES // memory.itemsize
-    scratch = memory[start : start + size].reshape(packs, LINK + SIZE, LANES)
+    """A scratch table, and two lists of columns."""
+    scratch = scratch_table(packs, LINK + SIZE)
     for lane in range(LANES):
         scratch[0, OFFSETS, lane] = 7 * lane % LANES / LANES
     return scratch, np.empty((2, 2 * packs * LANES), np.int64)
