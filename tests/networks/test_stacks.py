@@ -87,9 +87,10 @@ def test_recurrence_equals_torchs_cells(cell, kind):
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru"])
-@pytest.mark.parametrize("members", [2, 6])
-def test_recurrence_has_the_gradients_that_autograd_finds_in_float64(cell, members):
-    stack = Recurrence(members, cell, inputs=3, size=5, layers=2)
+@pytest.mark.parametrize("members", [2, 6])  # with 21 rows for each, and with 7
+@pytest.mark.parametrize("size", [5, 18])
+def test_recurrence_has_the_gradients_that_autograd_finds_in_float64(cell, members, size):
+    stack = Recurrence(members, cell, inputs=3, size=size, layers=2)
     given = torch.randn(6, 4, 7, 3), torch.randn(6, 7, stack.state_size)
 
     def gradients(dtype):

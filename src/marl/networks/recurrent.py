@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from marl.networks.dense import NO_ACTIVATION, affine, gradients_with_graph, new_rows
+from marl.networks.kernels.compiler import processor
 from marl.networks.kernels.elementwise import apply, reduce, same
 from marl.networks.kernels.launch import Formula, use_kernels
 from marl.networks.kernels.product import product, row_products
@@ -152,7 +153,7 @@ class _Unrolling(torch.autograd.Function):
         outputs, states = (_new(members, size, times + 1, count) for _ in range(2))
         # With no way back, each step's notes overwrite the last one's, which are still in cache.
         notes = _new(members, NOTES * size, times if learning else 1, count)
-        feedback, left, offset = new_rows(members, gates, count), weight.mT, bias.mT
+        feedback, left, offset = _new(members, gates, 1, count)[:, :, 0], weight.mT, bias.mT
         output_at, kept_at, fed = outputs.unbind(2), states.unbind(2), feedback.split(size, 1)
         apply(same, output_at[:1], _units_first(output))
         apply(same, kept_at[:1], _units_first(kept))
@@ -174,14 +175,16 @@ class _Unrolling(torch.autograd.Function):
         members, size, gates = weight.shape
         of_terms = _new(members, cell.sides * gates, *notes.shape[2:])
         of_drive, of_feedback = of_terms[:, :gates], of_terms[:, -gates:]
-        of_output, of_kept = (new_rows(*kept_at[0].shape) for _ in range(2))
+        count = notes.shape[3]
+        of_output, of_kept = (_new(members, size, 1, count)[:, :, 0] for _ in range(2))
+        back = weight.mT.contiguous().mT if _are_few(count) else weight
         apply(same, [of_output], 0.0)
         apply(same, [of_kept], _units_first(of_last))
         by_time = _units_first(of_outputs).unbind(2), kept_at, of_feedback.unbind(2)
         steps = zip(*by_time, _steps(notes, size), _steps(of_terms, size), strict=False)
         for of_step, kept, of_fed, noted, of_own in reversed(list(steps)):
             apply(cell.step_back, [of_kept, *of_own], of_step, of_output, of_kept, kept, *noted)
-            product(of_output, weight, of_fed, same)
+            product(of_output, back, of_fed, same)
         inputs, of_feedback = outputs[:, :, :-1].flatten(2), of_feedback.flatten(2)
         of_weight = row_products(weight.new_empty(weight.shape), inputs, of_feedback)
         of_bias = reduce("sum", weight.new_empty(*of_feedback.shape[:2], 1), same, of_feedback)
@@ -194,7 +197,14 @@ class _Unrolling(torch.autograd.Function):
         )
 
 
+def _are_few(rows: int) -> bool:
+    """Too few to fill a vector, so units lie next to each other in memory, and not rows."""
+    return rows < processor().lanes
+
+
 def _new(members: int, units: int, times: int, rows: int) -> Tensor:
+    if _are_few(rows):
+        return torch.empty(members, times, rows, units, dtype=torch.float32).movedim(-1, 1)
     return new_rows(members, units, times * rows).view(members, units, times, rows)
 
 
@@ -205,6 +215,8 @@ def _steps(x: Tensor, size: int) -> list[tuple[Tensor, ...]]:
 
 def _units_first(x: Tensor) -> Tensor:
     """From [member, ..., agent, sequence, unit] to [member, unit, ..., row]."""
+    if _are_few(x.shape[-3] * x.shape[-2]):
+        return x.contiguous().movedim(-1, 1).flatten(-2)
     x = x.movedim(-1, 1).flatten(-2)
     return x if x.stride(-1) == 1 else x.contiguous()
 

@@ -56,7 +56,10 @@ class SequenceTable:
         if not any_of(starts):
             return
         (worlds,) = starts.nonzero()
-        slots = np.arange(self.begun, self.begun + len(worlds)) % self.size
+        first = self.begun % self.size
+        slots: slice | Array = slice(first, last := first + len(worlds))
+        if last > self.size:
+            slots = np.arange(first, last) % self.size
         self._first_rows[slots] = row + worlds
         if not self.first_rows.is_cpu:
             writable(self.first_rows)[slots] = row + worlds

@@ -49,6 +49,15 @@ def test_products_of_rows(rows, columns, depth):
     assert intact()
 
 
+@pytest.mark.parametrize("columns", [1, 3, 4, 8, 15])
+@pytest.mark.parametrize("units_together", [False, True])
+def test_a_layer_on_too_few_rows_to_fill_a_vector(columns, units_together):
+    weight, x, bias = torch.randn(2, 7, 37), torch.randn(2, 7, columns), torch.randn(2, 1, 37)
+    out = torch.empty(2, columns, 37).mT if units_together else torch.empty(2, 37, columns)
+    product(out, weight.mT, x, with_bias, bias.mT)
+    torch.testing.assert_close(out, weight.mT @ x + bias.mT)
+
+
 def test_shapes_that_do_not_fit_are_refused_before_any_memory_is_touched():
     with pytest.raises(ValueError, match="make no product"):
         row_products(torch.empty(1, 2, 3), torch.ones(1, 2, 5), torch.ones(1, 3, 6))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from marl.networks.kernels.compiler import Processor, processor
+from marl.networks.kernels.elementwise import same
 from marl.networks.kernels.language import Value, Variable, constant, loop, vector, when, where
 from marl.networks.kernels.launch import (
     Dimension,
@@ -25,22 +26,35 @@ from marl.networks.kernels.launch import (
     vector_width,
 )
 
+SHORT_SUM = 32  # up to this length, adding up a vector's lanes costs more than a transposed copy
+
 
 def product(out: Tensor, left: Tensor, right: Tensor, finish: Formula, *extras: Tensor) -> Tensor:
     """out = finish(left @ right, *extras). `out` and `right` should be contiguous along rows.
 
     `finish` is applied while the sums are in registers: it adds a bias or applies an activation.
     """
+    if _across_is_better(out, left):
+        out, left, right, extras = out.mT, right.mT, left.mT, tuple(x.mT for x in extras)
     arguments = out, left, right, *extras
     _plan_product(layouts(arguments), finish, processor()).run(arguments)
     return out
 
 
 def row_products(out: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    """out = left @ right.mT, where both should be contiguous along the dimension that is summed."""
+    """out = left @ right.mT, best with both contiguous along the dimension that is summed."""
+    if right.shape[-1] <= SHORT_SUM or right.stride(-1) > 1:
+        return product(out, left, right.mT.contiguous() if right.stride(-2) > 1 else right.mT, same)
     arguments = out, left, right
     _plan_row_products(layouts(arguments), processor()).run(arguments)
     return out
+
+
+def _across_is_better(out: Tensor, left: Tensor) -> bool:
+    """Whether vectors should lie down the columns, as a few worlds or sequences fill none."""
+    (height, columns), lanes = out.shape[-2:], processor().lanes
+    most = lanes - 1 if out.stride(-2) == 1 else lanes // 4  # as lanes are then stored one by one
+    return columns <= most and height >= lanes and left.stride(-2) == 1
 
 
 def _space(
