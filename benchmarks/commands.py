@@ -20,7 +20,7 @@ def commands(options: "Options") -> Section:
     film = timed(
         f"render, {steps:,} steps", f"render RUN --policy assign-orbit env.episode_steps={steps}"
     )
-    peak = replace(film, label=f"{film.label}: peak memory", unit="MB", case="commands.peak")
+    peak = replace(film, label="its peak memory", unit="MB", case="commands.peak")
     smooth = timed("estimate --smooth", "estimate LOG --smooth")
     entries = [film, peak, smooth]
     if not options.brief:  # each costs seconds, however small its input
