@@ -7,6 +7,7 @@ import torch
 from toys import advance, toy_training
 
 import marl
+from marl.runs.writer import RunWriter
 
 MATCH = ["env.task=match", "train.steps=1200", "train.steps_per_update=4", "algorithm.gamma=0.5"]
 
@@ -23,6 +24,13 @@ def test_a_run_that_learns_nothing_says_so(cli, toy):
     done = cli("train", toy, "--out", "run")  # every action earns the same
     assert "no better than random play" in done.err
     assert "Random play scores 5, so it has learned nothing" in done.out
+
+
+def test_the_verdict_is_the_same_if_an_earlier_call_found_the_best(toy, tmp_path, monkeypatch):
+    whole = marl.train(toy, MATCH, out=tmp_path / "whole")
+    assert whole.verdicts["team"].learned == pytest.approx(whole.best_score)
+    monkeypatch.setattr(RunWriter, "keep_if_best", lambda *_, **__: None)
+    assert marl.resume(whole.path, ["train.steps=1300"], trust=True).verdicts == whole.verdicts
 
 
 def test_each_group_is_judged_while_the_others_keep_their_policies(toy, tmp_path):
