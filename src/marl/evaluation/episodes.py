@@ -28,22 +28,23 @@ class Tally:
             self.played[name] |= view.active
         with blaming("The environment"):
             env.step(actions)
-        self.lengths += 1.0
+        self.lengths += 1
         check_views(env)
         for name, view in env.views.items():
             self.returns[name] += view.reward
         if not any_of(env.done):
             return {}
-        returns = {name: self._returns_of(name)[env.done] for name in self.returns}
+        (ended,) = env.done.nonzero()
+        returns = {name: self._returns_of(name, ended) for name in self.returns}
         metrics = {"return": mean_return(np.concatenate(list(returns.values()), 1))}
         if len(returns) > 1:
             metrics |= {f"return/{name}": mean_return(values) for name, values in returns.items()}
         for name, values in returns.items():
             metrics |= {f"{AGENT}{x}": values[:, i] for i, x in enumerate(env.groups[name].agents)}
-        metrics["length"] = self.lengths[env.done]
-        metrics |= {name: values[env.done].astype(float) for name, values in env.metrics.items()}
+        metrics["length"] = self.lengths[ended]
+        metrics |= {name: values[ended].astype(float) for name, values in env.metrics.items()}
         for values in self.state().values():
-            values[env.done] = 0
+            values[ended] = 0
         return metrics
 
     def state(self) -> dict[str, Array]:
@@ -51,13 +52,13 @@ class Tally:
         played = {f"played/{name}": x for name, x in self.played.items()}
         return {"lengths": self.lengths, **returns, **played}
 
-    def _returns_of(self, group: str) -> Array:
+    def _returns_of(self, group: str, worlds: Array) -> Array:
         """NaN for an agent that has neither acted nor been paid: it was not in the episode."""
-        returns = self.returns[group]
-        return np.where(self.played[group] | (returns != 0), returns, np.nan)
+        returns = self.returns[group][worlds]
+        return np.where(self.played[group][worlds] | (returns != 0), returns, np.nan)
 
 
 def mean_return(returns: Array) -> Array:
     """From [episode, agent], over the agents that were in each episode. NaN if none was."""
-    counts = np.isfinite(returns).sum(1)
-    return np.asarray(np.nansum(returns, 1) / np.where(counts, counts, np.nan))
+    counts = (present := np.isfinite(returns)).sum(1)
+    return np.asarray(np.where(present, returns, 0).sum(1) / np.where(counts, counts, np.nan))

@@ -20,12 +20,13 @@ class Windows:
 
     def extend(self, metrics: Mapping[str, Array]) -> None:
         for name, values in metrics.items():
-            self.pending.setdefault(name, []).append(values[~np.isnan(values)])
+            self.pending.setdefault(name, []).append(values)
 
     def state(self) -> dict[str, Any]:
         for name, parts in self.pending.items():
             size = self.sizes.get("return" if "return/" in name else name, self.size)
-            self.values[name] = np.concatenate([self.values.get(name, []), *parts])[-size:]
+            values = np.concatenate([self.values.get(name, []), *parts])
+            self.values[name] = values[~np.isnan(values)][-size:]
         self.pending.clear()
         return self.values
 

@@ -53,7 +53,8 @@ def row_products(out: Tensor, left: Tensor, right: Tensor) -> Tensor:
 def _across_is_better(out: Tensor, left: Tensor) -> bool:
     """Whether vectors should lie down the columns, as a few worlds or sequences fill none."""
     (height, columns), lanes = out.shape[-2:], processor().lanes
-    most = lanes - 1 if out.stride(-2) == 1 else lanes // 4  # as lanes are then stored one by one
+    # Unless `out` lies that way too, lanes are stored one by one, which only a long sum repays.
+    most = lanes - 1 if out.stride(-2) == 1 else lanes // (2 if left.shape[-1] > SHORT_SUM else 4)
     return columns <= most and height >= lanes and left.stride(-2) == 1
 
 
