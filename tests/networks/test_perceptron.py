@@ -95,6 +95,12 @@ def test_a_module_that_is_swapped_in_is_really_run(module):
     assert_as_plainly(stack, (1, ROWS, 6))
 
 
+@pytest.mark.parametrize("rows", [1, 4, 8, 16, 33, 64, 100])
+@pytest.mark.parametrize("sizes", [[3, 16, 1], [40, 48, 40, 2]])
+def test_wide_layers_get_autograds_gradients_on_any_number_of_rows(sizes, rows):
+    assert_as_plainly(network(2, sizes, layer_norm=True), (2, rows, sizes[0]))
+
+
 def test_frozen_parameters_are_outside_the_graph():
     stack, x = network(1, [4, 8, 1], layer_norm=True), torch.randn(1, ROWS, 4, requires_grad=True)
     stack(x, frozen=True).sum().backward()

@@ -8,7 +8,7 @@ from llvmlite import binding
 
 from marl.networks.kernels import compiler, launch, program
 from marl.networks.kernels.compiler import describe, machine_code
-from marl.networks.kernels.elementwise import apply, reduce, same
+from marl.networks.kernels.elementwise import apply, gather, reduce, same
 from marl.networks.kernels.product import product, row_products
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
@@ -31,12 +31,13 @@ def test_the_vectors_follow_the_processor(name, lanes, registers):
 def test_each_kind_of_kernel_compiles_for_arm(monkeypatch):
     kernels = [(program._run,)]
     monkeypatch.setattr(launch, "compiled", lambda *x: kernels.append(x) or compiler.compiled(*x))
-    x, out = torch.ones(1, 12, 12), torch.empty(1, 12, 12)
+    x, out = torch.ones(1, 44, 44), torch.empty(1, 44, 44)
     product(out, x, x, same)
     row_products(out, x, x)
     apply(same, [out], x.mT)
     apply(lambda x: x.tanh().log().sqrt(), [out], x)
     reduce("max", out[..., :1], same, x)
+    gather(out, x, torch.zeros((), dtype=torch.long), torch.zeros(44, 1).long(), 0, 1, 0)
     assert len(kernels) == 7
     for kernel in kernels:
         code = machine_code(describe(ARM, "neoverse-n1", ""), "kernel", *kernel)

@@ -54,7 +54,7 @@ def test_products_of_rows(rows, columns, depth):
 def test_a_layer_on_too_few_rows_to_fill_a_vector(columns, units_together):
     weight, x, bias = torch.randn(2, 7, 37), torch.randn(2, 7, columns), torch.randn(2, 1, 37)
     out = torch.empty(2, columns, 37).mT if units_together else torch.empty(2, 37, columns)
-    product(out, weight.mT, x, with_bias, bias.mT)
+    assert product(out, weight.mT, x, with_bias, bias.mT) is out
     torch.testing.assert_close(out, weight.mT @ x + bias.mT)
 
 

@@ -34,9 +34,9 @@ def product(out: Tensor, left: Tensor, right: Tensor, finish: Formula, *extras: 
 
     `finish` is applied while the sums are in registers: it adds a bias or applies an activation.
     """
+    arguments = [out, left, right, *extras]
     if _across_is_better(out, left):
-        out, left, right, extras = out.mT, right.mT, left.mT, tuple(x.mT for x in extras)
-    arguments = out, left, right, *extras
+        arguments = [x.mT for x in (out, right, left, *extras)]
     _plan_product(layouts(arguments), finish, processor()).run(arguments)
     return out
 
