@@ -8,7 +8,7 @@ import torch
 from marl.algorithms.runner import plain
 from marl.core import sharing
 from marl.core.device import CPU, seeded_torch
-from marl.core.sharing import deferring, finish, shared
+from marl.core.sharing import shared
 from marl.core.team import current, team
 
 load = sharing._load
@@ -50,17 +50,6 @@ def test_each_piece_is_done_once(threads, count):
         for _ in range(20):
             add_rows(count, rows, 0.5, sums)
     np.testing.assert_equal(sums, 10 * rows.sum(1))
-
-
-@pytest.mark.parametrize("threads", [1, 3])
-def test_a_deferred_kernel_is_done_before_the_next_and_by_finish(threads):
-    rows, first, second = np.ones((500, 999)), np.zeros((500, 1)), np.zeros(500)
-    with team(threads):
-        with deferring():
-            add_rows(500, rows.copy(), 1.0, first[:, 0])
-            add_rows(500, first[::-1], 2.0, second)
-        finish()
-        assert second.tolist() == [1998] * 500
 
 
 def test_a_helper_works_beside_the_caller_and_treats_denormal_numbers_alike():

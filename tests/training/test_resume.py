@@ -84,9 +84,7 @@ def test_interruptions_and_crashes_change_nothing(name, prioritized, toy, tmp_pa
     assert [row["step"] for row in read_metrics(broken)] == list(range(80, 481, 80))
 
 
-def test_updates_made_beside_the_worlds_depend_on_no_stop_and_no_thread(
-    tmp_path, at_step, monkeypatch
-):
+def test_a_run_at_sea_depends_on_no_stop_and_no_thread(tmp_path, at_step, monkeypatch):
     monkeypatch.setattr("marl.core.team.usable_cores", lambda: 3)
     sizes = ["env={worlds: 12, episode_steps: 9}", "algorithm={batch_size: 16, hidden: [8]}"]
     pace = ["train={steps: 360, warmup: 120, steps_per_update: 2}", "eval.episodes=2", "device=cpu"]

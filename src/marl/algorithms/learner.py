@@ -77,9 +77,6 @@ class Learner(AlgorithmsByGroup[A], ABC):
         If a signal abandons it, a second call finishes the work, even after a save and a load.
         """
 
-    def learn_early(self, step: int) -> None:
-        """While the worlds take this step, do any of `learn` that need not wait for its outcome."""
-
     @abstractmethod
     def latest_items(self) -> range:
         """The rows or sequences of replay that show how the policy does now."""

@@ -2,15 +2,14 @@
 
 A job is the address of a function `(words, start, stop)`, and of the words that it is given. There
 are two ways to hand one out. `share` offers each helper a fixed part, which is the quicker way for
-the learner's short kernels. A `shared` kernel puts its pieces in a queue, so that the caller is
-free to do something else first.
+the learner's short kernels. A `shared` kernel puts its pieces in a queue, which suits pieces
+of uneven lengths.
 
 Either way the caller does whatever no helper has begun. So a helper that has lost its core to
 another process holds it up only if that happens in the middle of a piece.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -43,41 +42,20 @@ def shared(function: Callable[..., None]) -> Callable[..., None]:
     body = kernel(function)
     job = intrinsic(lambda typing, board, arguments: _job_of(body, arguments))
 
-    def begin(board: int, count: int, *arguments: Any) -> None:
+    def hand_out(board: int, count: int, *arguments: Any) -> None:
         address, words = job(board, arguments)
         if board:
             _queue(board, address, count)
         else:
             _call(address, words, 0, count)
 
-    compiled = cached(numba.njit(begin, nogil=True), under=function)
+    compiled = cached(numba.njit(hand_out, nogil=True), under=function)
 
     def run(count: int, *arguments: Any) -> None:
-        finish()
         board, _ = current.team.board() if count > 1 else ALONE
-        if board:
-            current.team.queued = arguments
         compiled(board, count, *arguments)
-        if not current.team.deferring:
-            finish()
 
     return run
-
-
-@contextmanager
-def deferring() -> Iterator[None]:
-    """Within this, a `shared` kernel may be left to the helpers until `finish` is called."""
-    current.team.deferring = True
-    try:
-        yield
-    finally:
-        current.team.deferring = False
-
-
-def finish() -> None:
-    if (team := current.team).queued:
-        _empty_queue(team.address)
-        team.queued = ()
 
 
 @kernel
@@ -128,6 +106,8 @@ def _queue(board: int, function: int, count: int) -> None:
     _store(board + FUNCTION, function)
     _store(board + UNDONE, count)
     _store(board + WAITING, count << 32)
+    while _load(board + UNDONE):
+        _do_queued(board, True)
 
 
 @kernel
@@ -141,13 +121,6 @@ def _do_queued(board: int, from_end: bool) -> bool:
         _call(_load(board + FUNCTION), board - ARGUMENT_BYTES, start, start + count)
         _add(board + UNDONE, -count)
     return bool(count)
-
-
-@cached
-@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
-def _empty_queue(board: int) -> None:
-    while _load(board + UNDONE):
-        _do_queued(board, True)
 
 
 def _job_of(body: Any, arguments: Any) -> Any:

@@ -35,8 +35,6 @@ class Team:
         self.size = ctypes.c_int64.from_address(self.address)  # 0 once it is dismissed
         self.size.value = 1 if self.free else self.most
         self.wanted: list[threading.Event] = []  # for each helper
-        self.queued: tuple[object, ...] = ()  # the arguments of a job that may be under way
-        self.deferring = False
 
     @property
     def fixed_size(self) -> int:

@@ -26,8 +26,6 @@ class Environment(ABC):
     shows_clock: bool = False
     rests = False  # a world that is done may be left so, and `step` then passes over it
     flaw = ""  # why no new run should train in it
-    # It has a `begin_step`, which is worth calling. This must not depend on the number of threads.
-    steps_in_background = False
 
     def __init__(self, groups: dict[str, Group], worlds: int) -> None:
         if not (isinstance(groups, Mapping) and all(isinstance(x, Group) for x in groups.values())):
@@ -59,9 +57,6 @@ class Environment(ABC):
     @abstractmethod
     def step(self, actions: Mapping[str, Array]) -> None:
         """Advance every world. Per group: float32 [world, agent, size] or int64 [world, agent]."""
-
-    def begin_step(self, actions: Mapping[str, Array]) -> None:  # noqa: B027
-        """Set other threads to work on a step, which `step` with the same actions then finishes."""
 
     def reset(self, seeds: Array) -> None:
         """Seed every world and begin its first episode."""

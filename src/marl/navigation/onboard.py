@@ -8,7 +8,6 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.records import as_record, fields
-from marl.core.sharing import deferring, finish
 from marl.core.spaces import Array
 from marl.navigation import hazard, logbook, observation, scripts
 from marl.navigation.assignment import assign
@@ -69,11 +68,6 @@ class Onboard:
 
     def update(self, which: Array, seconds: float) -> None:
         """Take in the fixes, pings and messages that came this long after the previous ones."""
-        self.begin_update(which, seconds)
-        self.end_update(which, seconds)
-
-    def begin_update(self, which: Array, seconds: float) -> None:
-        """It may leave other threads at work on the estimates."""
         rules, clocks, vehicles, pings = self.rules, self.clocks, self.vehicles, self.pings
         logbook.log_track(which, rules, seconds, clocks, vehicles, self.logbooks)
         if not self.mission.shared_mind:
@@ -82,13 +76,9 @@ class Onboard:
             self.radio.listen(which, clocks, vehicles, pings)
             self.radio.reckon(which, clocks, self.logbooks, vehicles, self.ages, self.assigned)
         on_time = self.mission.abilities.takes_late_ranges or not pings["age"].any()
-        pings = pings if on_time else as_if_now(pings, self.estimates)
-        with deferring():
-            self.estimator.update(which, pings, seconds)
-
-    def end_update(self, which: Array, seconds: float) -> None:
-        finish()
-        rules, clocks, vehicles, pings = self.rules, self.clocks, self.vehicles, self.pings
+        self.estimator.update(
+            which, pings if on_time else as_if_now(pings, self.estimates), seconds
+        )
         logs = self.logbooks, self.contacts, self.sightings
         logbook.log_ranges(which, seconds, pings, self.estimates, *logs)
         if self.mission.targets > 1:

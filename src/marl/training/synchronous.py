@@ -72,10 +72,6 @@ class SynchronousTrainer(Trainer):
         actions = learner.act(env.views, self.step)
         for name, driver in self.drivers.items():
             actions[name] = driver.act()
-        if env.steps_in_background:
-            self._move_worlds(env.begin_step, actions)
-            self.worlds_whole = False
-            learner.learn_early(self.step + env.worlds)
         self.windows.extend(self._move_worlds(self.tally.step, actions))
         learner.observe(env.views, env.done)
         self.step, self.learning = self.step + env.worlds, True

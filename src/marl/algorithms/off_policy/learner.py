@@ -21,7 +21,6 @@ from marl.networks.tape import Work
 from marl.replay.buffer import Replay, item_errors
 from marl.replay.settings import ReplaySettings
 
-EARLY_UPDATES = 4  # few, as a run cannot stop in the middle of a step
 UNSEEN = 0.1  # a return counts as realised once no more of it than this can be still to come
 
 
@@ -80,20 +79,12 @@ class ReplayLearner(Learner[A]):
         return self.pace.random_warmup and step < self.pace.warmup
 
     def learn(self, step: int) -> None:
-        due = self._updates_with(step)
+        due = self.pace.updates_by(step) - self.pace.updates_by(step - self.replay.ring.worlds)
         while self.replay.ready and self.made < due:
             check_signals()
             self.update(step)
             self.made += 1
         self.made = 0
-
-    def learn_early(self, step: int) -> None:
-        while self.replay.ready and self.made < min(self._updates_with(step), EARLY_UPDATES):
-            self.update(step)
-            self.made += 1
-
-    def _updates_with(self, step: int) -> int:
-        return self.pace.updates_by(step) - self.pace.updates_by(step - self.replay.ring.worlds)
 
     def update(self, step: int) -> None:
         self.updates += 1

@@ -61,7 +61,6 @@ class Tracking(Environment):
         self.view = self.views[GROUP]
         self.every_world = np.ones(worlds, np.bool_)
         self.every_mind = self.every_world.repeat(self.minds_per_world)
-        self.steps_in_background, self.begun = onboard.estimator.uses_threads, False
 
     def _by_world(self, of_minds: Array) -> Array:
         """A view of an array [mind, ...] as [world, mind, ...]."""
@@ -81,7 +80,7 @@ class Tracking(Environment):
         self.scorer.restart(which, self.truth.vehicles)
         self._observe(which, minds, first=True)
 
-    def begin_step(self, actions: Mapping[str, Array]) -> None:
+    def step(self, actions: Mapping[str, Array]) -> None:
         truth, onboard = self.truth, self.onboard
         rudders = np.ascontiguousarray(actions[GROUP])
         self.scorer.charge(rudders, onboard.risks, self.view.observation)
@@ -90,15 +89,7 @@ class Tracking(Environment):
             truth.carry_messages(onboard.radio)
         truth.move(rudders)
         truth.sense(self.every_world, self.fixes, self.pings)
-        onboard.begin_update(self.every_mind, self.settings.step_seconds)
-        self.begun = True
-
-    def step(self, actions: Mapping[str, Array]) -> None:
-        truth, onboard = self.truth, self.onboard
-        if not self.begun:
-            self.begin_step(actions)
-        self.begun = False
-        onboard.end_update(self.every_mind, self.settings.step_seconds)
+        onboard.update(self.every_mind, self.settings.step_seconds)
         self._observe(self.every_world, self.every_mind, first=False)
         self.scorer.score(truth, onboard, self.bound.variances, self.view, self.done)
 

@@ -39,8 +39,6 @@ OUTLIER_SPAN = 1000.0  # the filters take an outlier to fall anywhere in this ma
 class Estimator(ABC):
     """An estimate of every target of every world."""
 
-    uses_threads = False  # `update` ends with a `shared` kernel
-
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         self.assumptions = as_record(settings)
         self.estimates = np.zeros((worlds, targets), ESTIMATE)

@@ -18,8 +18,6 @@ ROOT_3 = math.sqrt(3)  # a uniform draw within ± this has a variance of 1
 
 
 class ParticleFilter(Estimator):
-    uses_threads = True
-
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
         self.clouds = np.zeros((worlds, targets, settings.particles), PARTICLE)

@@ -52,8 +52,6 @@ WRONG_DROP = 2e-5
 
 
 class MixtureKalman(Estimator):
-    uses_threads = True
-
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
         self.tables = tables((worlds, targets), h.ROWS, settings.hypotheses, np.float32)
