@@ -185,13 +185,14 @@ def time_to_score(
     def trial(_: float) -> float:
         state, spent = _start(config, [*overrides, f"seed={next(seeds)}"]), 0.0
         with closing(state):
-            while True:
+            while state.step < state.experiment.train.steps:
                 due, start = (1 + JUDGING_GAP) * state.step + FIRST_JUDGING, perf_counter()
                 while state.step < due and perf_counter() - start < cap:
                     state.advance()
                 spent += perf_counter() - start
                 if spent >= cap or score_policies(state).score >= score:
                     return min(spent, cap)
+        return cap  # the run ended short of the score
 
     return trial
 
