@@ -80,11 +80,12 @@ def test_sequences_are_prioritized_where_rewards_are_rare(algorithm, dense, prio
         ("algorithm={name: mahrsac, sequence: 2}", (2, 0, 128)),
         ("algorithm={name: mahrsac, burn_in: 6}", (12, 6, 256)),
         ("groups.agent.algorithm.name=mahrsac", (4, 0, 128)),
+        ("algorithm.name=mahrsac; env={name: gymnasium, id: Pendulum-v1}", (8, 4, 256)),
         ("algorithm={name: qmix, core: gru}", (8, 4, 256)),
     ],
 )
 def test_a_sequence_its_burn_in_and_the_batch_fit_each_other(given, expected):
-    own = worked_out(given)[0].algorithm_of("agent")
+    own = worked_out(*given.split("; "))[0].algorithm_of("agent")
     assert (own.sequence, own.burn_in, own.batch_size) == expected
 
 

@@ -85,7 +85,8 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         """A replayed sequence's steps are much alike, so short ones bring a batch more moments."""
         given = [x.sequence for x in cores if x.sequence != AUTO]
         burn_in = max((x.burn_in for x in cores if x.burn_in != AUTO), default=0)
-        return max(given, default=max(SHORT_SEQUENCE, 2 * burn_in))
+        least = SHORT_SEQUENCE * (2 if slow else 1)  # dear steps are worth a dearer update
+        return max(given, default=max(least, 2 * burn_in))
 
     def batch() -> int:
         """It should hold about 32 sequences, and more if few of them meet a reward."""
