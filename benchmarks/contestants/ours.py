@@ -166,7 +166,7 @@ def race(config: str, overrides: list[str], cap: float) -> Trial:
 
         def policy() -> Act:
             (saved,) = state.learner.algorithms.values()
-            actor = Actor(restore_policy(saved.saved_policy()), worlds=1)
+            actor = Actor(restore_policy(saved.saved_policy()), worlds=1, taped=True)
             return lambda observation: actor.act(observation[None, None])
 
         return time_to_swing_up(state.advance, policy, cap)
