@@ -84,7 +84,7 @@ class Options(NamedTuple):
         """The same, for the training that the peers do too."""
         return self.preset(str(COMMON), *SIZES, *overrides)
 
-    def add_other_checkout(self, section: Section, entry: Entry, goal: float) -> Section:
+    def add_other_checkout(self, section: Section, entry: Entry, goal: float | None) -> Section:
         """With `--against`, also measure a rate in that checkout, on the same config file."""
         if self.against:
             checkout = str(Path(self.against).resolve())
@@ -104,11 +104,11 @@ def simulators(options: Options) -> Section:
         mpe2 = Entry(f"{name}, mpe2 (one world)", STEPS, "mpe2.simulator", scenario, "mpe2")
         entries += [ours, vmas, jax, mpe2]
         ratios += [Ratio(f"{name} over the faster of VMAS and JaxMARL", ours, [vmas, jax], 20)]
-    # With the Kalman bank, so that the rate is mostly the world's, and not the estimator's.
-    for name, own in {"tracking-static": [], "tracking": ["env.estimator=kalman_bank"]}.items():
-        entries.append(Entry(name, STEPS, "ours.simulator", {"config": name, "overrides": own}))
+    banked = str(COMMON.with_name("kalman-bank.yaml"))
+    for name, config in {"tracking-static": "tracking-static", "tracking": banked}.items():
+        entries.append(Entry(name, STEPS, "ours.simulator", {"config": config}))
     section = Section(f"{work.WORLDS:,} worlds under random actions", entries, ratios)
-    return options.add_other_checkout(section, entries[-1], 2.5)
+    return options.add_other_checkout(section, entries[-1], None)
 
 
 def updates(options: Options) -> Section:

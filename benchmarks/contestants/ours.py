@@ -4,7 +4,7 @@ import os
 import runpy
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
@@ -41,9 +41,9 @@ FIRST_JUDGING, JUDGING_GAP = 2000, 0.03  # steps between evaluations, and a shar
 TORCH_SETTINGS = ExitStack()  # never closed, so torch stays as it is during a run
 
 
-def simulator(config: str, overrides: Sequence[str] = ()) -> Trial:
+def simulator(config: str) -> Trial:
     """Steps and restarts, under random actions that are drawn beforehand."""
-    env = make_environment(load_experiment(config, overrides).env, WORLDS, "train")
+    env = make_environment(load_experiment(config).env, WORLDS, "train")
     env.reset(stream_seeds(0, "train", WORLDS))
     drivers = {group: RandomDriver(env, group, action_generator(0)) for group in env.groups}
     actions = [{name: own.act() for name, own in drivers.items()} for _ in range(EPISODE_STEPS)]
@@ -75,6 +75,7 @@ def threaded(config: str, overrides: list[str], cores: list[int]) -> Trial:
         torch.set_flush_denormal(True)  # as the other cases' runs have it
         return figure
 
+    trial(0.1)  # which compiles the helpers' code
     return trial
 
 

@@ -122,25 +122,7 @@ def test_only_a_policy_with_memory_recalls_a_cue(overrides, recalls):
     assert mean > 0.9 if recalls else mean <= 0.5 + 1e-6  # 0.5 is the best without the cue
 
 
-@pytest.mark.slow
-def test_mahrsac_recalls_a_cue_from_before_its_sequence(tmp_path):
-    (config := tmp_path / "recall.yaml").write_text("""
-env: {name: "toys:Toy", task: recall, length: 8, terminates: true, worlds: 32}
-algorithm: {name: mahrsac, sequence: 4, burn_in: 0, lr_half_life: null}
-train: {steps: 40_000, steps_per_update: 16}
-""")
-    run = marl.train(config, out=tmp_path / "run")
-    assert marl.evaluate(run.path, trust=True)["metrics"]["return"]["mean"] > 0.9
-
-
-@pytest.mark.parametrize(
-    "overrides",
-    [
-        ["algorithm.history=3"],
-        ["algorithm.name=mahrsac"],
-        ["algorithm={name: mahrsac, sequence: 8, burn_in: 4}"],
-    ],
-)
+@pytest.mark.parametrize("overrides", [["algorithm.history=3"], ["algorithm.name=mahrsac"]])
 def test_replay_gives_networks_the_same_past_that_they_had_when_acting(overrides):
     overrides += ["env.length=20", "env.ragged=true", "env.agents=2", "train.warmup=1e6", RAW]
     with toy_training(*overrides) as state:

@@ -137,7 +137,7 @@ def test_a_strangers_run_imports_nothing_without_trust(cli, run, monkeypatch):
 
 
 def test_a_run_from_a_newer_format_is_refused_as_such(cli, run):
-    (run / "run.json").write_text('{"format": 5}')
+    (run / "run.json").write_text('{"format": 4}')
     for path in [run / "config.yaml", *run.glob("checkpoints/*")]:
         path.write_text("something: new")
     shutil.copytree(run, "study/seed=1")
@@ -151,7 +151,7 @@ def test_a_run_from_a_newer_format_is_refused_as_such(cli, run):
     ):
         done = cli(*command.split())
         assert done.status == 2
-        assert "has format 5, and this marl reads up to 4" in done.err
+        assert "has format 4, and this marl reads up to 3" in done.err
 
 
 @pytest.mark.parametrize(("typed", "status"), [("1e1", 0), ("1_0", 0), ("1.5", 2), ("nan", 2)])

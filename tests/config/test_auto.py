@@ -67,26 +67,7 @@ def test_rare_rewards_are_sought_for_longer_and_all_kept(dense, length, expected
 )
 def test_sequences_are_prioritized_where_rewards_are_rare(algorithm, dense, prioritized):
     task = Task(lambda: Survey(100, dense, ()), {"agent": 1}, False)
-    found = work_out(bare(f"algorithm={{{algorithm}}}"), task)[0]
-    assert found.replay.prioritized is prioritized
-    assert found.algorithm.rows_in_update(128) == (256 if prioritized else 128)
-
-
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ("algorithm.name=mahrsac", (4, 0, 128)),
-        ("algorithm={name: mahrsac, sequence: 16}", (16, 4, 256)),
-        ("algorithm={name: mahrsac, sequence: 2}", (2, 0, 128)),
-        ("algorithm={name: mahrsac, burn_in: 6}", (12, 6, 256)),
-        ("groups.agent.algorithm.name=mahrsac", (4, 0, 128)),
-        ("algorithm.name=mahrsac; env={name: gymnasium, id: Pendulum-v1}", (8, 4, 256)),
-        ("algorithm={name: qmix, core: gru}", (8, 4, 256)),
-    ],
-)
-def test_a_sequence_its_burn_in_and_the_batch_fit_each_other(given, expected):
-    own = worked_out(*given.split("; "))[0].algorithm_of("agent")
-    assert (own.sequence, own.burn_in, own.batch_size) == expected
+    assert work_out(bare(f"algorithm={{{algorithm}}}"), task)[0].replay.prioritized is prioritized
 
 
 @pytest.mark.parametrize("name", ["masac", "maddpg", "mappo", "qmix", "a3c"])

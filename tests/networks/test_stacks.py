@@ -101,14 +101,3 @@ def test_recurrence_has_the_gradients_that_autograd_finds_in_float64(cell, membe
     torch.testing.assert_close(
         gradients(torch.float32), gradients(torch.float64), atol=1e-4, rtol=1e-5
     )
-
-
-@pytest.mark.parametrize("cell", ["lstm", "gru"])
-def test_units_can_begin_with_memories_of_given_lengths(cell):
-    """With no input and no weights, what a unit keeps fades by 1 / its length at each step."""
-    stack = Recurrence(1, cell, inputs=1, size=4, layers=1).requires_grad_(False)
-    for parameter in stack.parameters():
-        parameter.zero_()
-    stack.remember_for(8)
-    _, state = stack(torch.zeros(1, 1, 1, 1), torch.ones(1, 1, stack.state_size))
-    torch.testing.assert_close(state[0, 0, -4:], 1 - 1 / torch.tensor([2.0, 4, 6, 8]))

@@ -50,16 +50,6 @@ def test_a_group_keeps_the_defaults_that_its_own_algorithm_had():
     assert (prey.temperature, prey.wander, prey.layer_norm, prey.tau) == (0.05, 0, False, 0.02)
 
 
-@pytest.mark.parametrize(
-    ("main", "shape"), [({"name": "masac"}, (8, 4)), ({"name": "mahrsac", "sequence": 6}, (6, 4))]
-)
-def test_a_recurrent_group_keeps_its_sequences(main, shape):
-    groups = {"agent": {"algorithm": {"name": "mahrsac"}}}
-    stored = {"name": "old", "env": {"name": "simple"}, "algorithm": main, "groups": groups}
-    own = validate(migrate_config(stored, 3)).algorithm_of("agent")
-    assert (own.sequence, own.burn_in) == shape
-
-
 def test_a_short_config_that_relied_on_the_old_defaults_continues_its_run(tmp_path):
     run = shutil.copytree(STORED.with_name("masac-spread-discrete"), tmp_path / "run")
     (config := tmp_path / "mine.yaml").write_text("""

@@ -14,7 +14,7 @@ LONG = "train.steps=1e9"
         ("spread", [], "would share train.steps"),
         ("sea", [], r"1,000,000 worlds need \d+\.\d GiB"),
         ("spread", [LONG, "replay.capacity=5e5"], "replay.capacity: .* at least 1,000,000"),
-        ("spread", [LONG, "algorithm.name=mahrsac"], "replay.capacity: .* at least 6,000,000"),
+        ("spread", [LONG, "algorithm.name=mahrsac"], "replay.capacity: .* at least 14,000,000"),
         ("spread", [LONG, "replay.capacity=1e8"], "100,000,000 transitions in replay, need"),
         ("spread", [LONG, "algorithm={name: mappo, rollout: 64}"], "64,000,000 transitions"),
         ("spread", [LONG, "algorithm.hidden=[512, 512]"], "1,000,000 transitions in replay, need"),

@@ -48,7 +48,7 @@ def test_worlds_end_one_by_one_and_updates_keep_their_ratio():
 def test_the_folder_holds_the_config_the_record_and_the_metrics(toy, tmp_path):
     run = marl.train(toy, ["env.agents=2", "env.ragged=true"], out=tmp_path / "run").path
     record = json.loads((run / "run.json").read_text())
-    assert (record["format"], record["packages"]["torch"]) == (4, torch.__version__)
+    assert (record["format"], record["packages"]["torch"]) == (3, torch.__version__)
     assert Run(run).checkpoints() == ["best", "last", 160, 320, 480]
     assert Run(run).checkpoint_path("last").stat().st_mode == (run / "run.json").stat().st_mode
     assert "experience" not in checkpoint(run, "best")

@@ -167,8 +167,7 @@ class BurnInSettings(CoreSettings):
 
     @model_validator(mode="after")
     def _burn_in_is_shorter(self) -> Self:
-        known = self.core != "none" and AUTO not in (self.burn_in, self.sequence)
-        if known and self.burn_in >= self.sequence:
+        if self.core != "none" and self.burn_in >= self.sequence:
             raise ValueError(f"burn_in must be less than sequence, which is {self.sequence}")
         return self
 
@@ -284,10 +283,6 @@ class MahrsacSettings(EntropySettings, BurnInSettings):
     """The recurrent cell."""
     core_size: Width = 32
     """Its width."""
-    sequence: int = Field(AUTO, ge=1, le=1000)
-    """Steps trained on in each sequence. Batch sizes count these steps."""
-    burn_in: int = Field(AUTO, ge=0)
-    """Steps before a sequence's own, which only refresh the stored state."""
 
 
 class OnPolicySettings(CoreSettings, WindowSettings):

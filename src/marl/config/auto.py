@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from marl.algorithms.settings import BurnInSettings
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer, dotted, merge, nested
 from marl.config.load import to_values, validate
@@ -12,7 +11,6 @@ from marl.core.schema import AUTO
 LONG_EPISODE = 1000  # steps: what an episode with no time limit in sight is taken to last
 EPISODES = 200  # in an evaluation, where they cost little
 EVALUATIONS = 10
-SHORT_SEQUENCE = 4  # steps
 
 
 class Survey(NamedTuple):
@@ -78,19 +76,10 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         affordable = evaluation_interval(experiment) // 2 // task.survey().episode_steps
         return min(max(affordable, 16), EPISODES)
 
-    learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
-    cores = [x for x in learners if isinstance(x, BurnInSettings) and x.core != "none"]
-
-    def sequence() -> int:
-        """A replayed sequence's steps are much alike, so short ones bring a batch more moments."""
-        given = [x.sequence for x in cores if x.sequence != AUTO]
-        burn_in = max((x.burn_in for x in cores if x.burn_in != AUTO), default=0)
-        least = SHORT_SEQUENCE * (2 if slow else 1)  # dear steps are worth a dearer update
-        return max(given, default=max(least, 2 * burn_in))
-
-    def batch() -> int:
-        """It should hold about 32 sequences, and more if few of them meet a reward."""
-        return 256 if cores and (sequence() > SHORT_SEQUENCE or rare()) else 128
+    def sequences() -> bool:
+        """A replayed sequence's steps are much alike, so a batch of them holds few moments."""
+        learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
+        return any(x.has_replay and getattr(x, "core", "none") != "none" for x in learners)
 
     def capacity() -> int:
         """Forgetting the wild, early steps sharpens the critic, but rare rewards are all needed."""
@@ -118,9 +107,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     return {
         "algorithm.gamma": discount,
-        "algorithm.batch_size": batch,
-        "algorithm.sequence": sequence,
-        "algorithm.burn_in": lambda: SHORT_SEQUENCE * (sequence() > SHORT_SEQUENCE),
+        "algorithm.batch_size": lambda: 256 if sequences() else 128,
         "algorithm.n_step": lookahead,
         "algorithm.rollout": lambda: max(8, 1024 // experiment.env.worlds),
         "algorithm.pessimism": pessimism,
@@ -131,7 +118,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
         "algorithm.epsilon_steps": lambda: _share(experiment, 0.1),
         "replay.capacity": capacity,
         "replay.finite_horizon": lambda: task.shows_clock,
-        "replay.prioritized": lambda: bool(cores) and rare(),
+        "replay.prioritized": lambda: sequences() and rare(),
         "replay.beta_steps": lambda: steps,
         "train.warmup": warmup,
         "train.steps_per_update": pace,

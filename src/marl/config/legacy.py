@@ -208,7 +208,7 @@ def _algorithm(old: LegacyFile) -> Layer:
         "batch_limit": 2048,
     }
     if name == "mahrsac":
-        values |= {"core_size": old.dim_1, "core_layers": 2, "sequence": 8, "burn_in": 4}
+        values |= {"core_size": old.dim_1, "core_layers": 2}
     elif old.rnn:
         values["history"] = old.history_length
     if name in ("masac", "mahrsac"):

@@ -20,9 +20,6 @@ from marl.networks.recurrent import Recurrence
 from marl.networks.stored import Parts, StoredModule
 
 Normalize: TypeAlias = Callable[[Tensor], Tensor]
-# Steps. Gradients stop at a sequence's start, so what lies further back is learned from only if
-# some unit still holds it.
-FIRST_MEMORY = 32
 
 
 class AgentId(nn.Module):
@@ -117,7 +114,6 @@ class RecurrentEncoder(Encoder):
         self.core = Recurrence(
             members, architecture.core, sizes[-1], architecture.core_size, architecture.core_layers
         )
-        self.core.remember_for(FIRST_MEMORY)
         self.memory_size = self.core.state_size + group.action_size
         self.size = (sizes[-1] if dense else self.size) + architecture.core_size
 

@@ -89,16 +89,6 @@ class Recurrence(StoredModule):
     def stored(self) -> Parts:
         return {"from_input": self.from_input, "from_hidden": self.from_hidden}
 
-    @torch.no_grad()
-    def remember_for(self, steps: int) -> None:
-        """Bias the gates, so that units begin with memories that last from 2 steps to so many."""
-        odds = torch.linspace(1, steps - 1, self.size).log()
-        for layer in self.from_hidden:
-            admit, keep, *_ = layer.get_parameter("bias").split(self.size, -1)
-            keep += odds
-            if self.cell.vectors > 1:  # an LSTM, which unlike a GRU does not tie the two
-                admit -= odds
-
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From [agent, time, sequence, inputs]: the output at each time, and the final state."""
         # A member serves its agents as more sequences: [member, time, agent, sequence, ...].

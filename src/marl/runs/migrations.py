@@ -17,7 +17,7 @@ from marl.core.slices import DistantArray
 from marl.core.spaces import Array, Group
 from marl.runs.checkpoint import Tree
 
-FORMAT = 4
+FORMAT = 3
 
 
 def migrate_config(values: Layer, written_in: int) -> Layer:
@@ -164,23 +164,9 @@ def _raise_variances(arrays: dict[str, Array], prefix: str) -> None:
         arrays[f"{prefix}squares"] = np.maximum(squares, least)
 
 
-def _config_3(values: Layer) -> Layer:
-    """MAHRSAC's sequences had fixed defaults, which a group did not store."""
-    values = deepcopy(values)
-    for group in values.get("groups", {}).values():
-        if (own := group.get("algorithm", {})).get("name") == "mahrsac":
-            for key, usual in {"sequence": 8, "burn_in": 4}.items():
-                own.setdefault(key, values["algorithm"].get(key, usual))
-    return values
-
-
 # Each step goes from the format that is its key to the next.
-CONFIG_STEPS: dict[int, Callable[[Layer], Layer]] = {1: _config_1, 2: _config_2, 3: _config_3}
-CHECKPOINT_STEPS: dict[int, Callable[[Tree], None]] = {
-    1: _checkpoint_1,
-    2: _checkpoint_2,
-    3: lambda _: None,
-}
+CONFIG_STEPS: dict[int, Callable[[Layer], Layer]] = {1: _config_1, 2: _config_2}
+CHECKPOINT_STEPS: dict[int, Callable[[Tree], None]] = {1: _checkpoint_1, 2: _checkpoint_2}
 
 
 def with_mask_columns(
