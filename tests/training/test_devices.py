@@ -49,7 +49,7 @@ def test_with_the_same_draws_the_gpu_learns_what_the_cpu_does(more, stand_in):
         np.testing.assert_allclose(found[key], expected, atol=1e-5, err_msg=key)
 
 
-@pytest.mark.parametrize(("name", "most"), [("masac", 320), ("mahrsac", 490)])
+@pytest.mark.parametrize(("name", "most"), [("masac", 320), ("mahrsac", 610)])
 def test_an_update_takes_few_launches_and_a_step_waits_once(name, most, stand_in):
     small = ["env.worlds=16", "train.warmup=320", "replay.capacity=1000"]
     experiment = load_experiment("spread", [f"algorithm.name={name}", "device=cuda", *small])

@@ -8,6 +8,7 @@ weight that needs none, so a critic that scores an action pays for a few columns
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
@@ -197,18 +198,27 @@ def _times_normalized(gradient: Any, x: Any, mean: Any, scale: Any) -> Any:
 class _Dense(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, stages: Sequence[Stage], count: int, *tensors: Tensor) -> Tensor:
-        output, ctx.folding, ctx.trail, ctx.normed = _forward(stages, tensors[:count], True)
+        output, ctx.folding, (*inputs, ctx.output), normed = _forward(stages, tensors[:count], True)
         ctx.stages, ctx.learning = stages, len(tensors) > count
         ctx.sizes = [part.shape[-1] for part in tensors[:count]]
-        ctx.save_for_backward(*tensors)
+        # Autograd frees these on its way back, so the next pass has their place in the cache.
+        ctx.given, ctx.normed = len(tensors), list(normed)
+        ctx.save_for_backward(*tensors, *inputs, *(x for pair in normed.values() for x in pair))
         return output
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        stages, folding, output, saved = (
+            ctx.stages,
+            ctx.folding,
+            ctx.output,
+            iter(ctx.saved_tensors),
+        )
+        given, inputs = list(islice(saved, ctx.given)), list(islice(saved, len(stages)))
         if torch.is_grad_enabled():
-            plainly = partial(_plainly, ctx.stages, len(ctx.sizes))
-            return None, None, *gradients_with_graph(plainly, ctx.saved_tensors, [gradient])
-        stages, folding, (*inputs, output) = ctx.stages, ctx.folding, ctx.trail
+            plainly = partial(_plainly, stages, len(ctx.sizes))
+            return None, None, *gradients_with_graph(plainly, given, [gradient])
+        normed = {index: (next(saved), next(saved)) for index in ctx.normed}
         members, _, rows = output.shape
         gradient = folding.fold([gradient]).expand(*folding.stack, -1, -1).reshape(output.shape)
         if (activation := stages[-1].activation) is not NO_ACTIVATION:
@@ -218,7 +228,7 @@ class _Dense(torch.autograd.Function):
         for index in reversed(range(len(stages))):
             (weight, bias, _, norm), x = stages[index], inputs[index]
             if norm:
-                moments, raw = ctx.normed[index]
+                moments, raw = normed[index]
                 if ctx.learning:
                     of_parameters[:0] = _of_norm(norm[0], moments, raw, gradient)
                 after = gradient  # the last stage's is autograd's, and not ours to overwrite
