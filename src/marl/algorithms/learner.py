@@ -150,9 +150,6 @@ class Learner(AlgorithmsByGroup[A], ABC):
         for name, memory in experience["memories"].items():
             self.memories[name].copy_(torch.tensor(memory))
 
-    def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
-
 
 class _Actor:
     """One group's acting. It knows nothing of the learner, so that no cycle keeps replay alive."""

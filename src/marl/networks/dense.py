@@ -208,12 +208,8 @@ class _Dense(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        stages, folding, output, saved = (
-            ctx.stages,
-            ctx.folding,
-            ctx.output,
-            iter(ctx.saved_tensors),
-        )
+        stages, folding, output = ctx.stages, ctx.folding, ctx.output
+        saved = iter(ctx.saved_tensors)
         given, inputs = list(islice(saved, ctx.given)), list(islice(saved, len(stages)))
         if torch.is_grad_enabled():
             plainly = partial(_plainly, stages, len(ctx.sizes))

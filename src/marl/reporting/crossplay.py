@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from marl.reporting.page import HEAD, Html, tag
+from marl.reporting.terminal import aligned
 from marl.reporting.words import decimals, fixed
 
 PALE, DARK = (247, 251, 255), (66, 146, 198)  # black text reads on either
@@ -60,10 +61,7 @@ def sides(cells: Sequence[Mapping[str, Any]]) -> list[Side]:
 
 def as_text(side: Side) -> str:
     rows = [[name, *(f"{x} {y}".strip() for _, x, y in row)] for name, row in side.rows().items()]
-    lines = [side.heads, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    body = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-    return "\n".join([f"{side.caption}:", *body])
+    return f"{side.caption}:\n{aligned([side.heads, *rows])}"
 
 
 def as_page(result: Mapping[str, Any]) -> str:

@@ -16,6 +16,7 @@ from marl.core.signals import Abandoned, check_signals
 from marl.core.spaces import Array, View
 from marl.replay.buffer import Replay
 from marl.replay.settings import ReplaySettings
+from marl.replay.storage import upload
 
 
 class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
@@ -46,7 +47,7 @@ class OnPolicyLearner(Learner[OnPolicyAlgorithm]):
     def act(self, views: Mapping[str, View], step: int) -> dict[str, Array]:
         for name, policy in self.policies.items() if not self.replay.ring.written else ():
             seen = (
-                self.tensor(x).transpose(0, 1)
+                upload(x, self.device).transpose(0, 1)
                 for x in (views[name].observation, views[name].active)
             )
             policy.observe(*seen)  # so that not even the first rollout depends on the units
