@@ -38,9 +38,8 @@ env:
 
   shared_mind: false
   current_smoothing: 0.6
-  observation: extended
+  observation: planning
   neighbours: 0
-  advisor: assign-orbit
   orbit_radius: 120
   script:
     opening_steps: 5
@@ -56,36 +55,6 @@ env:
     risk_cost: 55
   shaping:
     risk_cost: 5
-    advice_cost: 0.5
     precision_bonus: 1
-algorithm:
-  name: masac
-  shared: true
-  critic: local
-  privileged: true
-  gamma: 0.985
-  target_entropy: -1.5
-  lr_half_life: 450_000
-  reward_floor: -20  # the -100 for straying would drown the rest of the signal
-  reward_scale: 0.1
-  # The learner that this preset was tuned with, where that is not the default.
-  hidden: [64, 64]
-  layer_norm: false
-  batch_size: 256
-  actor_lr: 1e-3
-  critic_lr: 2e-3
-  wander: 0
-  action_penalty: 0
-  pessimism: 1
-  temperature: 0.05
-replay:
-  capacity: 1_000_000
 train:
-  warmup: 10_000
   steps: 1_200_000
-  steps_per_update: 64
-eval:
-  every: 600_000
-  episodes: 256
-checkpoint:
-  every: 1_000_000

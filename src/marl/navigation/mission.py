@@ -47,6 +47,22 @@ class ScriptSettings(Settings):
     """`planner`: the cost of a certain collision."""
     other_targets: float = Field(0.0, ge=0)
     """`planner`: the weight of a target that no vehicle has chosen, where its own has 1."""
+    sweep: float = Field(0.62, gt=0)
+    """`search` and `tour`: the radius of the first sweep, as a share of `max_start_distance`."""
+    widening: float = Field(0.03, ge=0)
+    """`search` and `tour`: the metres by which that radius grows in a second."""
+    turn_cost: float = Field(0.1, ge=0, le=1)
+    """`search` and `tour`: the share of a course's worth that turning right round for it costs."""
+    search_weight: float = Field(10.0, ge=0)
+    """`tour`: the need of a tag that is still sought, where one that is known to 25 m has 1."""
+    need_power: float = Field(1.0, ge=0)
+    """`tour`: the power of a tag's uncertainty that its need follows."""
+    visit_reach: float = Field(2000.0, gt=0)
+    """`tour`: a tag that is so many metres away counts for a quarter."""
+    leeway: float = Field(500.0, ge=0)
+    """`keeper`: it works upstream if the tide would set it further than this from its target."""
+    stemming: float = Field(0.9, gt=0, le=1)
+    """`keeper`: the share of its speed that it counts on against the tide."""
 
 
 class Mission(Settings):
@@ -69,6 +85,14 @@ class Mission(Settings):
     vehicle_clearance: float = Field(80.0, ge=0)
     """Vehicles nearer to each other than this have collided."""
 
+    min_start_distance: float = Field(40.0, ge=0)
+    """A target starts between this far from where it was dropped..."""
+    max_start_distance: float = Field(1000.0, ge=0)
+    """...and this far."""
+    tide_period: float = Field(0.0, ge=0)
+    """The seconds in which the current runs one way, back, and the first way again. With 0 it is
+    steady. A vehicle is told this, and learns the tide's phase, strength and direction."""
+
     shared_mind: bool = True
     """The fleet shares all that it knows at once. Otherwise each vehicle keeps its own estimates,
     and learns of the others only by messages."""
@@ -90,9 +114,10 @@ class Mission(Settings):
     commitment: float = Field(0.0, ge=0)
     """In choosing a target, the metres of travel that keeping to the same one is worth."""
 
-    observation: Literal["egocentric", "classic", "extended"] = "egocentric"
-    """In the vehicle's own frame; RLforUTracking's vector in the world's frame; or the first with
-    what `mixture_kalman` learns of the sea, and the same size for any fleet."""
+    observation: Literal["egocentric", "classic", "extended", "planning"] = "egocentric"
+    """In the vehicle's own frame; RLforUTracking's vector in the world's frame; the first with
+    what `mixture_kalman` learns of the sea, and the same size for any fleet; or that with the
+    belief about unheard targets, and the tide."""
     full_ranges: int | None = Field(None, ge=1)
     """The observation counts the ranges taken, up to this many. Unset, it is 30, or the window of
     least squares."""

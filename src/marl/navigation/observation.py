@@ -18,6 +18,7 @@ HELM, SEA = 3, 9
 ADVICE = OWN + 2  # where the advisor's rudder is
 EXTENDED_OWN, EXTENDED_TEAMMATE = OWN + HELM + SEA, TEAMMATE + 4
 NEIGHBOUR = EXTENDED_TEAMMATE + TARGET + 1  # a teammate, then another target
+SEARCH, WATER = 26, 10  # what the planning observation adds to that
 
 # Scales that bring its features near 1.
 NEAR, FAR = 200.0, 1000.0  # metres
@@ -30,9 +31,13 @@ def size(mission: Mission) -> int:
     teammates, targets = mission.agents - 1, mission.targets
     if mission.observation == "classic":
         return 6 + 2 * teammates + 4 * targets
-    if mission.observation == "extended":
-        return EXTENDED_OWN + mission.neighbours * NEIGHBOUR
+    if mission.observation in ("extended", "planning"):
+        return EXTENDED_OWN + mission.neighbours * NEIGHBOUR + outlook_size(mission)
     return OWN + teammates * TEAMMATE + (targets - 1) * TARGET
+
+
+def outlook_size(mission: Mission) -> int:
+    return (SEARCH + WATER * (mission.tide_period > 0)) * (mission.observation == "planning")
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from marl.core.kernel import kernel
 from marl.core.records import as_record, fields
 from marl.core.spaces import Array
-from marl.navigation import hazard, logbook, observation, scripts
+from marl.navigation import belief, hazard, logbook, observation, outlook, scripts, tide
 from marl.navigation.assignment import assign
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
@@ -30,6 +30,7 @@ class Onboard:
         self.rules = as_record(
             mission,
             mission.script,
+            assumed_speed=mission.filter.speed,
             assumed_noise=mission.filter.range_noise,
             ranges_when_full=mission.full_ranges or window,
         )
@@ -52,15 +53,18 @@ class Onboard:
         self.last_slants = np.zeros((minds, targets))
         self.estimator = make_estimator(mission.estimator, mission.filter, minds, targets)
         self.estimates = self.estimator.estimates
+        self.belief = belief.Belief(minds, targets)
+        self._unknown_water = tide.unknown_water(mission.vehicle_speed, mission.tide_period)
+        self.waters = np.tile(self._unknown_water, self.fixes.shape)
         self.risks = np.zeros((*self.fixes.shape, len(hazard.RUDDERS)))
         self._courses = hazard.courses(mission, np.tile(hazard.RUDDERS, (mission.risk_steps, 1)))
         self._obstacle = hazard.workspace()
 
     def restart(self, which: Array, time: float = 0.0) -> None:
-        """Forget the past in the minds of a mask, and take in their first fixes and pings."""
+        """Forget all but the belief in the minds of a mask, and take in their first fixes."""
         self.estimator.forget(which)
         self.clocks[which] = time, -1
-        self.last_slants[which] = np.nan
+        self.last_slants[which], self.waters[which] = np.nan, self._unknown_water
         logbook.begin(which, self.vehicles, self.logbooks, self.contacts, self.sightings)
         if self.radio:
             self.radio.restart(which)
@@ -69,6 +73,8 @@ class Onboard:
     def update(self, which: Array, seconds: float) -> None:
         """Take in the fixes, pings and messages that came this long after the previous ones."""
         rules, clocks, vehicles, pings = self.rules, self.clocks, self.vehicles, self.pings
+        if self.mission.tide_period and seconds > 0:
+            tide.follow(which, seconds, vehicles, self.logbooks, self.waters)
         logbook.log_track(which, rules, seconds, clocks, vehicles, self.logbooks)
         if not self.mission.shared_mind:
             logbook.drop_repeats(which, pings, self.last_slants)
@@ -81,6 +87,8 @@ class Onboard:
         )
         logs = self.logbooks, self.contacts, self.sightings
         logbook.log_ranges(which, seconds, pings, self.estimates, *logs)
+        believed = self.belief.drops, self.belief.leads, self.belief.clouds
+        belief.update(which, rules, seconds, self.fixes, pings, self.estimates, *believed)
         if self.mission.targets > 1:
             assign(which, rules, clocks, vehicles, self.ages, self.estimates, self.assigned)
         self.foresee(which, self._courses, self.risks)
@@ -96,13 +104,17 @@ class Onboard:
         mission = self.mission
         known = self.vehicles, self.logbooks, self.own_pings, self.contacts, self.estimates
         arguments = which, self.rules, *known, self.assigned, self.risks, out
-        if mission.observation != "extended":
+        if mission.observation not in ("extended", "planning"):
             getattr(observation, mission.observation)(*arguments)
         elif mission.advisor == "none":
             observation.extended(*arguments, self.ages, np.zeros(self.fixes.shape))
         else:
             advice = scripts.SCRIPTS[mission.advisor](self, which)
             observation.extended(*arguments, self.ages, advice)
+        if extra := observation.outlook_size(mission):
+            own = self.fixes, self.logbooks, self.waters, self.estimates, self.assigned
+            believed = self.belief.leads, self.belief.clouds
+            outlook.see(which, self.rules, *own, *believed, out[..., -extra:])
 
     def steer(self, rudders: Array) -> None:
         """Note the rudders chosen, [mind, vehicle], and write the messages that are due."""
@@ -114,6 +126,8 @@ class Onboard:
         return (
             self.estimator.state()
             | (self.radio.state() if self.radio else {})
+            | self.belief.state()
+            | (fields(waters=self.waters[["mean", "covariance"]]) if self.mission.tide_period else {})
             | {"assigned": self.assigned, "risks": self.risks}
             | {"ages": self.ages, "last_slants": self.last_slants}
             | fields(

@@ -14,6 +14,7 @@ from marl.core.plane import distance
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.hazard import RUDDERS
+from marl.navigation.missions import seek, stem, visit
 from marl.navigation.planner import plan
 from marl.navigation.vehicle import wrap
 
@@ -35,6 +36,21 @@ def orbit(onboard: "Onboard", which: Array) -> Array:
 def assign_orbit(onboard: "Onboard", which: Array) -> Array:
     """Each vehicle circles its assigned estimate, unless another course is clearly safer."""
     return safer(onboard, _circle(onboard, which, onboard.assigned))
+
+
+def search(onboard: "Onboard", which: Array) -> Array:
+    """As `assign_orbit`, but a target that is unheard is sought where it can still be."""
+    return safer(onboard, seek(onboard, which, _circle(onboard, which, onboard.assigned)))
+
+
+def tour(onboard: "Onboard", which: Array) -> Array:
+    return safer(onboard, visit(onboard, which))
+
+
+def keeper(onboard: "Onboard", which: Array) -> Array:
+    """As `search`, but it works upstream before a tide that it could not stem."""
+    rudders = seek(onboard, which, _circle(onboard, which, onboard.assigned))
+    return safer(onboard, stem(onboard, which, rudders))
 
 
 def safer(onboard: "Onboard", rudders: Array) -> Array:
@@ -111,4 +127,7 @@ SCRIPTS: dict[str, Callable[["Onboard", Array], Array]] = {
     "orbit": orbit,
     "assign-orbit": assign_orbit,
     "planner": plan,
+    "search": search,
+    "tour": tour,
+    "keeper": keeper,
 }

@@ -76,6 +76,7 @@ class Tracking(Environment):
         minds = which.repeat(self.minds_per_world)
         self.truth.start(which)
         self.truth.sense(which, self.fixes, self.pings)
+        self.onboard.belief.forget(minds)
         self.onboard.restart(minds)
         self.scorer.restart(which, self.truth.vehicles)
         self._observe(which, minds, first=True)

@@ -11,7 +11,7 @@ from marl.core.spaces import Array
 from marl.envs.tracking.settings import Layout
 
 LAYOUTS = get_args(Layout)
-SCATTERED, SHOAL, HUDDLE = map(LAYOUTS.index, ("scattered", "shoal", "huddle"))
+SCATTERED, HUDDLE, FIELD = map(LAYOUTS.index, ("scattered", "huddle", "field"))
 TRIES = 10_000  # after so many, a place that breaks a spacing is taken, so that no layout hangs
 
 
@@ -27,7 +27,11 @@ def scatter(vehicles: Array, index: int, rules: Record, random: Array, world: in
 @kernel
 def place_near(body: Record, other: Record, rules: Record, random: Array, world: int) -> None:
     bearing = uniform(random, world, 0.0, math.tau)
-    away = uniform(random, world, rules.min_start_distance, rules.max_start_distance)
+    nearest, furthest = rules.min_start_distance, rules.max_start_distance
+    if rules.layout == FIELD:
+        away = math.sqrt(uniform(random, world, nearest**2, furthest**2))
+    else:
+        away = uniform(random, world, nearest, furthest)
     body.x, body.y = other.x + away * math.cos(bearing), other.y + away * math.sin(bearing)
 
 

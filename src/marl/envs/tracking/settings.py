@@ -22,9 +22,9 @@ from marl.navigation.intervals import (
 from marl.navigation.mission import Mission
 
 Motion: TypeAlias = Literal["static", "linear", "random", "levy", "turning", "stop_go", "wander"]
-Layout: TypeAlias = Literal["scattered", "shoal", "huddle"]
+Layout: TypeAlias = Literal["scattered", "shoal", "huddle", "field"]
 # Each has a `min_` and a `max_` setting.
-BOUNDED = ("target_speed", "start_distance", "leg_steps", "spell_steps", "target_turn", "outlier")
+BOUNDED = ("current", "target_speed", "start_distance", "leg_steps", "spell_steps", "target_turn", "outlier")
 
 
 class RewardSettings(Settings):
@@ -72,6 +72,9 @@ class TrackingSettings(Mission, EnvSettings):
         "orbit": "Circle the nearest estimate.",
         "assign-orbit": "Share out the targets, circle them, and keep clear of each other.",
         "planner": "Try short plans, and begin the safe one that leaves the least uncertainty.",
+        "search": "Seek an unheard target where it can still be, and then circle it.",
+        "tour": "Seek several tags, and go on to whichever is least sure.",
+        "keeper": "Circle a target, and work upstream before a tide that is too strong.",
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("success", "error_m", "lost", "collision")
     median_metrics: ClassVar[tuple[str, ...]] = ("error_m",)
@@ -99,21 +102,24 @@ class TrackingSettings(Mission, EnvSettings):
     """Added to the heading that a vehicle reads."""
     compass_noise: Amount = 0.0
     """The standard deviation of that heading."""
+    min_current: Amount = 0.0
+    """Each episode's current has a speed, or in a tide a peak speed, from this..."""
     max_current: Amount = 0.3
-    """Each episode has a steady current of up to this speed. It moves vehicles, not targets."""
+    """...to this. It moves vehicles, not targets."""
 
     layout: Layout = "scattered"
     """How an episode starts. `scattered`: vehicles anywhere, and each target near one. `shoal`:
-    targets together, and each vehicle near one. `huddle`: all together."""
+    targets together, and each vehicle near one. `huddle`: all together. `field`: as `scattered`,
+    but targets lie evenly over the area, and not evenly by distance."""
     start_extent: Amount = 1000.0
     """`scattered`: vehicles start within this distance of the origin on each axis."""
     start_spread: Amount = 600.0
     """Those that start together are within this distance of each other."""
     start_spacing: Amount = 200.0
     """Vehicles start at least this far apart."""
-    min_start_distance: Amount = 40.0
+    min_start_distance: Amount = 40.0  # type: ignore[assignment]
     """A target starts between this far from its vehicle..."""
-    max_start_distance: Amount = 1000.0
+    max_start_distance: Amount = 1000.0  # type: ignore[assignment]
     """...and this far."""
 
     motion: Motion | tuple[Motion, ...] = "linear"
@@ -253,7 +259,7 @@ class TrackingSettings(Mission, EnvSettings):
         # Each vehicle placed rules out a disc. While some of the square is left, the next fits.
         spacing, extent = max(ends(self.start_spacing)), min(ends(self.start_extent))
         ruled_out = (self.agents - 1) * math.pi * spacing**2
-        if self.layout == "scattered" and ruled_out > 0.9 * (2 * extent) ** 2:
+        if self.layout in ("scattered", "field") and ruled_out > 0.9 * (2 * extent) ** 2:
             raise ValueError(
                 f"{self.agents} agents may not fit start_spacing ({spacing:g}) apart: "
                 f"raise start_extent ({extent:g})"

@@ -16,7 +16,7 @@ from marl.envs.tracking.sensors import happens, noise
 from marl.envs.tracking.settings import Motion
 from marl.navigation.vehicle import point
 
-SEA = record_type("current_x current_y", step=int)
+SEA = record_type("current_x current_y peak_x peak_y phase", step=int)
 # `depth_error` is the depth given less the true one, or NaN if none is given. `leg` is the number
 # of steps until a target next turns, stops or goes. `sinking` is its vertical speed.
 TARGET = record_type("x y depth vx vy speed course depth_error sinking", leg=int, motion=int)
@@ -49,12 +49,16 @@ def start(
         if not which[world]:
             continue
         rules, sea = conditions[world], seas[world]
-        speed = uniform(random, world, 0.0, rules.max_current)
+        speed = uniform(random, world, rules.min_current, rules.max_current)
         direction = uniform(random, world, 0.0, math.tau)
         sea.current_x, sea.current_y = speed * math.cos(direction), speed * math.sin(direction)
         sea.step = 0
+        if rules.tide_period > 0:
+            sea.peak_x, sea.peak_y = sea.current_x, sea.current_y
+            sea.phase = uniform(random, world, 0.0, math.tau)
+            flow(sea, rules)
 
-        scattered = rules.layout == layouts.SCATTERED
+        scattered = rules.layout in (layouts.SCATTERED, layouts.FIELD)
         if not scattered:
             layouts.gather(vehicles[world], targets[world], rules, random, world)
         for index in range(rules.agents):
@@ -67,6 +71,13 @@ def start(
             if scattered:
                 layouts.place_near(target, vehicle, rules, random, world)
             launch(target, motions, rules, random, world)
+
+
+@kernel
+def flow(sea: Record, rules: Record) -> None:
+    """Set the current to the tide's in the middle of the coming step."""
+    share = math.cos(sea.phase + math.tau * (sea.step + 0.5) * rules.step_seconds / rules.tide_period)
+    sea.current_x, sea.current_y = share * sea.peak_x, share * sea.peak_y
 
 
 @kernel
@@ -99,6 +110,8 @@ def move(
     """`turns` is each vehicle's last turn, which a lag carries into the next."""
     for world in range(len(seas)):
         rules, sea = conditions[world], seas[world]
+        if rules.tide_period > 0:
+            flow(sea, rules)
         sea.step += 1
         carried = math.exp(-rules.step_seconds / rules.turn_lag) if rules.turn_lag > 0 else 0.0
         for index in range(rules.agents):

@@ -1,0 +1,15 @@
+# One boat finds four crawling tags within 1.5 km of its start, and keeps all four placed.
+extends: sea-search
+env:
+  worlds: 64
+  targets: 4
+  episode_steps: 600
+  error_steps: 200
+  layout: field
+  min_start_distance: 40
+  max_start_distance: 1500
+  error_threshold: 50
+  close_distance: 0
+  filter:
+    hypotheses: 128
+  neighbours: 3

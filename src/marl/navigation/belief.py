@@ -1,0 +1,279 @@
+"""Where each target can still be while it is unheard. Silence is evidence.
+
+A belief is a cloud of guesses. Before a target is found, they lie where the mission says that it
+starts. After it is lost, they follow what it may have done since it was last heard. A guess loses
+its weight while a vehicle listens near it, and slowly regains it, as a tag may have been mute.
+"""
+
+import math
+
+import numpy as np
+
+from marl.core.kernel import kernel
+from marl.core.plane import planar_range
+from marl.core.records import Record, fields, record_type
+from marl.core.spaces import Array
+
+# What a cloud is made from.
+#   x, y, vx, vy        the drop, or the estimate at the last credible range
+#   spread, haste       the deviations of that place and that velocity, on each axis
+#   from_x, from_y      where that range was taken
+#   ring                that range, across the surface
+#   age                 the seconds since then; NaN before the mission has begun
+#   missed              those of them in which the target should have been in range
+#   recent              a fading count of ranges
+#   left                the share of the cloud's weight that silence has left
+#   found, sought       ranges have come that are no false detections; the cloud is in use
+#   far                 the vehicle began away from the drop, and has not got there yet
+LEAD = record_type(
+    "x y vx vy spread haste from_x from_y ring age missed recent left",
+    ranges=int,
+    found=bool,
+    sought=bool,
+    far=bool,
+)
+X, Y, UNHEARD, ALLOWED = range(4)  # a cloud's rows. Its places are from the lead's
+GUESSES = 128
+COURSES = 12  # evenly round the vehicle, anticlockwise from its bow
+BEARINGS = np.exp(1j * math.tau * np.arange(COURSES) / COURSES)
+
+# Shares of the range limit: how near silence counts, how near a search means to pass, and how far
+# it looks ahead.
+EARSHOT, DEEP, REACH = 0.92, 0.55, 1.3
+# A silence of ten minutes is common, and is ridden out better than searched for.
+PATIENCE = 1200.0
+RECENT_HALF_LIFE = 300.0
+SURE, PLENTY = 2.2, 8  # so many recent ranges, or so many in all, are no false detections
+LISTENING, FORGETTING = 120.0, 4 * 3600.0  # seconds in which a guess loses and regains its weight
+EXHAUSTED = 0.1  # with less than this left, the target is not where the mission said
+WIDE = 150.0  # metres. A vaguer estimate has several modes, and says less than its last range
+HINT = 4.0  # what a range that may be false multiplies the guesses on its ring by
+STRAYS = 8  # one guess in so many lies anywhere within earshot of where the others do
+STRAY_WEIGHT = 0.3
+COURSE_MEMORY = 4 * 3600.0  # after so long, a target's first course says nothing more
+
+
+def _lots() -> Array:
+    """For each guess, five numbers from 0 to 1 that fill their cube evenly (Roberts, 2018)."""
+    root = 1.1347241384  # of x⁶ = x + 1
+    lots = (0.5 + np.arange(1, GUESSES + 1) / root ** np.arange(1, 6)[:, None]) % 1
+    lots[0] = np.arange(GUESSES) * (math.sqrt(5) - 1) / 2 % 1  # a sunflower's seeds, with the next
+    lots[1] = (np.arange(GUESSES) + 0.5) / GUESSES
+    return lots
+
+
+_TURN, SHARE, _COURSE, _SPEED, FATE = _lots()
+AROUND = np.exp(1j * math.tau * _TURN)
+SCATTER = AROUND * np.sqrt(-2 * np.log(SHARE))  # these two are standard normals on the plane
+WANDER = np.exp(1j * math.tau * _COURSE) * np.sqrt(-2 * np.log(_SPEED))
+STRAY = np.arange(GUESSES) % STRAYS == STRAYS // 2
+WEIGHTS = (np.where(STRAY, STRAY_WEIGHT, 1) / np.where(STRAY, STRAY_WEIGHT, 1).sum()).astype("f4")
+# A lost target swims on, stops, or turns after a part of the time. Or its estimate was wrong.
+ON, STOPS, TURNS = 0.35, 0.65, 0.9
+STRAIGHT = np.select([FATE < ON, FATE < TURNS], [1, _SPEED**2], 0)
+SWERVE = np.where((FATE >= STOPS) & (FATE < TURNS), np.exp(1j * math.tau * _COURSE), 0)
+
+
+class Belief:
+    """For each mind and target. `drops` are where each was last seen, or NaN for the start."""
+
+    def __init__(self, minds: int, targets: int) -> None:
+        self.drops = np.full((minds, targets), np.nan, complex)
+        self.leads = np.zeros((minds, targets), LEAD)
+        self.clouds = np.ones((minds, targets, 4, GUESSES), np.float32)
+        self.forget(slice(None))
+
+    def forget(self, which: Array | slice) -> None:
+        self.leads["age"][which] = np.nan
+
+    def places(self) -> Array:
+        """Of the guesses, as complex numbers: [mind, target, guess]."""
+        origins = (self.leads["x"] + 1j * self.leads["y"])[..., None]
+        return np.asarray(origins + self.clouds[:, :, X] + 1j * self.clouds[:, :, Y])
+
+    def weights(self) -> Array:
+        """[mind, target, guess], and 0 for a target that is not sought."""
+        kept = self.clouds[:, :, UNHEARD] * self.clouds[:, :, ALLOWED]
+        return np.asarray(WEIGHTS * kept * self.leads["sought"][..., None])
+
+    def state(self) -> dict[str, Array]:
+        return {"clouds": self.clouds} | fields(leads=self.leads)
+
+
+@kernel
+def update(
+    which: Array,
+    settings: Array,
+    seconds: float,
+    listeners: Array,
+    pings: Array,
+    estimates: Array,
+    drops: Array,
+    leads: Array,
+    clouds: Array,
+) -> None:
+    rules, fade = settings[0], 0.5 ** (seconds / RECENT_HALF_LIFE)
+    for mind in range(len(which)):
+        for target in range(leads.shape[1] if which[mind] else 0):
+            lead, cloud = leads[mind, target], clouds[mind, target]
+            if math.isnan(lead.age):
+                begin(lead, drops[mind, target], listeners[mind, 0], rules)
+            lead.age += seconds
+            lead.recent *= fade
+            hear(lead, cloud, pings[mind, target], estimates[mind, target])
+            estimate, near = estimates[mind, target], False
+            for vehicle in listeners[mind]:
+                near |= apart(vehicle, estimate) < EARSHOT * rules.range_limit
+                lead.far &= not lead.found and apart(vehicle, lead) > arrived_within(rules)
+            lead.missed += seconds * (lead.found and lead.age > 0 and near)
+            was_sought, lead.sought = lead.sought, not lead.found or is_lost(lead, 0.5)
+            if lead.sought:
+                if not was_sought:
+                    cloud[UNHEARD] = 1.0
+                scatter(cloud, lead, rules)
+                listen(cloud, lead, listeners[mind], seconds, rules)
+
+
+@kernel
+def begin(lead: Record, drop: complex, vehicle: Record, rules: Record) -> None:
+    lead.far = not math.isnan(drop.real)
+    lead.x, lead.y = (drop.real, drop.imag) if lead.far else (vehicle.x, vehicle.y)
+    lead.age = lead.missed = lead.recent = lead.spread = 0.0
+    lead.ranges, lead.found, lead.sought, lead.left = 0, False, False, 1.0
+
+
+@kernel
+def arrived_within(rules: Record) -> float:
+    """Three times the radius of a vehicle's tightest turn."""
+    return float(3 * rules.vehicle_speed * rules.step_seconds / rules.max_turn)
+
+
+@kernel
+def apart(a: Record, b: Record) -> float:
+    return math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2)
+
+
+@kernel
+def hear(lead: Record, cloud: Array, pings: Array, estimate: Record) -> None:
+    """Take in a step's ranges. One that may be false does not move the lead."""
+    for ping in pings:
+        if math.isnan(ping.slant):
+            continue
+        lead.recent += 1
+        lead.ranges += 1
+        lead.found |= estimate.fixed and (lead.recent > SURE or lead.ranges >= PLENTY)
+        credible = estimate.outlier < 0.5 and (lead.missed < PATIENCE or lead.recent > SURE / 2)
+        depth = min(estimate.depth, ping.slant / 2) if math.isnan(ping.depth) else ping.depth
+        ring = planar_range(ping.slant, depth)
+        if lead.found and estimate.fixed and credible:
+            follow(lead, estimate, complex(ping.x, ping.y), ring)
+        elif lead.sought:
+            for guess in range(GUESSES):
+                x, y = cloud[X, guess] + lead.x - ping.x, cloud[Y, guess] + lead.y - ping.y
+                if abs(math.sqrt(x * x + y * y) - ring) < WIDE:
+                    cloud[UNHEARD, guess] *= HINT
+
+
+@kernel
+def follow(lead: Record, estimate: Record, heard_from: complex, ring: float) -> None:
+    lead.x, lead.y, lead.vx, lead.vy = estimate.x, estimate.y, estimate.vx, estimate.vy
+    lead.spread = math.sqrt(abs(estimate.var_x + estimate.var_y) / 2)
+    lead.haste = math.sqrt(abs(estimate.var_v))
+    lead.from_x, lead.from_y, lead.ring = heard_from.real, heard_from.imag, ring
+    lead.age, lead.missed, lead.found = 0.0, 0.0, True
+
+
+@kernel
+def is_vague(lead: Record) -> bool:
+    return bool(lead.spread > WIDE or lead.ranges < 2 * PLENTY)
+
+
+@kernel
+def is_lost(lead: Record, share: float) -> bool:
+    """Whether this share of the patience has run out. A vague estimate is not worth much of it."""
+    return bool(lead.missed > share * (PATIENCE / 8 if is_vague(lead) else PATIENCE))
+
+
+@kernel
+def scatter(cloud: Array, lead: Record, rules: Record) -> None:
+    """Put the guesses where they are by now."""
+    # As far as a wandering target gets, in seconds of a straight run. It never stops growing.
+    run = lead.age / math.sqrt(1 + lead.age / COURSE_MEMORY)
+    velocity, heard = complex(lead.vx, lead.vy), complex(lead.from_x - lead.x, lead.from_y - lead.y)
+    inner, outer = rules.min_start_distance**2, rules.max_start_distance**2
+    for guess in range(GUESSES):
+        if not lead.found:
+            radius = math.sqrt(inner + SHARE[guess] * (outer - inner))
+            if STRAY[guess]:
+                radius = math.sqrt(SHARE[guess]) * (rules.max_start_distance + rules.range_limit)
+            place = radius * AROUND[guess] + run * rules.assumed_speed * WANDER[guess]
+        elif FATE[guess] < TURNS and not is_vague(lead):
+            path = STRAIGHT[guess] + (1 - STRAIGHT[guess]) * SWERVE[guess]
+            own = velocity + lead.haste * WANDER[guess]
+            place = lead.spread * SCATTER[guess] + min(lead.age, COURSE_MEMORY) * own * path
+        else:
+            place = heard + lead.ring * AROUND[guess] + run * rules.assumed_speed * WANDER[guess]
+        cloud[X, guess], cloud[Y, guess] = place.real, place.imag
+
+
+@kernel
+def listen(cloud: Array, lead: Record, listeners: Array, seconds: float, rules: Record) -> None:
+    silence, regained = math.exp(-seconds / LISTENING), 1 - math.exp(-seconds / FORGETTING)
+    earshot, left = (EARSHOT * rules.range_limit) ** 2, 0.0
+    for guess in range(GUESSES):
+        unheard = cloud[UNHEARD, guess]
+        unheard += regained * (1 - unheard)
+        for vehicle in listeners:
+            x, y = cloud[X, guess] + lead.x - vehicle.x, cloud[Y, guess] + lead.y - vehicle.y
+            unheard *= silence if x * x + y * y < earshot else 1.0
+        cloud[UNHEARD, guess] = unheard
+        left += WEIGHTS[guess] * unheard
+    lead.left = left
+
+
+@kernel
+def prospects(
+    leads: Array, clouds: Array, vehicle: Record, rules: Record, out: Array
+) -> None:
+    """Write, for each of the COURSES, the chance of hearing a sought target, worth more if soon.
+
+    One that comes into earshot after REACH counts for a quarter.
+    """
+    out[:] = 0.0
+    near, scale = np.float32(DEEP * rules.range_limit), np.float32(1 / (REACH * rules.range_limit))
+    for target in range(len(leads)):
+        lead, cloud = leads[target], clouds[target]
+        if not lead.sought:
+            continue
+        from_x, from_y = np.float32(vehicle.x - lead.x), np.float32(vehicle.y - lead.y)
+        weights = WEIGHTS * cloud[UNHEARD] * cloud[ALLOWED]
+        total, worths = weights.sum() + 1e-9, np.empty(GUESSES, np.float32)
+        for course in range(COURSES):
+            way = complex(vehicle.ahead_x, vehicle.ahead_y) * BEARINGS[course]
+            cos, sin = np.float32(way.real), np.float32(way.imag)
+            for guess in range(GUESSES):
+                x, y = cloud[X, guess] - from_x, cloud[Y, guess] - from_y
+                ahead, aside = x * cos + y * sin, y * cos - x * sin
+                worths[guess] = weights[guess] * worth(ahead, aside, near, scale)
+            out[course] += worths.sum() / total
+
+
+@kernel
+def worth(ahead: float, aside: float, earshot: float, scale: float) -> float:
+    """Of a place to a vehicle on a course: 1 at best, and less the further it must go to hear it."""
+    zero, one = np.float32(0), np.float32(1)
+    along = max(ahead - math.sqrt(max(earshot * earshot - aside * aside, zero)), zero)
+    behind = min(ahead, zero)
+    passes = math.sqrt(aside * aside + behind * behind)
+    way = along + np.float32(2) * max(passes - earshot, zero) + np.float32(0.1) * passes
+    return float(one / ((one + way * scale) * (one + way * scale)))
+
+
+@kernel
+def is_astray(leads: Array) -> bool:
+    """Whether nothing has been heard for long, and some target is not where it should have been."""
+    silent, missing = True, False
+    for lead in leads:
+        silent &= lead.far or (lead.age > PATIENCE and lead.recent < SURE / 4)
+        missing |= lead.far or (lead.missed > PATIENCE if lead.found else lead.left < EXHAUSTED)
+    return silent and missing
