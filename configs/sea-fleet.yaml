@@ -22,17 +22,6 @@ env:
     other_targets: 0.5
   shaping:
     risk_cost: 25
-    advice_cost: 10
     own_credit: 0.5
-algorithm:
-  target_entropy: -2
-  batch_size: 128
-  lr_half_life: 250_000
-  reward_floor: -40
-  reward_scale: 0.04
 train:
   steps: 600_000
-  steps_per_update: 32
-eval:
-  every: 300_000
-  episodes: 128

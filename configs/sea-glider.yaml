@@ -13,5 +13,6 @@ env:
   max_start_distance: 850
   max_target_speed: 0.05
   dropout_steps: 5
+  close_distance: 0
   filter:
     speed: 0.025

@@ -12,4 +12,10 @@ env:
   close_distance: 0
   filter:
     hypotheses: 128
+    turn_angle: 0.3
   neighbours: 3
+  orbit_radius: 250
+  script:
+    sweep: 0.53
+    widening: 0.022
+    passing: 0.7

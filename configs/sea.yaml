@@ -56,5 +56,7 @@ env:
   shaping:
     risk_cost: 5
     precision_bonus: 1
+algorithm:
+  shared: true  # so that the policy flies in a fleet of any size
 train:
   steps: 1_200_000

@@ -25,14 +25,5 @@ env:
     risk_cost: 90
   shaping:
     risk_cost: 40
-    advice_cost: 2
-algorithm:
-  target_entropy: -2
-  batch_size: 96
-  gamma: 0.95
-  lr_half_life: 150_000
 train:
   steps: 600_000
-  steps_per_update: 32
-eval:
-  every: 300_000

@@ -17,15 +17,5 @@ env:
   shaping:
     risk_cost: 50
     own_credit: 1  # the team's reward says little about any one rudder
-algorithm:
-  batch_size: 64
-  gamma: 0.95
-  lr_half_life: 80_000
-  reward_floor: -100
-  reward_scale: 0.02
 train:
   steps: 200_000
-  steps_per_update: 16
-eval:
-  every: 200_000
-  episodes: 64

@@ -47,9 +47,8 @@ env:
   current_smoothing: 0.95
   risk_steps: 2
   teammate_swerve: 0.6
-  observation: extended
+  observation: planning
   neighbours: 0
-  advisor: planner
   orbit_radius: 50
   script:
     opening_steps: 0
@@ -61,35 +60,8 @@ env:
     standoff: 50
     distance_cost: 8
   shaping:
-    advice_cost: 0.5
     precision_bonus: 1
 algorithm:
-  name: masac
-  shared: true
-  critic: local
-  privileged: true
-  gamma: 0.9
-  lr_half_life: 200_000
-  reward_floor: -20
-  reward_scale: 0.1
-  # The learner that this preset was tuned with, where that is not the default.
-  hidden: [64, 64]
-  layer_norm: false
-  batch_size: 256
-  actor_lr: 1e-3
-  critic_lr: 2e-3
-  wander: 0
-  action_penalty: 0
-  pessimism: 1
-  temperature: 0.05
-replay:
-  capacity: 1_000_000
+  shared: true  # so that the policy flies in a fleet of any size
 train:
-  warmup: 10_000
   steps: 500_000
-  steps_per_update: 64
-eval:
-  every: 250_000
-  episodes: 128
-checkpoint:
-  every: 1_000_000

@@ -17,8 +17,8 @@ from marl.core.spaces import Array
 from marl.deploy import inputs
 from marl.deploy.helm import Helm
 from marl.deploy.saved_state import read_state, write_state
-from marl.deploy.search import Search, Status
 from marl.deploy.wake import LONGEST_PAUSE, LONGEST_STEP, Fix, Wake
+from marl.deploy.watch import Status, Watch
 from marl.navigation.computer import Computer
 from marl.navigation.estimators.estimator import covariances
 from marl.navigation.fence import Fence
@@ -73,7 +73,7 @@ class Pilot:
         self._vehicle = int(vehicle)
         self._computer = Computer(settings, self._vehicle)
         self._mission = mission = self._computer.mission
-        self._search = Search(self._computer, self._vehicle, settings.episode_steps)
+        self._watch = Watch(self._computer, settings.episode_steps)
         self._handling = Handling(mission.vehicle_speed, mission.max_turn)
         self._wake, self._units = Wake(mission.step_seconds), inputs.UnitCheck(mission)
         self._depths = np.full(mission.targets, np.nan)  # the last that were given
@@ -81,7 +81,7 @@ class Pilot:
         self._pings = np.zeros((0, 5))  # the last step's, as the computer took them
         self._fence_holds = True
         if start is not None:
-            self._search.drops[:] = inputs.read_drops(start, mission.targets)
+            self._watch.drops[:] = inputs.read_drops(start, mission.targets)
         self._blank = {name: array.copy() for name, array in self._state().items()}
 
         self._fence = None if fence is None else Fence.from_corners(fence)
@@ -128,7 +128,7 @@ class Pilot:
         self._depths[:] = depths
         self._pings = self._wake.pings(depths, np.where(early, np.nan, ranges), taken)
         rudder = self._think(fix, received)
-        self._search.update(fix.place, fix.time - last.time if last else 0.0, self._fence)
+        self._watch.update(self._fence)
         command = self._command(fix, self._steer(fix, None if broken else last, rudder))
         self._units.check(self._wake, self._pings)
         self._units.check_dropped(ranges, self._pings)
@@ -156,9 +156,9 @@ class Pilot:
         return depths, ranges, taken
 
     def _forget(self) -> None:
-        """Start the estimates afresh. The search keeps what it knows of where to look."""
+        """Start the estimates afresh. The belief stays, to tell where to look."""
         self._computer.reset()
-        self._search.lose()
+        self._watch.lose()
         for memory in self._helm.state().values():
             memory[:] = 0
 
@@ -178,9 +178,7 @@ class Pilot:
 
     def _steer(self, fix: Fix, last: Fix | None, rudder: float) -> float:
         """The policy's rudder, unless the search or the fence overrules it."""
-        if (centre := self._search.centre) is not None:
-            rudder = self._search.rudder(centre, fix.place, fix.heading)
-
+        rudder = self._computer.overrule(rudder)
         seconds, handling = self._mission.step_seconds, self._handling
         if last and self._learn_motion(last, fix):
             asked = self._mission.max_turn * self._rudder.item()
@@ -218,7 +216,7 @@ class Pilot:
         ahead = [fix.place + steps * step for steps in WAYPOINT_STEPS]
         waypoint = next((x for x in ahead if not self._fence or self._fence.contains(x)), ahead[0])
         command.waypoint = np.array([waypoint.real, waypoint.imag])
-        command.status, command.estimates = self._search.status, places
+        command.status, command.estimates = self._watch.status, places
         command.fence_holds = self._fence_holds
         command.message = self._computer.steer(rudder)
         return command
@@ -230,7 +228,7 @@ class Pilot:
     def _state(self) -> dict[str, Array]:
         """The live arrays, by the names under which they are saved."""
         own = {"wake": self._wake.fixes, "depths": self._depths, "rudder": self._rudder}
-        parts = self._helm.state() | self._search.state() | self._handling.state()
+        parts = self._helm.state() | self._watch.state() | self._handling.state()
         return own | parts | {f"computer.{name}": x for name, x in self._computer.state().items()}
 
     def _load(self, values: dict[str, Array]) -> None:
@@ -239,12 +237,14 @@ class Pilot:
 
     def _resume(self, path: Path) -> None:
         """A start or a fence that was given takes the place of the saved one."""
-        drops = self._search.drops.copy()
+        drops = self._watch.drops.copy()
         edges, saved = read_state(path, self._owner, self._state())
-        if not saved.issuperset(self._handling.state()):  # an earlier release knew no tide
+        if "search.centres" in saved:  # an earlier release kept no belief
+            self._watch.recall(saved)
+        if "handling.mean" not in saved:  # and one before that knew no tide
             for last, fix in pairwise(self._wake.latest()):
                 self._learn_motion(last, fix)
-        self._search.start_from(drops)
+        self._watch.start_from(drops)
         if self._fence is None and len(edges):
             self._fence = Fence(edges)
 

@@ -165,7 +165,7 @@ class LinePilot(Pilot):
     def _enter(self, frame: Metres) -> None:
         """Put the start, the fence and the log in a frame, once it is known."""
         if self._start:
-            self._search.start_from(np.array(complex(*frame.read_place(*self._start))))
+            self._watch.start_from(np.array(complex(*frame.read_place(*self._start))))
         if self._rings:
             self._fence = Fence.from_corners(list(map(frame.read_ring, self._rings)), math.inf)
         if self._log_path:

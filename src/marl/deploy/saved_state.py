@@ -20,8 +20,10 @@ def write_state(path: Path, owner: str, arrays: Mapping[str, Array], fence: Arra
         np.savez(file, owner=owner, state=record, fence=fence)
 
 
-def read_state(path: Path, owner: str, arrays: Mapping[str, Array]) -> tuple[Array, set[str]]:
-    """Fill the arrays that the file holds. It gives the edges of its fence, and their names."""
+def read_state(
+    path: Path, owner: str, arrays: Mapping[str, Array]
+) -> tuple[Array, dict[str, Array]]:
+    """Fill the arrays that the file holds. It gives its fence's edges, and all that it holds."""
     if not path.is_file():
         raise UserError(f"There is no saved state at {path}.")
     try:
@@ -37,4 +39,4 @@ def read_state(path: Path, owner: str, arrays: Mapping[str, Array]) -> tuple[Arr
         )
     for name in arrays.keys() & record.dtype.names:
         arrays[name][...] = record[name]
-    return np.array(fence), set(record.dtype.names)
+    return np.array(fence), {name: record[name] for name in record.dtype.names}

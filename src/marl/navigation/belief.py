@@ -21,13 +21,12 @@ from marl.core.spaces import Array
 #   ring                that range, across the surface
 #   age                 the seconds since then; NaN before the mission has begun
 #   missed              those of them in which the target should have been in range
-#   recent              a fading count of ranges
+#   recent, ranges      counts of ranges, which fade in minutes and in hours
 #   left                the share of the cloud's weight that silence has left
 #   found, sought       ranges have come that are no false detections; the cloud is in use
 #   far                 the vehicle began away from the drop, and has not got there yet
 LEAD = record_type(
-    "x y vx vy spread haste from_x from_y ring age missed recent left",
-    ranges=int,
+    "x y vx vy spread haste from_x from_y ring age missed recent ranges left",
     found=bool,
     sought=bool,
     far=bool,
@@ -42,8 +41,8 @@ BEARINGS = np.exp(1j * math.tau * np.arange(COURSES) / COURSES)
 EARSHOT, DEEP, REACH = 0.92, 0.55, 1.3
 # A silence of ten minutes is common, and is ridden out better than searched for.
 PATIENCE = 1200.0
-RECENT_HALF_LIFE = 300.0
-SURE, PLENTY = 2.2, 8  # so many recent ranges, or so many in all, are no false detections
+RECENT_STEPS, RANGES_SECONDS = 10, 5400.0  # the half-lives of the two counts
+SURE, PLENTY = 3.0, 8.0  # if either is as high as this, they are no false detections
 LISTENING, FORGETTING = 120.0, 4 * 3600.0  # seconds in which a guess loses and regains its weight
 EXHAUSTED = 0.1  # with less than this left, the target is not where the mission said
 WIDE = 150.0  # metres. A vaguer estimate has several modes, and says less than its last range
@@ -69,8 +68,8 @@ WANDER = np.exp(1j * math.tau * _COURSE) * np.sqrt(-2 * np.log(_SPEED))
 STRAY = np.arange(GUESSES) % STRAYS == STRAYS // 2
 WEIGHTS = (np.where(STRAY, STRAY_WEIGHT, 1) / np.where(STRAY, STRAY_WEIGHT, 1).sum()).astype("f4")
 # A lost target swims on, stops, or turns after a part of the time. Or its estimate was wrong.
-ON, STOPS, TURNS = 0.35, 0.65, 0.9
-STRAIGHT = np.select([FATE < ON, FATE < TURNS], [1, _SPEED**2], 0)
+ON, STOPS, TURNS = 0.3, 0.7, 0.9
+STRAIGHT = np.where(FATE < ON, 1, np.clip(2 * _SPEED - 1, 0, 1))
 SWERVE = np.where((FATE >= STOPS) & (FATE < TURNS), np.exp(1j * math.tau * _COURSE), 0)
 
 
@@ -112,7 +111,8 @@ def update(
     leads: Array,
     clouds: Array,
 ) -> None:
-    rules, fade = settings[0], 0.5 ** (seconds / RECENT_HALF_LIFE)
+    rules = settings[0]
+    fade = 0.5 ** (seconds / (RECENT_STEPS * rules.step_seconds))
     for mind in range(len(which)):
         for target in range(leads.shape[1] if which[mind] else 0):
             lead, cloud = leads[mind, target], clouds[mind, target]
@@ -120,6 +120,7 @@ def update(
                 begin(lead, drops[mind, target], listeners[mind, 0], rules)
             lead.age += seconds
             lead.recent *= fade
+            lead.ranges *= 1.0 if lead.found else 0.5 ** (seconds / RANGES_SECONDS)
             hear(lead, cloud, pings[mind, target], estimates[mind, target])
             estimate, near = estimates[mind, target], False
             for vehicle in listeners[mind]:
@@ -139,7 +140,7 @@ def begin(lead: Record, drop: complex, vehicle: Record, rules: Record) -> None:
     lead.far = not math.isnan(drop.real)
     lead.x, lead.y = (drop.real, drop.imag) if lead.far else (vehicle.x, vehicle.y)
     lead.age = lead.missed = lead.recent = lead.spread = 0.0
-    lead.ranges, lead.found, lead.sought, lead.left = 0, False, False, 1.0
+    lead.ranges, lead.found, lead.sought, lead.left = 0.0, False, False, 1.0
 
 
 @kernel
@@ -197,9 +198,12 @@ def is_lost(lead: Record, share: float) -> bool:
 @kernel
 def scatter(cloud: Array, lead: Record, rules: Record) -> None:
     """Put the guesses where they are by now."""
-    # As far as a wandering target gets, in seconds of a straight run. It never stops growing.
-    run = lead.age / math.sqrt(1 + lead.age / COURSE_MEMORY)
+    # Once its course says nothing more, the search begins again from where the target was heard.
+    on_course = lead.age < COURSE_MEMORY
+    age = lead.age if on_course or not lead.found else lead.age - COURSE_MEMORY
+    run = age / math.sqrt(1 + age / COURSE_MEMORY)  # as far as a wanderer gets, in seconds
     velocity, heard = complex(lead.vx, lead.vy), complex(lead.from_x - lead.x, lead.from_y - lead.y)
+    speed = 2 * rules.assumed_speed if is_vague(lead) else abs(velocity) + lead.haste
     inner, outer = rules.min_start_distance**2, rules.max_start_distance**2
     for guess in range(GUESSES):
         if not lead.found:
@@ -209,10 +213,11 @@ def scatter(cloud: Array, lead: Record, rules: Record) -> None:
             place = radius * AROUND[guess] + run * rules.assumed_speed * WANDER[guess]
         elif FATE[guess] < TURNS and not is_vague(lead):
             path = STRAIGHT[guess] + (1 - STRAIGHT[guess]) * SWERVE[guess]
-            own = velocity + lead.haste * WANDER[guess]
-            place = lead.spread * SCATTER[guess] + min(lead.age, COURSE_MEMORY) * own * path
+            way = age * (velocity + lead.haste * WANDER[guess])
+            way = way if on_course else run * speed * WANDER[guess] / 2
+            place = lead.spread * SCATTER[guess] + way * path
         else:
-            place = heard + lead.ring * AROUND[guess] + run * rules.assumed_speed * WANDER[guess]
+            place = heard + lead.ring * AROUND[guess] + run * speed * WANDER[guess] / 2
         cloud[X, guess], cloud[Y, guess] = place.real, place.imag
 
 
@@ -227,14 +232,12 @@ def listen(cloud: Array, lead: Record, listeners: Array, seconds: float, rules: 
             x, y = cloud[X, guess] + lead.x - vehicle.x, cloud[Y, guess] + lead.y - vehicle.y
             unheard *= silence if x * x + y * y < earshot else 1.0
         cloud[UNHEARD, guess] = unheard
-        left += WEIGHTS[guess] * unheard
+        left += WEIGHTS[guess] * unheard * cloud[ALLOWED, guess]
     lead.left = left
 
 
 @kernel
-def prospects(
-    leads: Array, clouds: Array, vehicle: Record, rules: Record, out: Array
-) -> None:
+def prospects(leads: Array, clouds: Array, vehicle: Record, rules: Record, out: Array) -> None:
     """Write, for each of the COURSES, the chance of hearing a sought target, worth more if soon.
 
     One that comes into earshot after REACH counts for a quarter.
@@ -260,7 +263,7 @@ def prospects(
 
 @kernel
 def worth(ahead: float, aside: float, earshot: float, scale: float) -> float:
-    """Of a place to a vehicle on a course: 1 at best, and less the further it must go to hear it."""
+    """Of a place to a vehicle on a course: 1 at best, and less the further off it is heard."""
     zero, one = np.float32(0), np.float32(1)
     along = max(ahead - math.sqrt(max(earshot * earshot - aside * aside, zero)), zero)
     behind = min(ahead, zero)
@@ -270,10 +273,28 @@ def worth(ahead: float, aside: float, earshot: float, scale: float) -> float:
 
 
 @kernel
-def is_astray(leads: Array) -> bool:
-    """Whether nothing has been heard for long, and some target is not where it should have been."""
-    silent, missing = True, False
-    for lead in leads:
-        silent &= lead.far or (lead.age > PATIENCE and lead.recent < SURE / 4)
-        missing |= lead.far or (lead.missed > PATIENCE if lead.found else lead.left < EXHAUSTED)
-    return silent and missing
+def likeliest(lead: Record, cloud: Array) -> complex:
+    """The guess with the most weight within WIDE × 3 of it."""
+    weights, best, most = WEIGHTS * cloud[UNHEARD] * cloud[ALLOWED], 0, -1.0
+    for guess in range(0, GUESSES, 3):
+        near = np.float32(0)
+        for other in range(GUESSES):
+            x, y = cloud[X, other] - cloud[X, guess], cloud[Y, other] - cloud[Y, guess]
+            near += weights[other] * (x * x + y * y < (3 * WIDE) ** 2)
+        if near > most:
+            best, most = guess, near
+    return complex(lead.x + cloud[X, best], lead.y + cloud[Y, best])
+
+
+@kernel
+def is_astray(leads: Array, own: int, rules: Record) -> bool:
+    """Whether a vehicle has yet to reach the drop, or its target is not where it should have been.
+
+    A vehicle that has other targets to attend to is astray only if it hears none of them either.
+    """
+    lead = leads[own]
+    silent = lead.age > PATIENCE and lead.recent < SURE / 4
+    for other in leads[: len(leads) if rules.targets > rules.agents else 0]:
+        silent &= other.recent < SURE / 4
+    missing = lead.missed > PATIENCE or (not lead.found and lead.left < EXHAUSTED)
+    return bool(lead.far or (silent and missing))

@@ -11,7 +11,7 @@ from marl.navigation import observation
 from marl.navigation.mission import Mission
 from marl.navigation.onboard import Onboard
 from marl.navigation.radio import ticks
-from marl.navigation.scripts import SCRIPTS, safer
+from marl.navigation.scripts import SCRIPTS
 from marl.navigation.vehicle import point
 
 HERE = np.ones(1, np.bool_)
@@ -45,7 +45,7 @@ class Computer:
         return all(math.isfinite(sum(row)) and min(row[:2]) >= 0 for row in rows)
 
     def reset(self) -> None:
-        """The next update begins a new mission."""
+        """The next update begins afresh, with nothing but the belief."""
         self._time[0] = np.nan
         self.onboard.estimator.random[:] = 0
 
@@ -88,9 +88,9 @@ class Computer:
         """The rudder that a scripted policy would take, rounded as a policy's action is."""
         return float(np.float32(SCRIPTS[name](self.onboard, HERE).item()))
 
-    def safer(self, rudder: float) -> float:
-        """This rudder, unless it needlessly risks a collision."""
-        return float(safer(self.onboard, np.full((1, 1), rudder)).item())
+    def overrule(self, rudder: float) -> float:
+        """This rudder, unless the vehicle is astray."""
+        return float(self.onboard.overrule(HERE, np.full((1, 1), rudder)).item())
 
     def steer(self, rudder: float) -> bytes | None:
         """Note the rudder that will be held. It gives the message to broadcast, if one is due."""

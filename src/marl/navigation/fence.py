@@ -61,9 +61,9 @@ class Fence:
     def contains(self, place: complex) -> bool:
         return contains(self.edges, place)
 
-    def clearance(self, place: complex) -> float:
-        """How far inside the fence a place is. Outside, it is negative."""
-        return depth_inside(self.edges, place)[0]
+    def clearances(self, places: Array) -> Array:
+        """How far inside the fence some places are. Outside, that is negative."""
+        return np.array([depth_inside(self.edges, place)[0] for place in places])
 
     def steer(
         self, place: complex, heading: float, rudder: float, handling: Handling, seconds: float

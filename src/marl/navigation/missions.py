@@ -16,10 +16,9 @@ from marl.navigation.vehicle import wrap
 if TYPE_CHECKING:
     from marl.navigation.onboard import Onboard
 
-TURNS = np.abs(np.angle(BEARINGS))
-SWEEP_GAIN = 3.0  # how sharply a vehicle off the spiral turns towards it
-FAIR_DOUBT = 25.0  # metres: a tag that is this uncertain has a need of 1
-MOST_DOUBT = 250.0
+TURN_SHARES = 1 - 0.12 * np.abs(np.angle(BEARINGS)) / math.pi  # a turn must pay for its time
+SWEEP_GAIN = 3.0  # how sharply a vehicle off a wide circle turns towards it
+FAIR_DOUBT, MOST_DOUBTS = 25.0, 10.0  # a tag is passed more closely for up to ten times this doubt
 
 
 def seek(onboard: "Onboard", which: Array, rudders: Array, when_astray: bool = False) -> Array:
@@ -45,58 +44,32 @@ def _seek(
     for mind, index in np.ndindex(rudders.shape):
         vehicle, lead = vehicles[mind, index], leads[mind, assigned[mind, index]]
         unheard = not lead.found or belief.is_lost(lead, 1.0)
-        if not (which[mind] and (belief.is_astray(leads[mind]) if when_astray else unheard)):
+        if when_astray:
+            unheard = belief.is_astray(leads[mind], assigned[mind, index], rules)
+        if not (which[mind] and unheard):
             continue
+        offset = complex(lead.x - vehicle.x, lead.y - vehicle.y)
         if lead.far:
-            course = math.atan2(lead.y - vehicle.y, lead.x - vehicle.x)
+            course = cmath.phase(offset)
+        elif not lead.found and lead.left > belief.EXHAUSTED:
+            # To head for the best prospect would leave gaps that are slow to come back to.
+            course = round_about(offset, sweep_radius(lead, rules))
         else:
-            look(leads[mind], clouds[mind], vehicle, rules, gains)
-            course = best_course(gains, vehicle, rules)
+            belief.prospects(leads[mind], clouds[mind], vehicle, rules, gains)
+            course = vehicle.heading + np.angle(BEARINGS[(gains * TURN_SHARES).argmax()])
         rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
     return rudders
 
 
 @kernel
-def look(leads: Array, clouds: Array, vehicle: Record, rules: Record, gains: Array) -> None:
-    """Write what each course is worth to the search, up to 1 for each target that is sought.
-
-    Until the place where the mission put them is exhausted, that is a spiral round the drop. To
-    head for the best prospect at each step would leave gaps that are slow to come back to.
-    """
-    gains[:], sought = 0.0, 0
-    for lead in leads:
-        sought += lead.sought
-        if not lead.found and lead.left > belief.EXHAUSTED:
-            radius = rules.sweep * rules.max_start_distance + rules.widening * lead.age
-            offset = seen_from(vehicle, lead.x, lead.y)
-            course = cmath.phase(offset) - abeam(abs(offset), radius, SWEEP_GAIN)
-            for index in range(COURSES):
-                gains[index] += (1 + math.cos(course - cmath.phase(BEARINGS[index]))) / 2
-    if sought and not gains.any():
-        belief.prospects(leads, clouds, vehicle, rules, gains)
-        gains *= sought / (gains.max() + 1e-12)
+def sweep_radius(lead: Record, rules: Record) -> float:
+    return float(rules.sweep * rules.max_start_distance + rules.widening * lead.age)
 
 
 @kernel
-def seen_from(vehicle: Record, x: float, y: float) -> complex:
-    """A place, as ahead + port × i."""
-    return complex(x - vehicle.x, y - vehicle.y) * complex(vehicle.ahead_x, -vehicle.ahead_y)
-
-
-@kernel
-def abeam(away: float, radius: float, gain: float) -> float:
-    """The angle from the bow at which to keep a centre, so as to come to a circle round it."""
-    return math.pi / 2 - math.atan(gain * (away / radius - 1))
-
-
-@kernel
-def best_course(gains: Array, vehicle: Record, rules: Record) -> float:
-    """The peak of the gains, between the COURSES. A turn must pay for its time."""
-    gains *= 1 - rules.turn_cost * TURNS / math.pi
-    best = gains.argmax()
-    before, peak, after = gains[best - 1], gains[best], gains[(best + 1) % COURSES]
-    shift = (after - before) / (2 * (2 * peak - before - after) + 1e-12)
-    return float(vehicle.heading + (best + shift) * math.tau / COURSES)
+def round_about(centre: complex, radius: float) -> float:
+    """The course that comes to a circle round an offset, and follows it anticlockwise."""
+    return cmath.phase(centre) - math.pi / 2 + math.atan(SWEEP_GAIN * (abs(centre) / radius - 1))
 
 
 @kernel
@@ -112,13 +85,13 @@ def steer_to(heading: float, vehicle: Record, rules: Record) -> float:
     return float(min(max(wrap(heading - vehicle.heading) / rules.max_turn, -1.0), 1.0))
 
 
-def visit(onboard: "Onboard", which: Array) -> Array:
+def lap(onboard: "Onboard", which: Array) -> Array:
     known = onboard.fixes, onboard.logbooks, onboard.estimates
-    return _visit(which, onboard.rules, *known, onboard.belief.leads, onboard.belief.clouds)
+    return _lap(which, onboard.rules, *known, onboard.belief.leads, onboard.belief.clouds)
 
 
 @kernel
-def _visit(
+def _lap(
     which: Array,
     settings: Array,
     vehicles: Array,
@@ -127,33 +100,33 @@ def _visit(
     leads: Array,
     clouds: Array,
 ) -> Array:
-    """Take the course that does most for the tags that need it, and for those still sought."""
-    rules, gains, rudders = settings[0], np.empty(COURSES), np.zeros(vehicles.shape)
+    """Go round the middle of the tags, and swing out towards each as it comes up."""
+    rules, rudders = settings[0], np.zeros(vehicles.shape)
+    places, needs = np.empty(leads.shape[1], np.complex128), np.empty(leads.shape[1])
     for mind, index in np.ndindex(vehicles.shape):
         if not which[mind]:
             continue
-        vehicle = vehicles[mind, index]
-        look(leads[mind], clouds[mind], vehicle, rules, gains)
-        gains *= rules.search_weight
-        for target in range(leads.shape[1]):
-            if leads[mind, target].found and not belief.is_lost(leads[mind, target], 1.0):
-                add_visit(gains, estimates[mind, target], vehicle, rules)
-        course = best_course(gains, vehicle, rules)
+        vehicle, radius, drop = vehicles[mind, index], rules.orbit_radius, -1
+        for target, lead in enumerate(leads[mind]):
+            places[target] = complex(estimates[mind, target].x, estimates[mind, target].y)
+            if not lead.found and lead.left > belief.EXHAUSTED:
+                radius, drop = max(radius, sweep_radius(lead, rules)), target
+                places[target] = complex(lead.x, lead.y)
+            elif lead.sought:
+                places[target] = belief.likeliest(lead, clouds[mind, target])
+            doubt = math.sqrt(abs(estimates[mind, target].var_x + estimates[mind, target].var_y))
+            needs[target] = min(max(doubt / FAIR_DOUBT, 1.0), MOST_DOUBTS)
+        centre = places[drop] if drop >= 0 else places.mean()
+        outward = complex(vehicle.x, vehicle.y) - centre
+        for target, need in enumerate(needs):
+            spoke = places[target] - centre
+            angle = wrap(cmath.phase(spoke) - cmath.phase(outward) - rules.swing_lead)
+            passing = rules.passing * rules.range_limit / need**rules.need_power
+            swing = math.exp(-0.5 * (angle / rules.swing_width) ** 2)
+            radius = max(radius, swing * (abs(spoke) - passing))
+        course = round_about(-outward, radius)
         rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
     return rudders
-
-
-@kernel
-def add_visit(gains: Array, estimate: Record, vehicle: Record, rules: Record) -> None:
-    """A tag draws a vehicle as far as `orbit_radius`, and then round it, which gives new bearings."""
-    doubt = min(math.sqrt(abs(estimate.var_x + estimate.var_y)), MOST_DOUBT)
-    need = (doubt / FAIR_DOUBT) ** rules.need_power
-    offset = seen_from(vehicle, estimate.x, estimate.y)
-    away = abs(offset)
-    wanted = abeam(away, rules.orbit_radius, rules.approach_gain)
-    for course in range(COURSES):
-        off = abs(cmath.phase(offset * BEARINGS[course].conjugate())) - wanted
-        gains[course] += need * (1 + math.cos(off)) / 2 / (1 + away / rules.visit_reach) ** 2
 
 
 def stem(onboard: "Onboard", which: Array, rudders: Array) -> Array:

@@ -14,6 +14,7 @@ from marl.navigation.assignment import assign
 from marl.navigation.estimators import make_estimator
 from marl.navigation.estimators.estimator import PING
 from marl.navigation.mission import FULL_RANGES, Mission
+from marl.navigation.missions import seek
 from marl.navigation.radio import Radio, relayed_slots
 from marl.navigation.vehicle import VEHICLE
 
@@ -116,6 +117,13 @@ class Onboard:
             believed = self.belief.leads, self.belief.clouds
             outlook.see(which, self.rules, *own, *believed, out[..., -extra:])
 
+    def overrule(self, which: Array, rudders: Array) -> Array:
+        """These rudders, but the search's for any vehicle that is astray."""
+        sought = seek(self, which, rudders, when_astray=True)
+        if self.mission.agents == self.mission.targets == 1:  # it would only be dodging a guess
+            return sought
+        return np.where(sought == rudders, rudders, scripts.safer(self, sought))
+
     def steer(self, rudders: Array) -> None:
         """Note the rudders chosen, [mind, vehicle], and write the messages that are due."""
         self.logbooks["rudder"] = rudders
@@ -127,7 +135,7 @@ class Onboard:
             self.estimator.state()
             | (self.radio.state() if self.radio else {})
             | self.belief.state()
-            | (fields(waters=self.waters[["mean", "covariance"]]) if self.mission.tide_period else {})
+            | ({"waters": self.waters.view(float)} if self.mission.tide_period else {})
             | {"assigned": self.assigned, "risks": self.risks}
             | {"ages": self.ages, "last_slants": self.last_slants}
             | fields(

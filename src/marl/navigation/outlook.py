@@ -13,7 +13,6 @@ from marl.navigation.missions import station
 from marl.navigation.observation import FAR, SEARCH, see_place, staleness, turned
 
 
-
 @kernel
 def see(
     which: Array,
@@ -66,7 +65,7 @@ def see_prospects(row: Array, gains: Array) -> None:
 def see_water(
     row: Array, at: int, water: Record, offset: complex, vehicle: Record, rules: Record
 ) -> None:
-    """The current now and in a quarter of a period, the doubt in that, and the worst set to come."""
+    """The current now and in a quarter of a period, its doubt, and the worst set to come."""
     speed, mean = rules.vehicle_speed, water.mean
     now = (mean[tide.STEADY] + mean[tide.TIDE]) / speed
     coming = (mean[tide.STEADY] + mean[tide.COMING]) / speed

@@ -14,7 +14,7 @@ from marl.core.plane import distance
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.navigation.hazard import RUDDERS
-from marl.navigation.missions import seek, stem, visit
+from marl.navigation.missions import lap, seek, stem
 from marl.navigation.planner import plan
 from marl.navigation.vehicle import wrap
 
@@ -44,7 +44,7 @@ def search(onboard: "Onboard", which: Array) -> Array:
 
 
 def tour(onboard: "Onboard", which: Array) -> Array:
-    return safer(onboard, visit(onboard, which))
+    return safer(onboard, lap(onboard, which))
 
 
 def keeper(onboard: "Onboard", which: Array) -> Array:

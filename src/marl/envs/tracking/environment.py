@@ -85,6 +85,9 @@ class Tracking(Environment):
         truth, onboard = self.truth, self.onboard
         rudders = np.ascontiguousarray(actions[GROUP])
         self.scorer.charge(rudders, onboard.risks, self.view.observation)
+        if self.settings.observation == "planning":  # so that a Pilot flies what was scored
+            taken = onboard.overrule(self.every_mind, rudders.reshape(onboard.fixes.shape))
+            rudders = taken.astype(rudders.dtype).reshape(rudders.shape)
         onboard.steer(rudders.reshape(onboard.fixes.shape))
         if onboard.radio:
             truth.carry_messages(onboard.radio)

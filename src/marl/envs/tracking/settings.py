@@ -24,7 +24,15 @@ from marl.navigation.mission import Mission
 Motion: TypeAlias = Literal["static", "linear", "random", "levy", "turning", "stop_go", "wander"]
 Layout: TypeAlias = Literal["scattered", "shoal", "huddle", "field"]
 # Each has a `min_` and a `max_` setting.
-BOUNDED = ("current", "target_speed", "start_distance", "leg_steps", "spell_steps", "target_turn", "outlier")
+BOUNDED = (
+    "current",
+    "target_speed",
+    "start_distance",
+    "leg_steps",
+    "spell_steps",
+    "target_turn",
+    "outlier",
+)
 
 
 class RewardSettings(Settings):

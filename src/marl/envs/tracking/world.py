@@ -76,7 +76,9 @@ def start(
 @kernel
 def flow(sea: Record, rules: Record) -> None:
     """Set the current to the tide's in the middle of the coming step."""
-    share = math.cos(sea.phase + math.tau * (sea.step + 0.5) * rules.step_seconds / rules.tide_period)
+    share = math.cos(
+        sea.phase + math.tau * (sea.step + 0.5) * rules.step_seconds / rules.tide_period
+    )
     sea.current_x, sea.current_y = share * sea.peak_x, share * sea.peak_y
 
 

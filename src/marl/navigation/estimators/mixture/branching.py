@@ -29,6 +29,7 @@ SPLIT_SHIFT = 0.8  # how far each half moves, in deviations
 # seconds + seconds watched). The kinds are turns, halts and surges.
 PRIOR_SECONDS = 1500.0
 PRIOR_COUNTS = 0.95, 0.16, 0.04
+USUAL_RATE = 1e-4  # the setting `turn_rate` at which that holds
 RECONSIDER_RATE = 4e-5  # each second
 # How the new hypotheses are shared among those kinds, whatever their rates. The rest reconsider.
 SHARES = 0.52, 0.23, 0.09
@@ -83,7 +84,7 @@ def branch(
 ) -> None:
     """Fill the free columns with copies of likely hypotheses, in each of which an event happens."""
     moves, dives = assumed.speed > 0, 1.0 * diving.may_dive(assumed)
-    per_count = moves * seconds / (PRIOR_SECONDS + track.watched)
+    per_count = moves * seconds / (PRIOR_SECONDS + track.watched) * assumed.turn_rate / USUAL_RATE
     claims = pack(table, 0)[GRACE] * 0.0
     for at in range(len(table)):  # leave each hypothesis the chance that nothing happens
         filters = pack(table, at)

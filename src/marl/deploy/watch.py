@@ -1,0 +1,79 @@
+"""Whether a vehicle has its target, and what a Pilot knows that no episode does.
+
+That is where targets were dropped, where its fence lets it listen, and that a mission has no end.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from marl.core.spaces import Array
+from marl.navigation import belief
+from marl.navigation.computer import Computer
+from marl.navigation.fence import Fence
+
+Status: TypeAlias = Literal["searching", "tracking", "lost"]
+
+
+class Watch:
+    """Call `update` after each of the computer's."""
+
+    def __init__(self, computer: Computer, episode_steps: int) -> None:
+        self._computer, mission = computer, computer.mission
+        self._belief = computer.onboard.belief
+        self.drops, self._leads = self._belief.drops[0], self._belief.leads[0]
+        # A fleet with more targets than vehicles leaves each unheard for longer.
+        turns = math.ceil(mission.targets / mission.agents)
+        self._patience = turns * belief.PATIENCE
+        self._episode = max(episode_steps * mission.step_seconds, self._patience)
+
+    def start_from(self, drops: Array) -> None:
+        """Take in drop positions, or NaN for none. A new one outdates an earlier mission's news."""
+        new = ~np.isnan(drops) & (drops != self.drops)
+        np.copyto(self.drops, drops, where=new)
+        self._leads["age"][new] = np.nan
+
+    def lose(self) -> None:
+        """The computer has forgotten its estimates."""
+        leads, found = self._leads, self._leads["found"]
+        leads["age"][found] = np.maximum(leads["age"][found], self._patience + 1)
+        leads["missed"][found], leads["recent"] = math.inf, 0.0
+
+    def update(self, fence: Fence | None) -> None:
+        # No policy has learned of a silence longer than its episodes. One that is not shown the
+        # belief has not learned to look for a target that it had.
+        leads, mission = self._leads, self._computer.mission
+        blind = leads["found"] & (mission.observation != "planning")
+        leads["missed"][leads["age"] > np.where(blind, self._patience, self._episode)] = math.inf
+        if fence is None:
+            return
+        for target in np.flatnonzero(leads["sought"]):
+            clearances = fence.clearances(self._belief.places()[0, target])
+            heard = clearances > -belief.DEEP * mission.range_limit
+            self._belief.clouds[0, target, belief.ALLOWED] = heard if heard.any() else True
+
+    @property
+    def status(self) -> Status:
+        lead = self._leads[target := self._computer.target]
+        if lead["found"] and lead["age"] > self._patience and lead["recent"] < belief.SURE / 4:
+            return "lost"
+        return "tracking" if self._computer.estimates[target]["fixed"] else "searching"
+
+    def state(self) -> dict[str, Array]:
+        return {"search.drops": self.drops}
+
+    def recall(self, saved: Mapping[str, Array]) -> None:
+        """Make the belief from a state that had none, and only where each target was last heard."""
+        estimates = self._computer.estimates
+        for target in np.flatnonzero((estimates["ranges"] > 0) | saved["search.lost"]):
+            lead, estimate = self._leads[target], estimates[target]
+            place, age = saved["search.centres"][target], saved["search.silences"][target]
+            if estimate["fixed"]:
+                velocity = complex(estimate["vx"], estimate["vy"])
+                place = complex(estimate["x"], estimate["y"]) - age * velocity
+                lead["vx"], lead["vy"] = estimate["vx"], estimate["vy"]
+            lead["x"], lead["y"] = lead["from_x"], lead["from_y"] = place.real, place.imag
+            lead["age"] = lead["missed"] = age if math.isfinite(age) else math.nan
+            lead["found"], lead["ranges"] = True, 2 * belief.PLENTY
