@@ -39,7 +39,7 @@ class Watch:
         """The computer has forgotten its estimates."""
         leads, found = self._leads, self._leads["found"]
         leads["age"][found] = np.maximum(leads["age"][found], self._patience + 1)
-        leads["missed"][found], leads["recent"] = math.inf, 0.0
+        leads["missed"][found], leads["quiet"], leads["recent"] = math.inf, math.inf, 0.0
 
     def update(self, fence: Fence | None) -> None:
         # No policy has learned of a silence longer than its episodes. One that is not shown the
@@ -57,7 +57,7 @@ class Watch:
     @property
     def status(self) -> Status:
         lead = self._leads[target := self._computer.target]
-        if lead["found"] and lead["age"] > self._patience and lead["recent"] < belief.SURE / 4:
+        if lead["found"] and lead["age"] > self._patience and lead["quiet"] > belief.BRIEF:
             return "lost"
         return "tracking" if self._computer.estimates[target]["fixed"] else "searching"
 
@@ -75,5 +75,5 @@ class Watch:
                 place = complex(estimate["x"], estimate["y"]) - age * velocity
                 lead["vx"], lead["vy"] = estimate["vx"], estimate["vy"]
             lead["x"], lead["y"] = lead["from_x"], lead["from_y"] = place.real, place.imag
-            lead["age"] = lead["missed"] = age if math.isfinite(age) else math.nan
+            lead["age"] = lead["missed"] = lead["quiet"] = age if math.isfinite(age) else math.nan
             lead["found"], lead["ranges"] = True, 2 * belief.PLENTY

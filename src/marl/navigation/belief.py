@@ -21,12 +21,13 @@ from marl.core.spaces import Array
 #   ring                that range, across the surface
 #   age                 the seconds since then; NaN before the mission has begun
 #   missed              those of them in which the target should have been in range
+#   quiet               the seconds since any range, credible or not
 #   recent, ranges      counts of ranges, which fade in minutes and in hours
 #   left                the share of the cloud's weight that silence has left
 #   found, sought       ranges have come that are no false detections; the cloud is in use
 #   far                 the vehicle began away from the drop, and has not got there yet
 LEAD = record_type(
-    "x y vx vy spread haste from_x from_y ring age missed recent ranges left",
+    "x y vx vy spread haste from_x from_y ring age missed quiet recent ranges left",
     found=bool,
     sought=bool,
     far=bool,
@@ -41,6 +42,7 @@ BEARINGS = np.exp(1j * math.tau * np.arange(COURSES) / COURSES)
 EARSHOT, DEEP, REACH = 0.92, 0.55, 1.3
 # A silence of ten minutes is common, and is ridden out better than searched for.
 PATIENCE = 1200.0
+BRIEF = 150.0  # for so long after a range that may be false, a target counts as heard
 RECENT_STEPS, RANGES_SECONDS = 10, 5400.0  # the half-lives of the two counts
 SURE, PLENTY = 3.0, 8.0  # if either is as high as this, they are no false detections
 LISTENING, FORGETTING = 120.0, 4 * 3600.0  # seconds in which a guess loses and regains its weight
@@ -68,7 +70,7 @@ WANDER = np.exp(1j * math.tau * _COURSE) * np.sqrt(-2 * np.log(_SPEED))
 STRAY = np.arange(GUESSES) % STRAYS == STRAYS // 2
 WEIGHTS = (np.where(STRAY, STRAY_WEIGHT, 1) / np.where(STRAY, STRAY_WEIGHT, 1).sum()).astype("f4")
 # A lost target swims on, stops, or turns after a part of the time. Or its estimate was wrong.
-ON, STOPS, TURNS = 0.3, 0.7, 0.9
+ON, STOPS, TURNS = 0.2, 0.55, 0.92
 STRAIGHT = np.where(FATE < ON, 1, np.clip(2 * _SPEED - 1, 0, 1))
 SWERVE = np.where((FATE >= STOPS) & (FATE < TURNS), np.exp(1j * math.tau * _COURSE), 0)
 
@@ -119,6 +121,7 @@ def update(
             if math.isnan(lead.age):
                 begin(lead, drops[mind, target], listeners[mind, 0], rules)
             lead.age += seconds
+            lead.quiet += seconds
             lead.recent *= fade
             lead.ranges *= 1.0 if lead.found else 0.5 ** (seconds / RANGES_SECONDS)
             hear(lead, cloud, pings[mind, target], estimates[mind, target])
@@ -139,7 +142,7 @@ def update(
 def begin(lead: Record, drop: complex, vehicle: Record, rules: Record) -> None:
     lead.far = not math.isnan(drop.real)
     lead.x, lead.y = (drop.real, drop.imag) if lead.far else (vehicle.x, vehicle.y)
-    lead.age = lead.missed = lead.recent = lead.spread = 0.0
+    lead.age = lead.missed = lead.quiet = lead.recent = lead.spread = 0.0
     lead.ranges, lead.found, lead.sought, lead.left = 0.0, False, False, 1.0
 
 
@@ -160,6 +163,7 @@ def hear(lead: Record, cloud: Array, pings: Array, estimate: Record) -> None:
     for ping in pings:
         if math.isnan(ping.slant):
             continue
+        lead.quiet = 0.0
         lead.recent += 1
         lead.ranges += 1
         lead.found |= estimate.fixed and (lead.recent > SURE or lead.ranges >= PLENTY)
@@ -179,7 +183,7 @@ def hear(lead: Record, cloud: Array, pings: Array, estimate: Record) -> None:
 def follow(lead: Record, estimate: Record, heard_from: complex, ring: float) -> None:
     lead.x, lead.y, lead.vx, lead.vy = estimate.x, estimate.y, estimate.vx, estimate.vy
     lead.spread = math.sqrt(abs(estimate.var_x + estimate.var_y) / 2)
-    lead.haste = math.sqrt(abs(estimate.var_v))
+    lead.haste = math.sqrt(abs(estimate.var_v)) / 2  # most of it is the chance of a manoeuvre
     lead.from_x, lead.from_y, lead.ring = heard_from.real, heard_from.imag, ring
     lead.age, lead.missed, lead.found = 0.0, 0.0, True
 
@@ -192,7 +196,7 @@ def is_vague(lead: Record) -> bool:
 @kernel
 def is_lost(lead: Record, share: float) -> bool:
     """Whether this share of the patience has run out. A vague estimate is not worth much of it."""
-    return bool(lead.missed > share * (PATIENCE / 8 if is_vague(lead) else PATIENCE))
+    return bool(lead.missed > share * (BRIEF if is_vague(lead) else PATIENCE))
 
 
 @kernel
@@ -293,8 +297,8 @@ def is_astray(leads: Array, own: int, rules: Record) -> bool:
     A vehicle that has other targets to attend to is astray only if it hears none of them either.
     """
     lead = leads[own]
-    silent = lead.age > PATIENCE and lead.recent < SURE / 4
+    silent = lead.age > PATIENCE and lead.quiet > BRIEF
     for other in leads[: len(leads) if rules.targets > rules.agents else 0]:
-        silent &= other.recent < SURE / 4
+        silent &= other.quiet > PATIENCE
     missing = lead.missed > PATIENCE or (not lead.found and lead.left < EXHAUSTED)
     return bool(lead.far or (silent and missing))

@@ -16,7 +16,7 @@ from marl.navigation.vehicle import wrap
 if TYPE_CHECKING:
     from marl.navigation.onboard import Onboard
 
-TURN_SHARES = 1 - 0.12 * np.abs(np.angle(BEARINGS)) / math.pi  # a turn must pay for its time
+TURN_SHARES = 1 - 0.3 * np.abs(np.angle(BEARINGS)) / math.pi  # a turn must pay for its time
 SWEEP_GAIN = 3.0  # how sharply a vehicle off a wide circle turns towards it
 FAIR_DOUBT, MOST_DOUBTS = 25.0, 10.0  # a tag is passed more closely for up to ten times this doubt
 
@@ -56,9 +56,18 @@ def _seek(
             course = round_about(offset, sweep_radius(lead, rules))
         else:
             belief.prospects(leads[mind], clouds[mind], vehicle, rules, gains)
-            course = vehicle.heading + np.angle(BEARINGS[(gains * TURN_SHARES).argmax()])
+            course = vehicle.heading + best_turn((gains - gains.min()) * TURN_SHARES)
         rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
     return rudders
+
+
+@kernel
+def best_turn(gains: Array) -> float:
+    """Astern is taken by its better side, or the rudder would go from one to the other for ever."""
+    best, astern = gains.argmax(), COURSES // 2
+    if best == astern:
+        best += 1 if gains[astern + 1] > gains[astern - 1] else -1
+    return float(np.angle(BEARINGS[best]))
 
 
 @kernel
@@ -77,7 +86,7 @@ def make_good(course: float, vehicle: Record, logbook: Record, rules: Record) ->
     """The rudder for a course over the ground."""
     across = logbook.drift_x * math.sin(course) - logbook.drift_y * math.cos(course)
     crab = math.asin(min(max(across / rules.vehicle_speed, -0.8), 0.8))
-    return steer_to(course + crab, vehicle, rules)
+    return float(min(max((wrap(course - vehicle.heading) + crab) / rules.max_turn, -1.0), 1.0))
 
 
 @kernel
