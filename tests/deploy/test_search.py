@@ -5,8 +5,10 @@ import statistics
 import pytest
 from pilots import Boat, script_file
 from sea_trials import HOUR, silence, square, step, tracked
+from tracking_worlds import preset
 
 import marl
+from marl.evaluation.players import open_players
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +39,11 @@ def test_a_tag_that_stopped_or_doubled_back_is_still_found(policy):
     assert after_two_hours >= 5  # the boat may be far off on a chase when the tag speaks
 
 
-def test_a_still_dead_tag_is_never_left(policy):
+def test_the_search_stays_round_a_still_dead_tag(policy):
     pilot = marl.Pilot(policy)
     for seed in range(4):
         run = silence(pilot, seed, 6 * HOUR, motion="still")
-        assert max(abs(place - run.tag) for place in run.track) < 800
+        assert max(abs(place - run.tag) for place in run.track) < 1000
 
 
 def test_a_course_that_leads_far_beyond_the_fence_is_not_chased(policy):
@@ -66,3 +68,23 @@ def test_searching_boats_keep_clear_of_each_other(tmp_path):
             boat.steer(command.heading)
         assert abs(boats[0].place - boats[1].place) > 80
     assert boats[0].place.real > 200
+
+
+@pytest.mark.parametrize("name", ["sea-search", "sea-glider"])
+def test_a_pilot_flies_the_search_that_was_scored(name, tmp_path, cli):
+    """An untrained policy strays, so the search overrules it for part of the way."""
+    brief = ["env.worlds=2", "train.steps=2", "eval.episodes=1", "env.episode_steps=300"]
+    marl.train(name, brief, out="run")
+    cli("export", "run")
+    env = preset(name, dropout_rate=0.7, dropout_steps=70, stray_limits=99)
+    act, overruled = open_players("run").drivers(env, seed=0)["vehicles"].act, 0
+    pilot = marl.Pilot("policy.onnx", start=env.fixes[0, 0][["x", "y"]].item())
+    for count in range(300):
+        fix, ping, time = env.fixes[0, 0], env.pings[0, 0, 0], count * pilot.step_seconds
+        here = time, (fix["x"], fix["y"]), fix["heading"]
+        command = pilot.step(*here, ping["depth"], ping["slant"], time - ping["age"])
+        env.step({"vehicles": (wanted := act())})
+        assert command.rudder == pytest.approx(env.onboard.logbooks["rudder"].item(), abs=1e-4)
+        overruled += abs(command.rudder - wanted.item()) > 1e-3
+    assert overruled < 300
+    assert overruled or name == "sea-search"

@@ -76,4 +76,4 @@ class Watch:
                 lead["vx"], lead["vy"] = estimate["vx"], estimate["vy"]
             lead["x"], lead["y"] = lead["from_x"], lead["from_y"] = place.real, place.imag
             lead["age"] = lead["missed"] = lead["quiet"] = age if math.isfinite(age) else math.nan
-            lead["found"], lead["ranges"] = True, 2 * belief.PLENTY
+            lead["found"], lead["ranges"] = True, belief.PLENTY

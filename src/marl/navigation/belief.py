@@ -22,7 +22,8 @@ from marl.core.spaces import Array
 #   age                 the seconds since then; NaN before the mission has begun
 #   missed              those of them in which the target should have been in range
 #   quiet               the seconds since any range, credible or not
-#   recent, ranges      counts of ranges, which fade in minutes and in hours
+#   recent              a fading count of ranges
+#   ranges              how many have come. Until it is found, only a run that agree with each other
 #   left                the share of the cloud's weight that silence has left
 #   found, sought       ranges have come that are no false detections; the cloud is in use
 #   far                 the vehicle began away from the drop, and has not got there yet
@@ -43,8 +44,9 @@ EARSHOT, DEEP, REACH = 0.92, 0.55, 1.3
 # A silence of ten minutes is common, and is ridden out better than searched for.
 PATIENCE = 1200.0
 BRIEF = 150.0  # for so long after a range that may be false, a target counts as heard
-RECENT_STEPS, RANGES_SECONDS = 10, 5400.0  # the half-lives of the two counts
-SURE, PLENTY = 3.0, 8.0  # if either is as high as this, they are no false detections
+RECENT_STEPS = 10  # the half-life of `recent`
+SURE, CHAIN = 3.0, 5  # so many recent ranges, or so many that agree, are no false detections
+PLENTY = 16  # with fewer ranges, an estimate may be sure of the wrong place
 LISTENING, FORGETTING = 120.0, 4 * 3600.0  # seconds in which a guess loses and regains its weight
 EXHAUSTED = 0.1  # with less than this left, the target is not where the mission said
 WIDE = 150.0  # metres. A vaguer estimate has several modes, and says less than its last range
@@ -123,7 +125,6 @@ def update(
             lead.age += seconds
             lead.quiet += seconds
             lead.recent *= fade
-            lead.ranges *= 1.0 if lead.found else 0.5 ** (seconds / RANGES_SECONDS)
             hear(lead, cloud, pings[mind, target], estimates[mind, target])
             estimate, near = estimates[mind, target], False
             for vehicle in listeners[mind]:
@@ -163,14 +164,18 @@ def hear(lead: Record, cloud: Array, pings: Array, estimate: Record) -> None:
     for ping in pings:
         if math.isnan(ping.slant):
             continue
-        lead.quiet = 0.0
-        lead.recent += 1
-        lead.ranges += 1
-        lead.found |= estimate.fixed and (lead.recent > SURE or lead.ranges >= PLENTY)
-        credible = estimate.outlier < 0.5 and (lead.missed < PATIENCE or lead.recent > SURE / 2)
         depth = min(estimate.depth, ping.slant / 2) if math.isnan(ping.depth) else ping.depth
         ring = planar_range(ping.slant, depth)
-        if lead.found and estimate.fixed and credible:
+        lead.ranges *= lead.found or lead.quiet < PATIENCE
+        moved = math.hypot(ping.x - lead.from_x, ping.y - lead.from_y)
+        if lead.found:
+            lead.ranges += 1
+        elif not lead.ranges or abs(ring - lead.ring) < moved + WIDE:
+            lead.ranges, lead.ring, lead.from_x, lead.from_y = lead.ranges + 1, ring, ping.x, ping.y
+        lead.quiet, lead.recent = 0.0, lead.recent + 1
+        found = lead.found or lead.recent > SURE or lead.ranges >= CHAIN
+        credible = estimate.outlier < 0.5 and (lead.missed < PATIENCE or lead.recent > SURE / 2)
+        if found and estimate.fixed and credible:
             follow(lead, estimate, complex(ping.x, ping.y), ring)
         elif lead.sought:
             for guess in range(GUESSES):
@@ -190,7 +195,7 @@ def follow(lead: Record, estimate: Record, heard_from: complex, ring: float) -> 
 
 @kernel
 def is_vague(lead: Record) -> bool:
-    return bool(lead.spread > WIDE or lead.ranges < 2 * PLENTY)
+    return bool(lead.spread > WIDE or lead.ranges < PLENTY)
 
 
 @kernel

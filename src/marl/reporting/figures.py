@@ -83,6 +83,8 @@ def plot_task(study: Study, task: str) -> list[Plot]:
         plots.append(Plot("error", caption, _error_curves(task, variants, styles)))
         caption = "The first episode of each method's first seed. Dots mark the starts."
         plots.append(Plot("tracks", caption, _tracks(task, variants)))
+        caption = "The same episodes, step by step. With several targets, each line is their mean."
+        plots.append(Plot("episode", caption, _episode(task, variants, styles)))
     return plots
 
 
@@ -116,6 +118,23 @@ def _error_curves(task: str, variants: Sequence[Variant], styles: Styles) -> Fig
         _line(axes, errors[0][0, :times] / 60, values, styles[variant.method])
     axes.set(xlabel="Time in the episode (min)", ylabel="Error (m), median")
     _finish(axes, "error_m/median")
+    return figure
+
+
+def _episode(task: str, variants: Sequence[Variant], styles: Styles) -> Figure:
+    figure = new_figure(task, PAGE_WIDTH, 4.4, styles)
+    rewards, ranges, errors = figure.subplots(3, 1, sharex=True)
+    for variant in variants:
+        scenes, style = variant.runs[0].scenes, styles[variant.method]
+        minutes, targets = scenes["seconds"] / 60, scenes["target_position"]
+        gaps = np.linalg.norm(targets[:, None] - scenes["vehicle_position"][:, :, None], axis=-1)
+        rewards.plot(minutes[1:], scenes["reward"], **style)
+        ranges.plot(minutes, gaps.min(1).mean(1), **style)
+        errors.plot(minutes, np.linalg.norm(scenes["estimate"] - targets, axis=-1).mean(1), **style)
+    rewards.set(ylabel="Reward")
+    ranges.set(ylabel="Range (m), planar")
+    errors.set(ylabel="Error (m)", yscale="log", xlabel="Time in the episode (min)", xlim=(0, None))
+    figure.align_ylabels()
     return figure
 
 

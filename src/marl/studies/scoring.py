@@ -11,6 +11,7 @@ from tqdm import tqdm
 from marl.core.errors import RunError, UserError, suggest
 from marl.core.paths import typed_path
 from marl.core.spaces import Array
+from marl.envs.tracking.environment import GROUP
 from marl.envs.tracking.settings import TrackingSettings
 from marl.evaluation.players import Players, open_players
 from marl.evaluation.ranking import LEARNERS
@@ -147,7 +148,8 @@ def _score(run: Run, players: Players, episodes: int | None, curves: bool) -> Sc
 def _first_episode(played: Episodes) -> dict[str, Array]:
     times = played.steps[0] + 1
     scenes = {name: x for name, x in played.trajectories.items() if name.startswith(SCENE)}
-    return {name.removeprefix(SCENE): x[0, :times].copy() for name, x in scenes.items()}
+    first = {name.removeprefix(SCENE): x[0, :times].copy() for name, x in scenes.items()}
+    return first | {"reward": played.trajectories[f"reward/{GROUP}"][0, : times - 1].mean(1)}
 
 
 def errors_against_time(played: Episodes) -> Array:

@@ -13,6 +13,7 @@ from matplotlib.patches import Circle, Ellipse, FancyArrow, Patch, Polygon
 from PIL import Image, ImageDraw, ImageFont
 
 from marl.core.spaces import Array
+from marl.navigation.belief import GUESSES
 from marl.navigation.estimators.estimator import REGION_95
 
 Scenes: TypeAlias = Mapping[str, Array]
@@ -20,6 +21,7 @@ Scenes: TypeAlias = Mapping[str, Array]
 # Okabe and Ito's colours, which stay distinct in grey and to colour-blind readers.
 VEHICLE, TARGET, ESTIMATE, RANGE, INK = "#0072B2", "#222222", "#D55E00", "#56B4E9", "#444444"
 FLEET, MESSAGE = (VEHICLE, ESTIMATE, "#009E73", "#CC79A7", "#E69F00", RANGE), "#888888"
+GUESS = "#BBBBBB"
 HULL = np.array([1.3, -0.9 + 0.75j, -0.45, -0.9 - 0.75j])  # complex points, bow along +x
 TARGET_MARK: dict[str, Any] = {"marker": "o", "markersize": 5, "color": TARGET}
 ESTIMATE_MARK: dict[str, Any] = {"marker": "+", "markersize": 12, "markeredgewidth": 1.5}
@@ -83,6 +85,7 @@ class Chart:
     def _shapes(self, past: Scenes, now: Scenes, hull_size: float) -> list[Artist]:
         colours = [VEHICLE] * len(now["vehicle_heading"])
         return [
+            *guesses(now),
             *range_rings(past),
             *regions(now["estimate"], now["estimate_covariance"], ESTIMATE),
             *tracks(past, colours),
@@ -143,7 +146,7 @@ class FleetChart(Chart):
     def _shapes(self, past: Scenes, now: Scenes, hull_size: float) -> list[Artist]:
         places = now["vehicle_position"]
         colours = [FLEET[index % len(FLEET)] for index in range(len(places))]
-        shapes = [*messages(now, hull_size), *tracks(past, colours)]
+        shapes = [*guesses(now), *messages(now, hull_size), *tracks(past, colours)]
         for index, colour in enumerate(colours):
             estimates, covariances = now["own_estimate"][index], now["own_covariance"][index]
             shapes += [
@@ -181,6 +184,13 @@ def describe_error(now: Scenes) -> str:
     if len(fixed) == 1:
         return f"Error {figure}"
     return f"Mean error {figure} ({fixed.sum()} of {len(fixed)} targets)"
+
+
+def guesses(now: Scenes) -> list[Artist]:
+    """Where a target that is sought can still be: a dot for each guess that silence has spared."""
+    x, y, weights = now.get("belief", np.zeros((0, 3))).reshape(-1, 3).T
+    left = weights > 0.25 / GUESSES
+    return [Line2D(x[left], y[left], linestyle="", marker=".", markersize=3, color=GUESS)]
 
 
 def range_rings(past: Scenes) -> list[Artist]:

@@ -44,7 +44,7 @@ class Tracking(Environment):
         super().__init__({GROUP: vehicle_group(settings)}, worlds)
         self.settings = settings
         self.privileged_is_read = False  # until a trainer says otherwise
-        self.training = purpose == "train"
+        self.training, self.drawing = purpose == "train", purpose == "draw"
         self.truth = Truth(settings, worlds)
         self.minds_per_world = 1 if settings.shared_mind else settings.agents
         self.onboard = onboard = Onboard(settings, np.tile(range(self.minds_per_world), worlds))
@@ -131,6 +131,10 @@ class Tracking(Environment):
             "estimate": points(estimates),
             "estimate_covariance": covariances(estimates),
         }
+        if self.drawing:  # the first vehicle's. It is too large to record in every evaluation
+            belief, first = self.onboard.belief, slice(None, None, self.minds_per_world)
+            places, weights = belief.places()[first], belief.weights()[first]
+            scene["belief"] = np.stack([places.real, places.imag, weights], -1)
         if self.onboard.radio:
             own_estimates = self._by_world(self.onboard.estimates)
             scene["own_estimate"] = points(own_estimates)  # [world, vehicle, target, 2]

@@ -30,7 +30,7 @@ class Scorer:
     def __init__(self, settings: TrackingSettings, worlds: int, training: bool) -> None:
         scored_steps = min(settings.error_steps, settings.episode_steps)
         shaping = settings.shaping if training else ShapingSettings()
-        if settings.advisor == "none" or settings.observation != "extended":
+        if settings.advisor == "none" or settings.observation not in ("extended", "planning"):
             shaping = shaping.model_copy(update={"advice_cost": 0.0})  # there is no advice
         self.settings = as_record(settings, settings.reward, shaping, scored_steps=scored_steps)
         self.anchors = np.zeros((worlds, settings.agents), ANCHOR)
@@ -39,6 +39,9 @@ class Scorer:
         self.shaping, self.charges = shaping, np.zeros(self.anchors.shape)
         self.outcomes = np.zeros(worlds, OUTCOME)
         self.metrics = {name: self.outcomes[name] for name in OUTCOME.names or ()}
+        self.errors = np.zeros(self.tallies.shape)  # each target's part in `error_m`
+        for target in range(settings.targets if settings.targets > 1 else 0):
+            self.metrics[f"target_error_m/{target}"] = self.errors[:, target]
         self.fence = None
         if settings.fence:
             self.fence = FenceWatch(settings.fence, worlds, settings.agents)
@@ -64,7 +67,7 @@ class Scorer:
         score_vehicles(rules, drawn, *bodies, self.charges, self.anchors, outcomes, self.earnings)
         score_targets(rules, seas, *bodies, *believed, bounds, tallies, self.earnings)
         pay(rules, self.earnings, view.reward)
-        finish(rules, seas, tallies, outcomes, view.terminated, done)
+        finish(rules, seas, tallies, outcomes, self.errors, view.terminated, done)
         if self.fence:
             self.fence.update(truth.vehicles)
 
@@ -242,7 +245,13 @@ def score_vehicles(
 
 @kernel
 def finish(
-    settings: Array, seas: Array, tallies: Array, outcomes: Array, terminated: Array, done: Array
+    settings: Array,
+    seas: Array,
+    tallies: Array,
+    outcomes: Array,
+    errors: Array,
+    terminated: Array,
+    done: Array,
 ) -> None:
     """Decide which episodes end, and give them their error metrics."""
     rules = settings[0]
@@ -254,13 +263,14 @@ def finish(
         done[world] = failed or seas[world].step >= rules.episode_steps
         if failed:
             outcome.error_m = outcome.rms_error_m = outcome.bound_m = outcome.coverage = math.nan
-            outcome.success = 0.0
+            errors[world], outcome.success = math.nan, 0.0
             outcome.lost = 1.0 if outcome.out_of_world else math.nan
         elif done[world]:
             error = squared_error = bound = covered = held = 0.0
             for index in range(rules.targets):
                 tally = tallies[world, index]
                 error += tally.error
+                errors[world, index] = tally.error / rules.scored_steps
                 if tally.error <= rules.lost_error * rules.scored_steps:
                     held += 1
                     squared_error += tally.squared_error
