@@ -14,5 +14,15 @@ env:
   max_target_speed: 0.05
   dropout_steps: 5
   close_distance: 0
+  orbit_radius: 200
   filter:
     speed: 0.025
+  script:
+    stemming: 1
+    lead: 0.85
+    tolerable_risk: 0.01
+algorithm:
+  gamma: 0.995
+  n_step: 5
+train:
+  steps: 3_000_000

@@ -70,14 +70,14 @@ def test_searching_boats_keep_clear_of_each_other(tmp_path):
     assert boats[0].place.real > 200
 
 
-@pytest.mark.parametrize("name", ["sea-search", "sea-glider"])
-def test_a_pilot_flies_the_search_that_was_scored(name, tmp_path, cli):
-    """An untrained policy strays, so the search overrules it for part of the way."""
-    brief = ["env.worlds=2", "train.steps=2", "eval.episodes=1", "env.episode_steps=300"]
-    marl.train(name, brief, out="run")
-    cli("export", "run")
-    env = preset(name, dropout_rate=0.7, dropout_steps=70, stray_limits=99)
-    act, overruled = open_players("run").drivers(env, seed=0)["vehicles"].act, 0
+@pytest.mark.parametrize(("name", "script"), [("sea-search", ""), ("sea-glider", "constant")])
+def test_a_pilot_flies_the_search_that_was_scored(name, script, cli):
+    """A script that is blind to the belief is overruled in a long silence, here and there alike."""
+    marl.train(name, ["env.worlds=2", "train.steps=2", "eval.episodes=1"], out="run")
+    cli("export", "run", *(["--policy", script] if script else []))
+    env = preset(name, dropout_rate=0.5, dropout_steps=40, stray_limits=99, max_current=0.3)
+    players = open_players("run", policies=[script] if script else [])
+    act, overruled = players.drivers(env, seed=0)["vehicles"].act, 0
     pilot = marl.Pilot("policy.onnx", start=env.fixes[0, 0][["x", "y"]].item())
     for count in range(300):
         fix, ping, time = env.fixes[0, 0], env.pings[0, 0, 0], count * pilot.step_seconds
@@ -86,5 +86,5 @@ def test_a_pilot_flies_the_search_that_was_scored(name, tmp_path, cli):
         env.step({"vehicles": (wanted := act())})
         assert command.rudder == pytest.approx(env.onboard.logbooks["rudder"].item(), abs=1e-4)
         overruled += abs(command.rudder - wanted.item()) > 1e-3
-    assert overruled < 300
-    assert overruled or name == "sea-search"
+    assert overruled < 250
+    assert overruled > 0 or not script

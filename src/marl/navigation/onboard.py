@@ -35,6 +35,7 @@ class Onboard:
             assumed_noise=mission.filter.range_noise,
             ranges_when_full=mission.full_ranges or window,
         )
+        self.seats = seats
         minds, targets = len(seats), mission.targets
         steered = mission.agents if mission.shared_mind else 1
         relayed = 0 if mission.shared_mind else relayed_slots(mission)

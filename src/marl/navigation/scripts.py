@@ -75,7 +75,7 @@ def _safer(risks: Array, tolerable: float, rudders: Array) -> Array:
 
 def _circle(onboard: "Onboard", which: Array, chosen: Array) -> Array:
     known = onboard.clocks, onboard.vehicles, onboard.logbooks, onboard.estimates
-    return circle(which, onboard.rules, *known, chosen)
+    return circle(which, onboard.rules, *known, onboard.seats, chosen)
 
 
 @kernel
@@ -86,6 +86,7 @@ def circle(
     vehicles: Array,
     logbooks: Array,
     estimates: Array,
+    seats: Array,
     chosen: Array,
 ) -> Array:
     """The rudder that takes each vehicle counter-clockwise round the estimate that it chose."""
@@ -97,6 +98,7 @@ def circle(
             if clocks[mind].step < rules.opening_steps or not centre.fixed or away == 0:
                 continue
             radius = rules.orbit_radius + rules.radius_per_depth * centre.depth
+            radius += rules.radius_per_seat * (seats[mind] + index)
             for other in range(rules.agents):
                 nearer = distance(vehicles[mind, other], centre) < away
                 if nearer and chosen[mind, other] == chosen[mind, index]:
