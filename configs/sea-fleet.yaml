@@ -21,7 +21,4 @@ env:
     tolerable_risk: 0.01
     other_targets: 0.5
   shaping:
-    risk_cost: 25
-    own_credit: 0.5
-train:
-  steps: 600_000
+    risk_cost: 15

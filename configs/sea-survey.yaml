@@ -13,6 +13,7 @@ env:
   filter:
     hypotheses: 128
     turn_angle: 0.3
+    turn_rate: 1e-5
   neighbours: 3
   orbit_radius: 250
   script:

@@ -55,8 +55,8 @@ env:
     risk_cost: 55
   shaping:
     risk_cost: 5
-    precision_bonus: 1
 algorithm:
   shared: true  # so that the policy flies in a fleet of any size
+  n_step: 8  # a turn pays only after several ranges
 train:
   steps: 1_200_000

@@ -18,7 +18,7 @@ HELM, SEA = 3, 9
 ADVICE = OWN + 2  # where the advisor's rudder is
 EXTENDED_OWN, EXTENDED_TEAMMATE = OWN + HELM + SEA, TEAMMATE + 4
 NEIGHBOUR = EXTENDED_TEAMMATE + TARGET + 1  # a teammate, then another target
-SEARCH, WATER = 26, 10  # what the planning observation adds to that
+SEARCH, FIELD, WATER = 26, 9, 10  # what the planning observation adds to that
 
 # Scales that bring its features near 1.
 NEAR, FAR = 200.0, 1000.0  # metres
@@ -37,7 +37,8 @@ def size(mission: Mission) -> int:
 
 
 def outlook_size(mission: Mission) -> int:
-    return (SEARCH + WATER * (mission.tide_period > 0)) * (mission.observation == "planning")
+    size = SEARCH + FIELD * (mission.targets > mission.agents) + WATER * (mission.tide_period > 0)
+    return size * (mission.observation == "planning")
 
 
 @kernel

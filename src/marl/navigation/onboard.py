@@ -83,6 +83,8 @@ class Onboard:
         if self.radio:
             self.radio.listen(which, clocks, vehicles, pings)
             self.radio.reckon(which, clocks, self.logbooks, vehicles, self.ages, self.assigned)
+        quiet = which[:, None] & np.isnan(pings["slant"]).all(-1)
+        self.estimator.listen(quiet, self.fixes, belief.EARSHOT * self.mission.range_limit, seconds)
         on_time = self.mission.abilities.takes_late_ranges or not pings["age"].any()
         self.estimator.update(
             which, pings if on_time else as_if_now(pings, self.estimates), seconds

@@ -10,7 +10,7 @@ from marl.core.spaces import Array
 from marl.navigation import belief, tide
 from marl.navigation.belief import BEARINGS, COURSES
 from marl.navigation.missions import station
-from marl.navigation.observation import FAR, SEARCH, see_place, staleness, turned
+from marl.navigation.observation import FAR, SEARCH, WATER, see_place, staleness, turned
 
 
 @kernel
@@ -45,9 +45,11 @@ def see(
         row[at + 6], row[at + 7] = lead.sought, min(lead.recent / belief.SURE, 2.0)
         row[at + 8] = staleness(lead.missed)
         row[at + 9] = math.hypot(vehicle.x - logbook.heard_x, vehicle.y - logbook.heard_y) / FAR
+        if rules.targets > rules.agents:
+            see_field(row, SEARCH, estimates[mind], leads[mind], vehicle)
         if rules.tide_period > 0:
             offset = station(lead, estimates[mind, own], vehicle)
-            see_water(row, SEARCH, waters[mind, index], offset, vehicle, rules)
+            see_water(row, len(row) - WATER, waters[mind, index], offset, vehicle, rules)
 
 
 @kernel
@@ -59,6 +61,19 @@ def see_prospects(row: Array, gains: Array) -> None:
     best = BEARINGS[gains.argmax()]
     row[COURSES], row[COURSES + 1] = best.real, best.imag
     row[COURSES + 2], row[COURSES + 3] = math.sqrt(high), (high - low) / high
+
+
+@kernel
+def see_field(row: Array, at: int, estimates: Array, leads: Array, vehicle: Record) -> None:
+    """The middle of the targets, and the one that has gone unheard for longest."""
+    here, middle = complex(vehicle.x, vehicle.y), 0j
+    for target, lead in enumerate(leads):
+        place = here + station(lead, estimates[target], vehicle)
+        middle += place / len(leads)
+        if staleness(lead.age) >= row[at + 8]:
+            see_place(row, at + 4, vehicle, place.real, place.imag)
+            row[at + 8] = staleness(lead.age)
+    see_place(row, at, vehicle, middle.real, middle.imag)
 
 
 @kernel

@@ -53,6 +53,9 @@ class Estimator(ABC):
     def start_at(self, world: int, target: int, x: float, y: float, spread: float) -> None:  # noqa: B027
         """Hear where a target was dropped, before any range. Not every estimator uses it."""
 
+    def listen(self, quiet: Array, listeners: Array, earshot: float, seconds: float) -> None:  # noqa: B027
+        """Hear that the targets of a mask, [world, target], were silent. Not every one uses it."""
+
     @abstractmethod
     def update(self, which: Array, pings: Array, seconds: float) -> None:
         """Let time pass in the worlds of a mask, then take in pings [world, target, slot]."""

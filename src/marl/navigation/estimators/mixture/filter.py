@@ -29,6 +29,7 @@ from marl.navigation.estimators.mixture.selection import (
     select,
     workspace,
 )
+from marl.navigation.estimators.mixture.silence import heed, suspicion
 from marl.navigation.estimators.mixture.summary import describe_drop, sample, summarise
 from marl.navigation.settings import FilterSettings
 
@@ -49,6 +50,8 @@ NEW_CLAIM = 2.0  # with its grace, each of its hypotheses starts as this many av
 # The chance that the track is wrong, and that a drop position is, for each metre of the range.
 WRONG_TRACK = 1e-8
 WRONG_DROP = 2e-5
+MOST_WRONG = 1e-2  # as far as a silence can raise the first
+RIVAL, RIVAL_SHARE = 0.01, 0.45  # a new track with this share of the weight gets more columns
 
 
 class MixtureKalman(Estimator):
@@ -69,6 +72,10 @@ class MixtureKalman(Estimator):
         estimate["fixed"] = True
         describe_drop(track, self.assumptions["speed"][0], estimate, self.banks[world, target])
 
+    def listen(self, quiet: Array, listeners: Array, earshot: float, seconds: float) -> None:
+        quiet = quiet & (self.estimates["ranges"] > 0)
+        listen(quiet, listeners, float(earshot), float(seconds), self.tables, self.tracks)
+
     def update(self, which: Array, pings: Array, seconds: float) -> None:
         memory = self.tables, self.tracks, self.last_ranges, self.estimates, self.banks
         update(len(which), which, self.assumptions, float(seconds), pings, *memory)
@@ -79,6 +86,15 @@ class MixtureKalman(Estimator):
             tracks=self.tracks,
             last_ranges=self.last_ranges,
         )
+
+
+@kernel
+def listen(
+    quiet: Array, listeners: Array, earshot: float, seconds: float, tables: Array, tracks: Array
+) -> None:
+    for world, target in np.ndindex(quiet.shape):
+        if quiet[world, target]:
+            heed(tables[world, target], tracks[world, target], listeners[world], earshot, seconds)
 
 
 @shared
@@ -185,10 +201,11 @@ def take_in(
     if likelihood > 0:
         estimate.outlier = 1 - direct / likelihood
         estimate.evidence += math.log(likelihood)
-        frees = select(table, scratch, slots, track, PATHS, size - int(FREE_SHARE * size))
-        doubted = first or direct < DOUBTED * likelihood
-        new = min(max(int(NEW_SHARE * size), 4), frees) if doubted else 0
-        weight = WRONG_DROP if first else WRONG_TRACK
+        weight = WRONG_DROP if first else min(WRONG_TRACK * suspicion(track, estimate), MOST_WRONG)
+        extra = RIVAL_SHARE * (not first and weight > RIVAL * likelihood)
+        frees = select(table, scratch, slots, track, PATHS, size - int((FREE_SHARE + extra) * size))
+        doubted = first or extra > 0 or direct < DOUBTED * likelihood
+        new = min(max(int((NEW_SHARE + extra) * size), 4), frees) if doubted else 0
         grace = max(NEW_CLAIM * likelihood / size * new / weight, 1.0)
     else:  # there is no track yet
         new, weight, grace = size, 1.0, 1.0
@@ -199,5 +216,5 @@ def take_in(
     correct(table, scratch, track, ping, estimate.ranges)
     normalise(table)
     estimate.silence = ping.age if first else min(estimate.silence, ping.age)
-    estimate.fixed = True
+    estimate.fixed, track.missed = True, 0.0
     estimate.ranges += 1

@@ -52,8 +52,10 @@ ROWS = ECHO + SOURCES
 #   sail_x, sail_y  the velocity of the vehicle that took it
 #   step            the seconds between the last two updates
 #   watched         the seconds over which manoeuvres have been counted
+#   missed          those since the last range in which the target should have been heard
 TRACK = record_type(
-    "x y drop_spread given slant from_x from_y sail_x sail_y step watched", random=(np.uint64, (1,))
+    "x y drop_spread given slant from_x from_y sail_x sail_y step watched missed",
+    random=(np.uint64, (1,)),
 )
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # steps of this share of a circle leave the evenest gaps
