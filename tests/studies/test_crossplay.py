@@ -97,6 +97,8 @@ def test_a_fixed_group_beside_a_contest_stays_while_the_runs_meet(cli):
     found = cells(cli, "one", "random", "--trust")
     entrants = "one", "./random", "random"
     assert set(found) == {(left, right, "random") for left in entrants for right in entrants}
+    alone = marl.evaluate("one", episodes=5, trust=True)["metrics"]
+    assert found["one", "one", "random"]["learner_return"] == alone["learner_return"]
     assert cli("crossplay", "one", "--trust").out.count("The return of") == 2
 
 

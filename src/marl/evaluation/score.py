@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marl.config.auto import evaluation_episodes
+from marl.config.experiment import Experiment
 from marl.core.errors import UserError, blaming
 from marl.core.files import new_file
 from marl.core.seeds import Stream, stream_seeds
@@ -94,11 +95,19 @@ def play_with(
         drivers = players.drivers(env, seed, noise)
         recorder = Recorder(env, min(most_recorded, episodes)) if record else None
         played = play_episodes(env, drivers, seeds, recorder)
-    if ranking_return(players.experiment, env.groups) == LEARNERS:
-        learning = [env.groups[name] for name in players.experiment.learning(env.groups)]
-        returns = [played.metrics[AGENT + agent] for group in learning for agent in group.agents]
-        played.metrics[LEARNERS] = mean_return(np.stack(returns, 1))
+    played.metrics.update(learner_return(players.experiment, env, played.metrics))
     return played
+
+
+def learner_return(
+    experiment: Experiment, env: Environment, metrics: Mapping[str, Array]
+) -> dict[str, Array]:
+    """That metric, if it is the one that ranks the experiment's runs."""
+    if ranking_return(experiment, env.groups) != LEARNERS:
+        return {}
+    learning = [env.groups[name] for name in experiment.learning(env.groups)]
+    returns = [metrics[AGENT + agent] for group in learning for agent in group.agents]
+    return {LEARNERS: mean_return(np.stack(returns, 1))}
 
 
 def episode_seeds(settings: EnvSettings, seed: int, stream: Stream, episodes: int) -> Array:

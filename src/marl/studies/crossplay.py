@@ -18,7 +18,7 @@ from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.evaluation.matches import open_matches
 from marl.evaluation.players import Player, Players, PolicySource, open_players, scripted_policies
-from marl.evaluation.score import check_choices, episode_seeds
+from marl.evaluation.score import check_choices, episode_seeds, learner_return
 from marl.evaluation.summary import summarize
 from marl.runs.folder import Run
 from marl.studies.contests import Sides, known_sides
@@ -59,6 +59,7 @@ def crossplay(
         for match in tqdm(matches, "Playing", unit=" matches", leave=False, disable=None):
             cast = {x: fixed.get(x) or Player(match[x], entrants[match[x]][x]) for x in groups}
             metrics = ground.play({x: player.source for x, player in cast.items()}, seeds)
+            metrics |= learner_return(experiment, ground.env, metrics)
             names = {x: player.name for x, player in cast.items()}
             cells.append({"players": names, "metrics": summarize(metrics)})
     return {"episodes": episodes, "sides": sides, "cells": cells}
