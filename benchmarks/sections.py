@@ -13,9 +13,9 @@ from benchmarks.commands import commands
 from benchmarks.contest import Entry, Ratio, Section
 from benchmarks.race import WINNING_RETURN
 from benchmarks.scores import scores
+from marl.compiler.compiler import processor
 from marl.config.load import load_experiment
 from marl.core.schema import AUTO
-from marl.networks.kernels.compiler import processor
 
 STEPS = "steps/s"
 ALGORITHMS = ("maddpg", "masac")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from marl.navigation.estimators.lanes import tables
+from marl.core.lanes import tables
 
 
 def packed(means, covariances, rows, dtype=float):

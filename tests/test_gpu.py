@@ -10,11 +10,11 @@ from toys import advance, toy_training
 
 import marl
 from marl.algorithms.registry import ALGORITHMS
+from marl.compiler.cuda_graph import WARM_UP_CALLS, CudaGraph
 from marl.config.experiment import as_named
 from marl.core.device import seeded_torch
 from marl.core.spaces import View
 from marl.envs.registry import ENVIRONMENTS, make_environment
-from marl.networks.cuda_graph import WARM_UP_CALLS, CudaGraph
 from marl.replay.buffer import BatchLayout, Replay
 from marl.replay.settings import ReplaySettings
 from marl.runs.folder import Run

@@ -20,6 +20,9 @@ from benchmarks.flops import update_flops
 from benchmarks.race import Act, time_to_swing_up
 from benchmarks.timing import Trial, Work, duration, milliseconds, rate
 from benchmarks.work import BATCH, EPISODE_STEPS, HIDDEN, WORLDS
+from marl.compiler.product import product
+from marl.compiler.program import Program
+from marl.compiler.tape import Tape
 from marl.config.load import load_experiment
 from marl.core.device import choose_device, seeded_torch
 from marl.core.seeds import action_generator, stream_seeds
@@ -27,10 +30,7 @@ from marl.deploy.actor import Actor
 from marl.envs.registry import make_environment
 from marl.evaluation.drivers import RandomDriver
 from marl.networks.dense import RELU, new_rows
-from marl.networks.kernels.product import product
-from marl.networks.kernels.program import Program
 from marl.networks.saving import restore_policy
-from marl.networks.tape import Tape
 from marl.training.choice import open_trainer
 from marl.training.selection import score_policies
 from marl.training.synchronous import SynchronousTrainer

@@ -5,8 +5,8 @@ import pytest
 from toys import ALGORITHMS, advance, toy_training
 
 from marl.algorithms.registry import ALGORITHMS as REGISTRY
+from marl.compiler.tape import UnrepeatableError
 from marl.core.team import team
-from marl.networks.tape import UnrepeatableError
 
 ODD = ["env={agents: 2, worlds: 5}", "algorithm={hidden: [19, 7]}", "replay.capacity=100"]
 ODD += ["train={warmup: 100, steps_per_update: 10}"]

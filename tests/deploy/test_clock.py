@@ -11,7 +11,7 @@ from sea_trials import JUMPS, jump
 
 import marl
 from marl.deploy.protocol import LinePilot
-from marl.navigation.settings import ESTIMATORS
+from marl.estimators.settings import ESTIMATORS
 
 
 @pytest.fixture(scope="module")

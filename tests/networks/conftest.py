@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from marl.networks.kernels.launch import recording
+from marl.compiler.launch import recording
 
 
 @pytest.fixture(params=[True, False], ids=["kernels", "plain"])

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from marl.algorithms.reward_scale import RewardScale
 from marl.algorithms.settings import AlgorithmSettings, BurnInSettings, CoreSettings, WindowSettings
+from marl.compiler.tape import map_tensors
 from marl.core.batch import Transitions
 from marl.core.spaces import Array, Group
 from marl.networks.architecture import Architecture
@@ -20,7 +21,6 @@ from marl.networks.own import Stack
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
 from marl.networks.stored import Parts, StoredModule
-from marl.networks.tape import map_tensors
 from marl.replay.sequences import SequenceShape
 
 N = TypeVar("N", bound=nn.Module)

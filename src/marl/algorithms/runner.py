@@ -11,12 +11,12 @@ from typing import Any
 import torch
 
 from marl.algorithms.algorithm import Algorithm
+from marl.compiler.cuda_graph import CudaGraph
+from marl.compiler.tape import Tape, Work, can_record
 from marl.core.device import torch_threads
 from marl.core.registry import import_object
 from marl.core.team import current
 from marl.networks.attributes import SteadyAttributes
-from marl.networks.cuda_graph import CudaGraph
-from marl.networks.tape import Tape, Work, can_record
 
 
 class Runner:

@@ -15,7 +15,7 @@ from marl.cli.estimate import (
     read_settings,
 )
 from marl.core.errors import notice
-from marl.navigation.settings import USUAL_ESTIMATOR
+from marl.estimators.settings import USUAL_ESTIMATOR
 
 PRESET = "sea"
 
@@ -49,9 +49,9 @@ def command(
     overrides = [word for word in logs[1:] if "=" in word and not Path(word).exists()]
     settings = read_settings(USUAL_ESTIMATOR, overrides).filter
 
-    from marl.navigation.logs.calibration import calibrate
-    from marl.navigation.logs.estimating import estimate_targets
-    from marl.navigation.logs.reading import read_log
+    from marl.logs.calibration import calibrate
+    from marl.logs.estimating import estimate_targets
+    from marl.logs.reading import read_log
 
     reading = depth, ",".join(columns or ()), sound_speed, turnaround
     timing = positions, time_format, clock_offset

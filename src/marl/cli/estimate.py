@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from marl.core.errors import UserError, notice
-from marl.navigation.settings import ESTIMATORS, USUAL_ESTIMATOR
+from marl.estimators.settings import ESTIMATORS, USUAL_ESTIMATOR
 
 if TYPE_CHECKING:
     from marl.envs.tracking.settings import TrackingSettings
@@ -94,10 +94,10 @@ def command(
     if (smooth or fixed) and not ESTIMATORS[settings.estimator].learns:
         notice(f"A fit to the whole log does not use --estimator {settings.estimator}.")
 
-    from marl.navigation.logs.estimating import Method, estimate_targets, learns
-    from marl.navigation.logs.geojson import to_geojson
-    from marl.navigation.logs.reading import read_log
-    from marl.navigation.logs.track import make_track, summary, to_csv
+    from marl.logs.estimating import Method, estimate_targets, learns
+    from marl.logs.geojson import to_geojson
+    from marl.logs.reading import read_log
+    from marl.logs.track import make_track, summary, to_csv
 
     reading = depth, ",".join(columns or ()), sound_speed, turnaround
     table = read_log(log, *reading, positions, time_format, clock_offset)
@@ -115,7 +115,7 @@ def command(
     else:
         typer.echo(text.encode(), nl=False)  # UTF-8, whatever the locale
     if plot:
-        from marl.navigation.logs.plot import plot_track
+        from marl.logs.plot import plot_track
 
         with replacing(plot) as partial:
             plot_track(table, targets, track).savefig(partial, format=plot.suffix[1:].lower())

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from marl.compiler.tape import Tape, Work, can_record
 from marl.core.action_form import ActionForm
 from marl.core.device import torch_threads
 from marl.core.errors import UserError, suggest
@@ -17,7 +18,6 @@ from marl.core.spaces import Array
 from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy
 from marl.networks.stored import load_arrays
-from marl.networks.tape import Tape, Work, can_record
 from marl.runs.folder import Run
 
 

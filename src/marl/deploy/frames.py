@@ -10,9 +10,9 @@ import numpy as np
 
 from marl.core.errors import UserError
 from marl.core.spaces import Array
-from marl.navigation import messages
-from marl.navigation.grid import REACH, Grid
-from marl.navigation.mission import Mission
+from marl.onboard import messages
+from marl.onboard.grid import REACH, Grid
+from marl.onboard.mission import Mission
 
 MOST_FENCE_BYTES = 1_000_000
 # In a message, 15 cm or less. Its 24 bits wrap round a whole number of times in 360°.

@@ -16,9 +16,9 @@ from marl.core.schema import explained
 from marl.core.spaces import Array
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
-from marl.navigation import observation
-from marl.navigation.computer import Computer
-from marl.navigation.scripts import SCRIPTS
+from marl.onboard import observation
+from marl.onboard.computer import Computer
+from marl.onboard.scripts import SCRIPTS
 
 if TYPE_CHECKING:
     from onnx import ModelProto

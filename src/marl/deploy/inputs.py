@@ -11,9 +11,9 @@ import numpy as np
 from marl.core.errors import UserError
 from marl.core.spaces import Array
 from marl.deploy.wake import LARGEST, Fix, Wake
-from marl.navigation.fence import Fence
-from marl.navigation.handling import Handling
-from marl.navigation.mission import Mission
+from marl.onboard.fence import Fence
+from marl.onboard.handling import Handling
+from marl.onboard.mission import Mission
 
 DEEPEST = 1e6
 CLOCK_SLIP = 1.0  # seconds by which a modem's clock may run ahead

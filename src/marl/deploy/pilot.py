@@ -19,11 +19,11 @@ from marl.deploy.helm import Helm
 from marl.deploy.saved_state import read_state, write_state
 from marl.deploy.wake import LONGEST_PAUSE, LONGEST_STEP, Fix, Wake
 from marl.deploy.watch import Status, Watch
-from marl.navigation.computer import Computer
-from marl.navigation.estimators.estimator import covariances
-from marl.navigation.fence import Fence
-from marl.navigation.handling import Handling
-from marl.navigation.settings import ESTIMATORS
+from marl.estimators.estimator import covariances
+from marl.estimators.settings import ESTIMATORS
+from marl.onboard.computer import Computer
+from marl.onboard.fence import Fence
+from marl.onboard.handling import Handling
 
 PerTarget: TypeAlias = float | Sequence[float | None] | Array | None
 

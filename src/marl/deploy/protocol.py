@@ -18,8 +18,8 @@ from marl.core.schema import explained
 from marl.core.spaces import Array
 from marl.deploy.frames import Degrees, Metres, read_fence
 from marl.deploy.pilot import Command, Pilot
-from marl.navigation.fence import Fence
-from marl.navigation.grid import Grid
+from marl.onboard.fence import Fence
+from marl.onboard.grid import Grid
 
 MOST_LINE_BYTES = 100_000
 MOST_UNKNOWN_KEYS = 20  # that are warned of

@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from marl.core.spaces import Array
-from marl.navigation import belief
-from marl.navigation.computer import Computer
-from marl.navigation.fence import Fence
+from marl.onboard import belief
+from marl.onboard.computer import Computer
+from marl.onboard.fence import Fence
 
 Status: TypeAlias = Literal["searching", "tracking", "lost"]
 

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from torch import nn
 
-from marl.networks.tape import UnrepeatableError, Work
+from marl.compiler.tape import UnrepeatableError, Work
 
 Attribute: TypeAlias = tuple[nn.Module, str]
 TORCHS_OWN = set(dir(nn.Module())) - {"training"}

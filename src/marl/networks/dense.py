@@ -15,11 +15,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from marl.networks.kernels.elementwise import apply, reduce, same
-from marl.networks.kernels.language import where
-from marl.networks.kernels.launch import Formula, state
-from marl.networks.kernels.layer_norm import EPSILON, normalize, normalize_backward, works_in_place
-from marl.networks.kernels.product import product, row_products
+from marl.compiler.elementwise import apply, reduce, same
+from marl.compiler.language import where
+from marl.compiler.launch import Formula, state
+from marl.compiler.layer_norm import EPSILON, normalize, normalize_backward, works_in_place
+from marl.compiler.product import product, row_products
 
 CACHE_LINE = 16  # floats
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from marl.compiler.launch import use_kernels
 from marl.networks.dense import Stage, affine, run_stages, standardized
-from marl.networks.kernels.launch import use_kernels
 from marl.networks.stored import Parts, StoredModule
 
 

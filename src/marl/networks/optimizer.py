@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from marl.networks.kernels.elementwise import fused
+from marl.compiler.elementwise import fused
 from marl.networks.stored import Parts, StoredModule, stored_tensors
 
 BETAS = (0.9, 0.999)

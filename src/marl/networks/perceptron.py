@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from marl.compiler.launch import use_kernels
 from marl.networks.architecture import Architecture
 from marl.networks.dense import ELU, NO_ACTIVATION, RELU, TANH, Activation, Stage, run_stages
-from marl.networks.kernels.launch import use_kernels
 from marl.networks.layers import LayerNorm, Linear
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "tanh": nn.Tanh, "elu": nn.ELU}

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from marl.compiler.compiler import processor
+from marl.compiler.elementwise import apply, reduce, same
+from marl.compiler.launch import Formula, use_kernels
+from marl.compiler.product import product, row_products
 from marl.networks.dense import NO_ACTIVATION, affine, gradients_with_graph, new_rows
-from marl.networks.kernels.compiler import processor
-from marl.networks.kernels.elementwise import apply, reduce, same
-from marl.networks.kernels.launch import Formula, use_kernels
-from marl.networks.kernels.product import product, row_products
 from marl.networks.layers import Linear, side_by_side
 from marl.networks.stored import Parts, StoredModule
 

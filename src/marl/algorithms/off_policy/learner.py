@@ -15,9 +15,9 @@ from marl.algorithms.learner import Learner, Pace, Returns
 from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm
 from marl.algorithms.off_policy.update import update
 from marl.algorithms.settings import ReplayedSettings
+from marl.compiler.tape import Work
 from marl.core.batch import Transitions
 from marl.core.signals import check_signals
-from marl.networks.tape import Work
 from marl.replay.buffer import Replay, item_errors
 from marl.replay.settings import ReplaySettings
 

@@ -2,12 +2,7 @@
 
 import math
 
-from marl.core.plane import distance
-from marl.core.random import integer, uniform
-from marl.core.spaces import Array
-from marl.envs.particle.bodies import Body
-from marl.envs.particle.sized import kernel
-from marl.navigation.estimators.lanes import (
+from marl.core.lanes import (
     PACK_BYTES,
     Filters,
     bits,
@@ -16,6 +11,11 @@ from marl.navigation.estimators.lanes import (
     pack,
     scratch_table,
 )
+from marl.core.plane import distance
+from marl.core.random import integer, uniform
+from marl.core.spaces import Array
+from marl.envs.particle.bodies import Body
+from marl.envs.particle.sized import kernel
 
 STEP_SECONDS = 0.1
 CONTACT_STIFFNESS = 100.0

@@ -14,8 +14,8 @@ from marl.core.records import as_record
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.truth import Truth
-from marl.navigation.estimators.estimator import PING
-from marl.navigation.estimators.kalman import (
+from marl.estimators.estimator import PING
+from marl.estimators.kalman import (
     ROWS,
     SCALE,
     SIZE,
@@ -29,7 +29,7 @@ from marl.navigation.estimators.kalman import (
     expect,
     predict,
 )
-from marl.navigation.intervals import middle
+from marl.onboard.intervals import middle
 
 LEAST_VARIANCE = 1e-6  # of a range, so that a world with no noise divides by something
 

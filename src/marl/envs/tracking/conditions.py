@@ -7,7 +7,7 @@ from marl.core.random import uniform
 from marl.core.records import as_record, record_type
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
-from marl.navigation.intervals import is_interval
+from marl.onboard.intervals import is_interval
 
 # `word` is the setting's place in a record of rules, whose numbers each take 8 bytes.
 INTERVAL = record_type("low width", word=int, whole=bool)

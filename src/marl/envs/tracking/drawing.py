@@ -13,8 +13,8 @@ from matplotlib.patches import Circle, Ellipse, FancyArrow, Patch, Polygon
 from PIL import Image, ImageDraw, ImageFont
 
 from marl.core.spaces import Array
-from marl.navigation.belief import GUESSES
-from marl.navigation.estimators.estimator import REGION_95
+from marl.estimators.estimator import REGION_95
+from marl.onboard.belief import GUESSES
 
 Scenes: TypeAlias = Mapping[str, Array]
 

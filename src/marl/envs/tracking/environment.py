@@ -15,10 +15,10 @@ from marl.envs.tracking.bound import Bound
 from marl.envs.tracking.scoring import Scorer, scored_estimates
 from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.truth import Truth
-from marl.navigation import observation
-from marl.navigation.estimators.estimator import covariances
-from marl.navigation.onboard import Onboard
-from marl.navigation.scripts import SCRIPTS
+from marl.estimators.estimator import covariances
+from marl.onboard import observation
+from marl.onboard.onboard import Onboard
+from marl.onboard.scripts import SCRIPTS
 
 if TYPE_CHECKING:
     from marl.envs.tracking.drawing import Chart

@@ -6,7 +6,7 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.spaces import Array
-from marl.navigation.fence import Fence, contains
+from marl.onboard.fence import Fence, contains
 
 
 class FenceWatch:

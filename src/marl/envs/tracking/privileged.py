@@ -7,7 +7,7 @@ from marl.core.plane import distance
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.envs.tracking.scoring import seat
-from marl.navigation.observation import FAR, NEAR, nearness, see_place, turned
+from marl.onboard.observation import FAR, NEAR, nearness, see_place, turned
 
 SIZE = 16
 SMALL_ERROR = 20.0  # metres

@@ -11,10 +11,10 @@ from marl.core.spaces import Array, View
 from marl.envs.tracking.fence_watch import FenceWatch
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
 from marl.envs.tracking.truth import Truth
-from marl.navigation.estimators.estimator import REGION_95
-from marl.navigation.hazard import RUDDERS
-from marl.navigation.observation import ADVICE
-from marl.navigation.onboard import Onboard
+from marl.estimators.estimator import REGION_95
+from marl.onboard.hazard import RUDDERS
+from marl.onboard.observation import ADVICE
+from marl.onboard.onboard import Onboard
 
 # Where a vehicle last had a target within the range limit. (Fields of just `x y` would make
 # Numba take every other record for a subtype of this one, and warn.)

@@ -11,7 +11,7 @@ from marl.core.plane import distance, planar_range
 from marl.core.random import normal, uniform
 from marl.core.records import Record, record_type
 from marl.core.spaces import Array
-from marl.navigation.vehicle import point
+from marl.onboard.vehicle import point
 
 # The sound's way between one vehicle and one target: the steps left of a run of echoes and of a
 # silence, how much too long those echoes are, and the last range that the modem gave.

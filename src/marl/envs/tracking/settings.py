@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from marl.core.errors import suggest
 from marl.core.schema import Settings
 from marl.envs.settings import EnvSettings
-from marl.navigation.intervals import (
+from marl.onboard.intervals import (
     Amount,
     Angle,
     Chance,
@@ -19,7 +19,7 @@ from marl.navigation.intervals import (
     Turn,
     ends,
 )
-from marl.navigation.mission import Mission
+from marl.onboard.mission import Mission
 
 Motion: TypeAlias = Literal["static", "linear", "random", "levy", "turning", "stop_go", "wander"]
 Layout: TypeAlias = Literal["scattered", "shoal", "huddle", "field"]

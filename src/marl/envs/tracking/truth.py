@@ -7,9 +7,9 @@ from marl.core.spaces import Array
 from marl.envs.tracking import layouts, sensors, world
 from marl.envs.tracking.conditions import Conditions
 from marl.envs.tracking.settings import TrackingSettings
-from marl.navigation.intervals import ends
-from marl.navigation.radio import Radio
-from marl.navigation.vehicle import VEHICLE
+from marl.onboard.intervals import ends
+from marl.onboard.radio import Radio
+from marl.onboard.vehicle import VEHICLE
 
 
 class Truth:

@@ -14,7 +14,7 @@ from marl.core.spaces import Array
 from marl.envs.tracking import layouts
 from marl.envs.tracking.sensors import happens, noise
 from marl.envs.tracking.settings import Motion
-from marl.navigation.vehicle import point
+from marl.onboard.vehicle import point
 
 SEA = record_type("current_x current_y peak_x peak_y phase", step=int)
 # `depth_error` is the depth given less the true one, or NaN if none is given. `leg` is the number

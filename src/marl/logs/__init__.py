@@ -1,0 +1,1 @@
+"""Logs of real ranges: reading, smoothing, surveying and calibrating."""

@@ -1,0 +1,174 @@
+"""The scripts that plan: a search on the belief, a tour of the tags, and a station-keeper."""
+
+import cmath
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from marl.core.kernel import kernel
+from marl.core.records import Record
+from marl.core.spaces import Array
+from marl.onboard import belief, tide
+from marl.onboard.belief import BEARINGS, COURSES
+from marl.onboard.vehicle import wrap
+
+if TYPE_CHECKING:
+    from marl.onboard.onboard import Onboard
+
+TURN_SHARES = 1 - 0.3 * np.abs(np.angle(BEARINGS)) / math.pi  # a turn must pay for its time
+SWEEP_GAIN = 3.0  # how sharply a vehicle off a wide circle turns towards it
+FAIR_DOUBT, MOST_DOUBTS = 25.0, 10.0  # a tag is passed more closely for up to ten times this doubt
+
+
+def seek(onboard: "Onboard", which: Array, rudders: Array, when_astray: bool = False) -> Array:
+    """These rudders, but for the vehicles whose target is sought, or only those that are astray."""
+    known = onboard.fixes, onboard.logbooks, onboard.assigned
+    believed = onboard.belief.leads, onboard.belief.clouds
+    return _seek(which, onboard.rules, *known, *believed, when_astray, rudders.astype(float))
+
+
+@kernel
+def _seek(
+    which: Array,
+    settings: Array,
+    vehicles: Array,
+    logbooks: Array,
+    assigned: Array,
+    leads: Array,
+    clouds: Array,
+    when_astray: bool,
+    rudders: Array,
+) -> Array:
+    rules, gains = settings[0], np.empty(COURSES)
+    for mind, index in np.ndindex(rudders.shape):
+        vehicle, lead = vehicles[mind, index], leads[mind, assigned[mind, index]]
+        unheard = not lead.found or belief.is_lost(lead, 1.0)
+        if when_astray:
+            unheard = belief.is_astray(leads[mind], assigned[mind, index], rules)
+        if not (which[mind] and unheard):
+            continue
+        offset = complex(lead.x - vehicle.x, lead.y - vehicle.y)
+        if lead.far:
+            course = cmath.phase(offset)
+        elif not lead.found and lead.left > belief.EXHAUSTED:
+            # To head for the best prospect would leave gaps that are slow to come back to.
+            course = round_about(offset, sweep_radius(lead, rules))
+        else:
+            belief.prospects(leads[mind], clouds[mind], vehicle, rules, gains)
+            course = vehicle.heading + best_turn((gains - gains.min()) * TURN_SHARES)
+        rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
+    return rudders
+
+
+@kernel
+def best_turn(gains: Array) -> float:
+    """Astern is taken by its better side, or the rudder would go from one to the other for ever."""
+    best, astern = gains.argmax(), COURSES // 2
+    if best == astern:
+        best += 1 if gains[astern + 1] > gains[astern - 1] else -1
+    return float(np.angle(BEARINGS[best]))
+
+
+@kernel
+def sweep_radius(lead: Record, rules: Record) -> float:
+    return float(rules.sweep * rules.max_start_distance + rules.widening * lead.age)
+
+
+@kernel
+def round_about(centre: complex, radius: float) -> float:
+    """The course that comes to a circle round an offset, and follows it anticlockwise."""
+    return cmath.phase(centre) - math.pi / 2 + math.atan(SWEEP_GAIN * (abs(centre) / radius - 1))
+
+
+@kernel
+def make_good(course: float, vehicle: Record, logbook: Record, rules: Record) -> float:
+    """The rudder for a course over the ground."""
+    across = logbook.drift_x * math.sin(course) - logbook.drift_y * math.cos(course)
+    crab = math.asin(min(max(across / rules.vehicle_speed, -0.8), 0.8))
+    return float(min(max((wrap(course - vehicle.heading) + crab) / rules.max_turn, -1.0), 1.0))
+
+
+@kernel
+def steer_to(heading: float, vehicle: Record, rules: Record) -> float:
+    return float(min(max(wrap(heading - vehicle.heading) / rules.max_turn, -1.0), 1.0))
+
+
+def lap(onboard: "Onboard", which: Array) -> Array:
+    known = onboard.fixes, onboard.logbooks, onboard.estimates
+    return _lap(which, onboard.rules, *known, onboard.belief.leads, onboard.belief.clouds)
+
+
+@kernel
+def _lap(
+    which: Array,
+    settings: Array,
+    vehicles: Array,
+    logbooks: Array,
+    estimates: Array,
+    leads: Array,
+    clouds: Array,
+) -> Array:
+    """Go round the middle of the tags, and swing out towards each as it comes up."""
+    rules, rudders = settings[0], np.zeros(vehicles.shape)
+    places, needs = np.empty(leads.shape[1], np.complex128), np.empty(leads.shape[1])
+    for mind, index in np.ndindex(vehicles.shape):
+        if not which[mind]:
+            continue
+        vehicle, radius, drop = vehicles[mind, index], rules.orbit_radius, -1
+        for target, lead in enumerate(leads[mind]):
+            places[target] = complex(estimates[mind, target].x, estimates[mind, target].y)
+            if not lead.found and lead.left > belief.EXHAUSTED:
+                radius, drop = max(radius, sweep_radius(lead, rules)), target
+                places[target] = complex(lead.x, lead.y)
+            elif lead.sought:
+                places[target] = belief.likeliest(lead, clouds[mind, target])
+            doubt = math.sqrt(abs(estimates[mind, target].var_x + estimates[mind, target].var_y))
+            needs[target] = min(max(doubt / FAIR_DOUBT, 1.0), MOST_DOUBTS)
+        centre = places[drop] if drop >= 0 else places.mean()
+        outward = complex(vehicle.x, vehicle.y) - centre
+        for target, need in enumerate(needs):
+            spoke = places[target] - centre
+            angle = wrap(cmath.phase(spoke) - cmath.phase(outward) - rules.swing_lead)
+            passing = rules.passing * rules.range_limit / need**rules.need_power
+            swing = math.exp(-0.5 * (angle / rules.swing_width) ** 2)
+            radius = max(radius, swing * (abs(spoke) - passing))
+        course = round_about(-outward, radius)
+        rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
+    return rudders
+
+
+def stem(onboard: "Onboard", which: Array, rudders: Array) -> Array:
+    """These rudders, but where the tide would come to set a vehicle too far from its target."""
+    known = onboard.fixes, onboard.waters, onboard.estimates, onboard.assigned
+    return _stem(which, onboard.rules, *known, onboard.belief.leads, rudders)
+
+
+@kernel
+def _stem(
+    which: Array,
+    settings: Array,
+    vehicles: Array,
+    waters: Array,
+    estimates: Array,
+    assigned: Array,
+    leads: Array,
+    rudders: Array,
+) -> Array:
+    rules = settings[0]
+    for mind, index in np.ndindex(rudders.shape):
+        vehicle, own = vehicles[mind, index], assigned[mind, index]
+        if which[mind]:
+            offset = station(leads[mind, own], estimates[mind, own], vehicle)
+            speed = rules.stemming * rules.vehicle_speed
+            worst, way = tide.worst_set(waters[mind, index], offset, speed)
+            if worst > max(rules.leeway, abs(offset)):
+                rudders[mind, index] = steer_to(cmath.phase(way), vehicle, rules)
+    return rudders
+
+
+@kernel
+def station(lead: Record, estimate: Record, vehicle: Record) -> complex:
+    """From a vehicle to its target or, until that is found, to the drop."""
+    x, y = (estimate.x, estimate.y) if lead.found and estimate.fixed else (lead.x, lead.y)
+    return complex(x - vehicle.x, y - vehicle.y)
