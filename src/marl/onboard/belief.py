@@ -6,6 +6,7 @@ its weight while a vehicle listens near it, and slowly regains it, as a tag may 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -271,7 +272,7 @@ def prospects(leads: Array, clouds: Array, vehicle: Record, rules: Record, out: 
 
 
 @kernel
-def worth(ahead: float, aside: float, earshot: float, scale: float) -> float:
+def worth(ahead: Any, aside: Any, earshot: Any, scale: Any) -> float:  # in float32
     """Of a place to a vehicle on a course: 1 at best, and less the further off it is heard."""
     zero, one = np.float32(0), np.float32(1)
     along = max(ahead - math.sqrt(max(earshot * earshot - aside * aside, zero)), zero)
@@ -291,7 +292,7 @@ def likeliest(lead: Record, cloud: Array) -> complex:
             x, y = cloud[X, other] - cloud[X, guess], cloud[Y, other] - cloud[Y, guess]
             near += weights[other] * (x * x + y * y < (3 * WIDE) ** 2)
         if near > most:
-            best, most = guess, near
+            best, most = guess, float(near)
     return complex(lead.x + cloud[X, best], lead.y + cloud[Y, best])
 
 

@@ -32,7 +32,7 @@ class ScriptSettings(Settings):
     radius_per_teammate: float = Field(0.0, ge=0)
     """Orbits: added for each teammate that is nearer to the same target."""
     radius_per_seat: float = Field(0.0, ge=0)
-    """Orbits: added for each place that the vehicle has in the fleet's order, which needs no radio."""
+    """Orbits: added for each vehicle before it in the fleet's order, which needs no radio."""
     tolerable_risk: float = Field(0.01, ge=0)
     """`assign-orbit`: how much more risk of a collision than on the safest course it accepts."""
     horizon: int = Field(8, ge=1, le=64)

@@ -41,11 +41,13 @@ def _seek(
     rudders: Array,
 ) -> Array:
     rules, gains = settings[0], np.empty(COURSES)
+    vehicle: Record
+    lead: Record
     for mind, index in np.ndindex(rudders.shape):
         vehicle, lead = vehicles[mind, index], leads[mind, assigned[mind, index]]
         unheard = not lead.found or belief.is_lost(lead, 1.0)
         if when_astray:
-            unheard = belief.is_astray(leads[mind], assigned[mind, index], rules)
+            unheard = belief.is_astray(leads[mind], int(assigned[mind, index]), rules)
         if not (which[mind] and unheard):
             continue
         offset = complex(lead.x - vehicle.x, lead.y - vehicle.y)
@@ -111,6 +113,7 @@ def _lap(
 ) -> Array:
     """Go round the middle of the tags, and swing out towards each as it comes up."""
     rules, rudders = settings[0], np.zeros(vehicles.shape)
+    vehicle: Record
     places, needs = np.empty(leads.shape[1], np.complex128), np.empty(leads.shape[1])
     for mind, index in np.ndindex(vehicles.shape):
         if not which[mind]:

@@ -28,6 +28,9 @@ def see(
 ) -> None:
     """`out` is the end of each observation."""
     rules, gains = settings[0], np.empty(COURSES)
+    vehicle: Record
+    lead: Record
+    logbook: Record
     for mind, index in np.ndindex(vehicles.shape):
         if not which[mind]:
             continue

@@ -19,7 +19,7 @@ EDGE = 30.0  # the metres over which hearing fades
 FEW, FALSE_START = (
     4,
     1e4,
-)  # a silence after so few ranges makes it far likelier that they were false
+)  # so few ranges before a silence are far likelier to be false
 
 
 @kernel
