@@ -18,11 +18,10 @@ env:
   filter:
     speed: 0.025
   script:
-    stemming: 1
     lead: 0.85
     tolerable_risk: 0.01
 algorithm:
   gamma: 0.995
   n_step: 5
 train:
-  steps: 3_000_000
+  steps: 6_000_000

@@ -15,8 +15,12 @@ env:
     turn_angle: 0.3
     turn_rate: 1e-5
   neighbours: 3
-  orbit_radius: 250
+  orbit_radius: 150
   script:
-    sweep: 0.53
-    widening: 0.022
-    passing: 0.7
+    sweep: 0.52
+    widening: 0.026
+algorithm:  # a lap takes over a hundred steps
+  gamma: 0.997
+  n_step: 20
+train:
+  steps: 8_000_000

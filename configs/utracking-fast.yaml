@@ -24,6 +24,8 @@ env:
     distance_cost: 2
     risk_cost: 90
   shaping:
-    risk_cost: 40
+    risk_cost: 30
+algorithm:
+  gamma: 0.9  # the target turns within ten steps
 train:
-  steps: 600_000
+  steps: 1_200_000

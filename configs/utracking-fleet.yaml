@@ -18,4 +18,4 @@ env:
     risk_cost: 50
     own_credit: 1  # the team's reward says little about any one rudder
 train:
-  steps: 200_000
+  steps: 300_000

@@ -13,6 +13,7 @@ def scored(seed, score, rows=None, tracking=False):
     if tracking:
         path = np.linspace([0, 0], [100, 50 * seed], 4)[:, None]
         scenes = {"vehicle_position": path, "target_position": -path, "estimate": 1 - path}
+        scenes |= {"seconds": 30.0 * np.arange(4), "reward": np.ones(3)}
         scenes["estimate_covariance"] = np.ones((4, 1, 2, 2))
         errors = np.array([[0, 30, 60, 90], [500, 50, 5, seed]])
     columns = ("step", "time/seconds", "eval/return")

@@ -4,6 +4,10 @@ sweep:
   variants:
     sea: {}
     sea-fleet: {extends: sea-fleet}
+    sea-search: {extends: sea-search}
+    sea-survey: {extends: sea-survey}
+    sea-glider: {extends: sea-glider}
+    sea-relay: {extends: sea-relay}
     utracking: {extends: utracking}
     utracking-fast: {extends: utracking-fast}
     utracking-fleet: {extends: utracking-fleet}

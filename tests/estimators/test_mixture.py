@@ -226,4 +226,4 @@ def test_silence_tells_a_target_from_its_mirror_image(side):
             estimator.listen(quiet, step[None], 900.0, 30.0)
             estimator.update(HERE, step[None, None], 30.0)
         errors[listens] = misses(estimator.estimates[0, 0], target)
-    assert errors[True] < 100 < 200 < errors[False]
+    assert errors[True] < 50 < 100 < errors[False]

@@ -81,8 +81,8 @@ def test_names_stay_text_in_the_page_and_its_figures(tmp_path):
     texts = {*NAMES, "</title><s>", "<key>", "<b>run: <u>why", "1.50", "[1.00, 2.00]"}
     assert texts <= set(page.texts)
     assert all(link.startswith("data:") for link in page.links)
-    curves, error, tracks = (b64decode(link.partition(",")[2]) for link in page.links[1:])
-    for figure in (curves, error, tracks):
+    assert len(page.links[1:]) == 4
+    for figure in (b64decode(link.partition(",")[2]) for link in page.links[1:]):
         words = {text.strip() for text in ElementTree.fromstring(figure).itertext()}
         assert {*NAMES[:3], "海", "<env>"} <= words
 

@@ -122,7 +122,7 @@ def test_outside_code_needs_trust(report):
 def test_a_page_never_replaces_a_file(report):
     Path("report.html").write_text("mine")
     assert report("runs/a1") == "report-2.html\n"
-    assert Path("report-2.html").read_text(encoding="utf-8").count("<img") == 3
+    assert Path("report-2.html").read_text(encoding="utf-8").count("<img") == 4
     assert "exists" in report("runs/a1", "--out", "report.html", status=2)
     assert Path("report.html").read_text() == "mine"
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 # the target. A log can also afford more hypotheses than training can.
 ASSUMED = {"range_noise": 3.0, "hypotheses": 1024}
 # What an estimator that learns reads of `env.filter`.
-KEYS_READ = {"hypotheses", "speed", "dive_speed", "turn_angle"}
+KEYS_READ = {"hypotheses", "speed", "dive_speed", "turn_angle", "turn_rate"}
 KEYS_READ |= {"scale_error", "depth_error", "offset_error"}
 
 # How to read a log, here and in `marl calibrate`.

@@ -56,7 +56,8 @@ class FilterSettings(Settings):
     velocity_noise: float = Field(2e-5, ge=0)
     """Kalman bank: how far a steady target's velocity wanders on each axis, in m/s per √s."""
     turn_rate: float = Field(1e-4, ge=0)
-    """Kalman bank: how many sudden changes of course or speed to expect each second."""
+    """Kalman bank: how many sudden changes of course or speed to expect each second. The mixture
+    learns its own rates, and scales them by this over its default."""
     turn_angle: float = Field(2.0, ge=0, le=math.pi)
     """Kalman bank and mixture: the largest usual change of course, either way."""
     speed_change: float = Field(0.2, ge=0)

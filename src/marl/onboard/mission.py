@@ -53,18 +53,10 @@ class ScriptSettings(Settings):
     """`search` and `tour`: the radius of the first sweep, as a share of `max_start_distance`."""
     widening: float = Field(0.03, ge=0)
     """`search` and `tour`: the metres by which that radius grows in a second."""
-    passing: float = Field(0.55, ge=0)
+    passing: float = Field(0.66, ge=0)
     """`tour`: how near it passes to a tag that it is sure of, as a share of the range limit."""
-    need_power: float = Field(0.2, ge=0)
-    """`tour`: that falls with this power of the tag's uncertainty."""
-    swing_lead: float = 0.3
-    """`tour`: how far before it comes abreast of a tag it means to be furthest out, as an angle."""
-    swing_width: float = Field(0.85, gt=0)
-    """`tour`: the angle over which it swings out and back."""
     leeway: float = Field(500.0, ge=0)
     """`keeper`: it works upstream if the tide would set it further than this from its target."""
-    stemming: float = Field(0.9, gt=0, le=1)
-    """`keeper`: the share of its speed that it counts on against the tide."""
 
 
 class Mission(Settings):

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 TURN_SHARES = 1 - 0.3 * np.abs(np.angle(BEARINGS)) / math.pi  # a turn must pay for its time
 SWEEP_GAIN = 3.0  # how sharply a vehicle off a wide circle turns towards it
-FAIR_DOUBT, MOST_DOUBTS = 25.0, 10.0  # a tag is passed more closely for up to ten times this doubt
+# The tour passes a tag more closely, by a power of its doubt, for up to ten times a fair doubt.
+FAIR_DOUBT, MOST_DOUBTS, NEED_POWER = 25.0, 10.0, 0.25
+SWING_LEAD, SWING_WIDTH = 0.2, 0.85  # the angles by which its swing leads a tag, and that it spans
 
 
 def seek(onboard: "Onboard", which: Array, rudders: Array, when_astray: bool = False) -> Array:
@@ -132,9 +134,9 @@ def _lap(
         outward = complex(vehicle.x, vehicle.y) - centre
         for target, need in enumerate(needs):
             spoke = places[target] - centre
-            angle = wrap(cmath.phase(spoke) - cmath.phase(outward) - rules.swing_lead)
-            passing = rules.passing * rules.range_limit / need**rules.need_power
-            swing = math.exp(-0.5 * (angle / rules.swing_width) ** 2)
+            angle = wrap(cmath.phase(spoke) - cmath.phase(outward) - SWING_LEAD)
+            passing = rules.passing * rules.range_limit / need**NEED_POWER
+            swing = math.exp(-0.5 * (angle / SWING_WIDTH) ** 2)
             radius = max(radius, swing * (abs(spoke) - passing))
         course = round_about(-outward, radius)
         rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
@@ -163,8 +165,7 @@ def _stem(
         vehicle, own = vehicles[mind, index], assigned[mind, index]
         if which[mind]:
             offset = station(leads[mind, own], estimates[mind, own], vehicle)
-            speed = rules.stemming * rules.vehicle_speed
-            worst, way = tide.worst_set(waters[mind, index], offset, speed)
+            worst, way = tide.worst_set(waters[mind, index], offset, rules.vehicle_speed)
             if worst > max(rules.leeway, abs(offset)):
                 rudders[mind, index] = steer_to(cmath.phase(way), vehicle, rules)
     return rudders

@@ -37,7 +37,7 @@ def size(mission: Mission) -> int:
 
 
 def outlook_size(mission: Mission) -> int:
-    size = SEARCH + FIELD * (mission.targets > mission.agents) + WATER * (mission.tide_period > 0)
+    size = SEARCH + FIELD * (mission.neighbours > 0) + WATER * (mission.tide_period > 0)
     return size * (mission.observation == "planning")
 
 

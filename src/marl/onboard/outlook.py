@@ -48,7 +48,7 @@ def see(
         row[at + 6], row[at + 7] = lead.sought, min(lead.recent / belief.SURE, 2.0)
         row[at + 8] = staleness(lead.missed)
         row[at + 9] = math.hypot(vehicle.x - logbook.heard_x, vehicle.y - logbook.heard_y) / FAR
-        if rules.targets > rules.agents:
+        if rules.neighbours and rules.targets > rules.agents:
             see_field(row, SEARCH, estimates[mind], leads[mind], vehicle)
         if rules.tide_period > 0:
             offset = station(lead, estimates[mind, own], vehicle)

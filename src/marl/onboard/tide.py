@@ -94,6 +94,8 @@ def worst_set(water: Record, offset: complex, speed: float) -> tuple[float, comp
 @kernel
 def follow(which: Array, seconds: float, vehicles: Array, logbooks: Array, waters: Array) -> None:
     """Take in each vehicle's latest step, before its logbook does."""
+    vehicle: Record
+    last: Record
     for mind, index in np.ndindex(waters.shape):
         if which[mind]:
             vehicle, last, water = vehicles[mind, index], logbooks[mind, index], waters[mind, index]

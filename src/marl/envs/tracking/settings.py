@@ -81,7 +81,7 @@ class TrackingSettings(Mission, EnvSettings):
         "assign-orbit": "Share out the targets, circle them, and keep clear of each other.",
         "planner": "Try short plans, and begin the safe one that leaves the least uncertainty.",
         "search": "Seek an unheard target where it can still be, and then circle it.",
-        "tour": "Seek several tags, and go on to whichever is least sure.",
+        "tour": "Seek several tags, and then lap them, passing closest to the least sure.",
         "keeper": "Circle a target, and work upstream before a tide that is too strong.",
     }
     headline_metrics: ClassVar[tuple[str, ...]] = ("success", "error_m", "lost", "collision")
