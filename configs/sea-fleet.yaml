@@ -22,3 +22,5 @@ env:
     other_targets: 0.5
   shaping:
     risk_cost: 15
+train:
+  steps: 1_200_000

@@ -14,11 +14,12 @@ env:
   max_target_speed: 0.05
   dropout_steps: 5
   close_distance: 0
-  orbit_radius: 200
+  orbit_radius: 235
   filter:
     speed: 0.025
   script:
-    lead: 0.85
+    lead: 0.8
+    sweep: 0.35
     tolerable_risk: 0.01
 algorithm:
   gamma: 0.995

@@ -11,8 +11,8 @@ env:
   diving: 0
   filter:
     speed: 0.05
+  shaping:
+    risk_cost: 5
 algorithm:  # a find pays an hour after the course that led to it
   gamma: 0.996
   n_step: 10
-train:
-  steps: 2_400_000

@@ -54,9 +54,9 @@ env:
     distance_cost: 0.76
     risk_cost: 55
   shaping:
-    risk_cost: 5
+    risk_cost: 12
 algorithm:
   shared: true  # so that the policy flies in a fleet of any size
   n_step: 8  # a turn pays only after several ranges
 train:
-  steps: 1_200_000
+  steps: 2_400_000

@@ -55,7 +55,7 @@ class ScriptSettings(Settings):
     """`search` and `tour`: the metres by which that radius grows in a second."""
     passing: float = Field(0.66, ge=0)
     """`tour`: how near it passes to a tag that it is sure of, as a share of the range limit."""
-    leeway: float = Field(500.0, ge=0)
+    leeway: float = Field(350.0, ge=0)
     """`keeper`: it works upstream if the tide would set it further than this from its target."""
 
 
