@@ -1,0 +1,56 @@
+"""Score each mission's script when it steers by the truth, to measure the room left for a learner.
+
+No vehicle could fly these. They are told where every tag is, and the tide. The estimates that are
+scored still come from the ranges alone.
+"""
+
+import numpy as np
+
+from marl.config.load import load_experiment
+from marl.core.seeds import stream_seeds
+from marl.envs.registry import make_environment
+from marl.evaluation.drivers import Driver
+from marl.evaluation.score import play_episodes
+from marl.onboard import tide
+
+SCRIPTS = {
+    "sea-search": "search",
+    "sea-survey": "tour",
+    "sea-glider": "keeper",
+    "sea-relay": "search",
+}
+EPISODES, WORLDS = 1000, 250
+
+
+class Informed(Driver):
+    def act(self):
+        onboard = self.env.onboard
+        known = [onboard.estimates, onboard.belief.leads, onboard.waters]
+        kept = [array.copy() for array in known]
+        self.tell(onboard, self.env.truth)
+        actions = self.env.scripted_actions(self.script, self.group)
+        for array, own in zip(known, kept, strict=True):
+            array[...] = own
+        return actions
+
+    def tell(self, onboard, truth):
+        minds = self.env.minds_per_world
+        targets, seas = truth.targets.repeat(minds, 0), truth.seas.repeat(minds)
+        for name in ("x", "y", "vx", "vy", "depth"):
+            onboard.estimates[name] = targets[name]
+        onboard.estimates["fixed"] = onboard.belief.leads["found"] = True
+        onboard.belief.leads["sought"] = onboard.belief.leads["missed"] = 0
+        if period := onboard.mission.tide_period:
+            angle = seas["phase"] + 2 * np.pi * seas["step"] * onboard.mission.step_seconds / period
+            peak, water = seas["peak_x"] + 1j * seas["peak_y"], onboard.waters["mean"][:, 0]
+            water[:, tide.STEADY] = 0
+            water[:, tide.TIDE], water[:, tide.COMING] = peak * np.cos(angle), -peak * np.sin(angle)
+
+
+for preset, script in SCRIPTS.items():
+    env = make_environment(load_experiment(preset, []).env, WORLDS, "evaluate")
+    driver = Informed(env, "vehicles")
+    driver.script = script
+    played = play_episodes(env, {"vehicles": driver}, stream_seeds(0, "evaluate", EPISODES))
+    names = "success", "return", "lost", "collision"
+    print(preset, *(f"{name} {np.nanmean(played.metrics[name]):.3f}" for name in names))
