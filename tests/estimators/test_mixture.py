@@ -226,4 +226,5 @@ def test_silence_tells_a_target_from_its_mirror_image(side):
             estimator.listen(quiet, step[None], 900.0, 30.0)
             estimator.update(HERE, step[None, None], 30.0)
         errors[listens] = misses(estimator.estimates[0, 0], target)
-    assert errors[True] < 50 < 100 < errors[False]
+    # The two places are 1 km apart, so 100 m is a tenth of the weight on the wrong one.
+    assert errors[True] < 100 < errors[False] > 10 * errors[True]

@@ -16,10 +16,8 @@ from marl.estimators.mixture.selection import normalise
 # A target within earshot goes unheard for t seconds with the chance (1 + t / PAUSE) ** -TAIL.
 PAUSE, TAIL = 150.0, 3.0
 EDGE = 30.0  # the metres over which hearing fades
-FEW, FALSE_START = (
-    4,
-    1e4,
-)  # so few ranges before a silence are far likelier to be false
+# So few ranges before a silence are far likelier to be false.
+FEW, FALSE_START = 4, 1e4
 
 
 @kernel
