@@ -4,17 +4,16 @@ test_cluster.py runs it in namespaces, with which Ray's processes end. Its argum
 """
 
 import os
-import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
+from manual_text import blocks
 from ray_cluster import keep_ray_quiet, keep_to_loopback
 from sweeps import finish, start
 
-PAGE = Path(__file__).parents[1] / "docs" / "clusters.md"
 RAY = f'ray() {{ {shlex.quote(sys.executable)} -m ray.scripts.scripts "$@"; }}'
 ADDRESS, OPEN_ADDRESS = "127.0.0.1:6379", "127.0.0.1:6380"
 WIDE = ["env.worlds=4096", "env.agents=10", "replay.capacity=5e4", "train.warmup=1e9", "seed=1"]
@@ -38,7 +37,7 @@ def refused(address):
 def main():
     keep_to_loopback()
     # Only the head's: `ray start` adds no node to a cluster that is kept to loopback.
-    shell(re.findall(r"```sh\n(.*?)```", PAGE.read_text(), re.DOTALL)[0])
+    shell(next(x for x in blocks("studies.md", "sh") if "--head" in x))
     path = Path.home() / ".ray" / "auth_token"
     token = path.read_text().strip()
     assert path.stat().st_mode & 0o077 == 0

@@ -6,19 +6,14 @@ import shlex
 from pathlib import Path
 
 import pytest
+from manual_text import ROOT, blocks
 
 from marl.runs.folder import Run
 
-ROOT = Path(__file__).parents[2]
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
-SHORT = {"train": ["train.steps=2e4", "eval.episodes=8"], "eval": ["--episodes", "8"]}
-
-
-def blocks(page):
-    """Each block of code: the words before it, its language and its text."""
-    return re.findall(r"(.*?)```(\w*)\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL)
+SHORT = {"train": ["train.steps=1e5", "eval.episodes=8"], "eval": ["--episodes", "8"]}
 
 
 def anchors(page):
@@ -43,18 +38,15 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.slow
 def test_the_tutorial_ends_in_a_flight(cli):
-    for words, language, code in blocks("tutorial.md"):
-        if language != "sh":
-            Path(re.search(r"Save this as `(.*?)`", words)[1]).write_text(code)
-            continue
-        for program, *arguments in map(shlex.split, code.splitlines()):
-            if program == "marl":
-                done = cli(*arguments, *SHORT.get(arguments[0], ()))
-                assert done.status == 0, done.err
-            elif program == "python":
-                flight = runpy.run_path(arguments[0])
-    assert len(flight["log"]) == 120
-    assert flight["command"].estimate is not None
+    Path("mine.yaml").write_text(blocks("tutorial.md", "yaml")[0])
+    for program, *arguments in map(shlex.split, "".join(blocks("tutorial.md", "sh")).splitlines()):
+        if program == "marl":
+            done = cli(*arguments, *SHORT.get(arguments[0], ()))
+            assert done.status == 0, done.err
+        elif program == "python":
+            flight = runpy.run_path(ROOT / arguments[0])
+    assert flight["command"].status == "tracking"
+    assert flight["error"] < 5
     assert Path("flight.png").exists()
 
 
@@ -62,6 +54,6 @@ def test_the_tutorial_ends_in_a_flight(cli):
 def test_the_python_example_trains_resumes_and_acts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(next(code for _, language, code in blocks("running.md") if language == "python"), names)
+    exec(blocks("running.md", "python")[0], names)
     assert Run(tmp_path / "second").finished(40_000)
     assert names["actions"].shape == (1, 1, 1)

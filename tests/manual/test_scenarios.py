@@ -4,32 +4,21 @@ import dataclasses
 import inspect
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from manual_text import blocks, page
 
 import marl
 import marl.particle
 from marl.runs.folder import Run
 
-ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL)
-SCENARIO, GATHER_CONFIG, _, COMMANDS = (code for _, code in BLOCKS[:4])
+PAGE = page("scenarios.md")
+(COMMANDS,) = blocks("scenarios.md", "sh")
 
 
-@pytest.fixture
-def config(tmp_path, monkeypatch):
-    (tmp_path / "gather.py").write_text(SCENARIO)
-    (tmp_path / "gather.yaml").write_text(GATHER_CONFIG)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield tmp_path / "gather.yaml"
-    sys.modules.pop("gather", None)
-
-
-def test_the_scenario_shows_the_beacon_to_the_first_scout_alone(config):
+def test_the_scenario_shows_the_beacon_to_the_first_scout_alone():
     env = marl.parallel_env("gather:Gather", agents=2)
     env.reset(seed=0)
     seen, rewards, *_ = env.step(dict.fromkeys(env.agents, np.zeros(5)))
@@ -40,7 +29,8 @@ def test_the_scenario_shows_the_beacon_to_the_first_scout_alone(config):
 
 
 @pytest.mark.slow
-def test_the_scenario_learns(config, tmp_path):
+def test_the_scenario_learns(tmp_path):
+    (config := tmp_path / "gather.yaml").write_text('env: {name: "gather:Gather"}')
     run = marl.train(
         config, ["train.steps=1e5", "train.steps_per_update=64"], out=tmp_path / "run"
     ).path
@@ -51,12 +41,6 @@ def test_the_scenario_learns(config, tmp_path):
     assert trained["ci95"][0] > untrained["ci95"][1]
 
 
-def test_the_excerpts_are_lines_of_the_example():
-    example = (ROOT / "examples" / "football.py").read_text(encoding="utf-8")
-    quoted = {line.strip() for _, code in BLOCKS[4:] for line in code.splitlines()}
-    assert quoted - {line.strip() for line in example.splitlines()} == {"..."}
-
-
 def test_the_page_explains_every_name_and_field():
     offered = [getattr(marl.particle, name) for name in marl.particle.__all__]
     kinds = [x for x in offered if inspect.isclass(x) and dataclasses.is_dataclass(x)]
@@ -65,8 +49,7 @@ def test_the_page_explains_every_name_and_field():
 
 
 @pytest.fixture
-def football(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "examples")
+def football(tmp_path):
     (tmp_path / "football.yaml").write_text('env: {name: "football:Football"}')
     return tmp_path / "football.yaml"
 

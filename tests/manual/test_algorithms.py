@@ -1,44 +1,25 @@
-"""The examples in docs/writing-algorithms.md, run as they are printed."""
+"""The examples of algorithms and networks of one's own."""
 
-import re
-import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
 import torch
+from manual_text import command
 from toys import advance, toy_training
 
 import marl
 from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
 
-PAGE = (Path(__file__).parents[2] / "docs" / "writing-algorithms.md").read_text(encoding="utf-8")
-FILES = dict(re.findall(r"as\s`(\w+)\.py`:\n\n```python\n(.*?)```", PAGE, re.DOTALL))
-COMMANDS = dict(zip(FILES, re.findall(r"PYTHONPATH=\. marl (.*)", PAGE), strict=True))
 SHORT = ["env.worlds=4", "train={steps: 128, warmup: 64, steps_per_update: 32}", "eval.episodes=1"]
 
 
-@pytest.fixture(autouse=True)
-def saved(tmp_path, monkeypatch):
-    for name, code in FILES.items():
-        (tmp_path / f"{name}.py").write_text(code)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield
-    for name in FILES:
-        sys.modules.pop(name, None)
-
-
-def test_every_example_is_found():
-    assert len(FILES) == PAGE.count("```python") == 5
-
-
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", ["averaged", "weighted", "hysteretic", "penalized", "residual"])
 def test_the_command_trains(name, cli):
     short = [*SHORT, *["algorithm.rollout=16"] * (name == "penalized")]
-    assert cli(*shlex.split(COMMANDS[name]), *short, "--out", "run").status == 0
+    assert cli(*command(name), *short, "--out", "run").status == 0
     assert "_loss" in Path("run/metrics.csv").read_text(encoding="utf-8")
 
 

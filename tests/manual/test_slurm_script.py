@@ -1,15 +1,13 @@
-"""The job script in docs/clusters.md, with stand-ins for the trainer and for Slurm."""
+"""The job script for Slurm, with stand-ins for the trainer and for `scontrol`."""
 
 import os
-import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
+from manual_text import EXAMPLES
 from sweeps import wait_until
 
-PAGE = Path(__file__).parents[2] / "docs" / "clusters.md"
 STAND_INS = {
     "marl": "trap 'sleep 0.2; echo saved >>events; exit 143' TERM\n"
     "sleep 0.1; touch started; for _ in $(seq 200); do sleep 0.05; done",
@@ -25,7 +23,7 @@ def test_the_job_ends_only_after_the_save(name, events, tmp_path):
     for program, text in STAND_INS.items():
         (tmp_path / program).write_text(f"#!/bin/bash\n{text}\n")
         (tmp_path / program).chmod(0o755)
-    [script] = re.findall(r"```bash\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    script = (EXAMPLES / "train.sbatch").read_text(encoding="utf-8")
     environment = {
         "PATH": f"{tmp_path}:{os.environ['PATH']}",
         "SLURM_ARRAY_JOB_ID": "7",
