@@ -11,7 +11,7 @@ from marl.core.errors import UserError, notice
 from marl.core.spaces import Array
 from marl.networks.architecture import Architecture
 from marl.networks.saving import restore_policy
-from marl.networks.stored import arrays_of, load_arrays, stored_tensors
+from marl.networks.stored import arrays_of, load_arrays
 
 # What the critic's output is measured in. It goes wherever the critic does.
 UNITS = "reward_scale.moments", "return_moments"
@@ -98,7 +98,7 @@ def _adopt_critic(name: str, algorithm: Algorithm, state: Mapping[str, Any]) -> 
     elif not _load_if_alike(algorithm.critic, critic):
         notice(f"train.init: the critic of '{name}' has another shape, and starts afresh.")
     else:
-        held = {key: x.shape for key, x in stored_tensors(algorithm).items()}
+        held = {key: x.shape for key, x in algorithm.state_dict().items()}
         units = {key: saved[key] for key in UNITS if key in saved}
         load_arrays(algorithm, {key: x for key, x in units.items() if x.shape == held.get(key)})
 

@@ -20,13 +20,12 @@ from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.own import Stack
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
-from marl.networks.stored import Parts, StoredModule
 from marl.replay.sequences import SequenceShape
 
 N = TypeVar("N", bound=nn.Module)
 
 
-class Algorithm(StoredModule):
+class Algorithm(nn.Module):
     """Tensors are [agent, row, ...], and a critic's values are [twin, agent, row]."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
@@ -59,11 +58,7 @@ class Algorithm(StoredModule):
         self.build(worlds, device)
 
     def build(self, worlds: int, device: torch.device) -> None:
-        """Add the algorithm's own modules. Each is saved, under the name that `stored` gives it."""
-
-    def stored(self) -> Parts:
-        parts: Parts = {"policy": self.policy, "actor_optimizer": self.actor_optimizer}
-        return parts | ({"reward_scale": self.reward_scale} if self.reward_scale else {})
+        """Add the algorithm's own modules. Each is saved, under the name of its attribute."""
 
     def architecture(self) -> Architecture:
         settings = self.settings
@@ -193,10 +188,3 @@ class ActorCritic(Algorithm):
         self.critic_optimizers = dict.fromkeys(optimizers, 1.0)
         self.critic_optimizer, *central = optimizers
         self.central_optimizer = central[0] if central else None
-
-    def stored(self) -> Parts:
-        parts = super().stored() | {
-            "critic": self.critic,
-            "critic_optimizer": self.critic_optimizer,
-        }
-        return parts | ({"central_optimizer": x} if (x := self.central_optimizer) else {})

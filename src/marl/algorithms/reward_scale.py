@@ -6,34 +6,28 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import nn
 
 from marl.core.spaces import Array, any_of
-from marl.networks.stored import Parts, StoredModule
 from marl.replay.storage import writable
 
 LARGEST_RETURN = 20  # in those units, which bounds a rare reward's value
 
 
-class RewardScale(StoredModule):
+class RewardScale(nn.Module):
     """It divides by the deviation of each agent's running discounted return, over the whole run.
 
     Replay keeps rewards as they came, so that old and new ones are always scaled alike.
     """
 
-    factor: Tensor
-    moments: Tensor  # of the returns: their count, sum and sum of squares, and the largest
-
     def __init__(self, gamma: float, agents: int, worlds: int, device: torch.device) -> None:
         super().__init__()
         self.gamma = gamma
-        self.register_buffer("factor", torch.ones((), device=device))
-        # They stay on the CPU, where NumPy updates them.
-        self.returns = torch.zeros(worlds, agents, dtype=torch.float64)
-        self.register_buffer("moments", torch.zeros(4, dtype=torch.float64))
-
-    def stored(self) -> Parts:
-        return {"factor": self.factor, "returns": self.returns, "moments": self.moments}
+        self.factor = nn.Buffer(torch.ones((), device=device))
+        # These stay on the CPU, where NumPy updates them.
+        self.returns = nn.Buffer(torch.zeros(worlds, agents, dtype=torch.float64))
+        # Of the returns: their count, sum and sum of squares, and the largest.
+        self.moments = nn.Buffer(torch.zeros(4, dtype=torch.float64))
 
     def observe(self, rewards: Array, done: Array) -> None:
         """Take in a step's rewards, [world, agent]."""

@@ -4,12 +4,11 @@ from torch import Tensor, nn
 
 from marl.core.spaces import Entities, Group
 from marl.networks.layers import Linear, side_by_side
-from marl.networks.stored import Parts, StoredModule
 
 HEADS = 2
 
 
-class EntityAttention(StoredModule):
+class EntityAttention(nn.Module):
     """Keeps an agent's own features, and puts a summary in the place of each entity block."""
 
     def __init__(self, members: int, group: Group, width: int) -> None:
@@ -19,9 +18,6 @@ class EntityAttention(StoredModule):
         self.pools = nn.ModuleList(pools)
         self.size = group.own_size + sum(pool.size for pool in pools)
 
-    def stored(self) -> Parts:
-        return {"pools": self.pools}
-
     def forward(self, observation: Tensor) -> Tensor:
         observation = side_by_side([observation])  # puts rows last in memory
         own, *blocks = observation.split(self.widths, -1)
@@ -29,7 +25,7 @@ class EntityAttention(StoredModule):
         return side_by_side([own, *summaries])
 
 
-class _Pool(StoredModule):
+class _Pool(nn.Module):
     """Each head scores the entities in the light of the agent's own features, and averages them."""
 
     def __init__(self, members: int, own_size: int, block: Entities, width: int) -> None:
@@ -39,9 +35,6 @@ class _Pool(StoredModule):
         self.from_own = Linear(members, own_size, width)
         self.from_entity = Linear(members, block.features, width)
         self.score = Linear(members, width, HEADS)
-
-    def stored(self) -> Parts:
-        return {"from_own": self.from_own, "from_entity": self.from_entity, "score": self.score}
 
     def forward(self, own: Tensor, block: Tensor) -> Tensor:
         if self.block.count == 0:

@@ -15,7 +15,6 @@ from marl.networks.layers import Linear
 from marl.networks.own import OwnLayers
 from marl.networks.perceptron import Perceptron, hidden_layers, mlp
 from marl.networks.pooling import Team, mean_of_teammates
-from marl.networks.stored import Parts, StoredModule
 
 CENTRAL_SHARE = 0.2  # of a mixed critic. The central part can outgrow it, but slowly
 CENTRAL_WIDTH = 0.5
@@ -30,7 +29,7 @@ class Sight(NamedTuple):
     others: int = 0
 
 
-class Critic(StoredModule):
+class Critic(nn.Module):
     """The value of an agent's own features in a context: its action, what others see and do.
 
     The context joins after the encoder, so one pass over a sequence scores any number of actions.
@@ -69,14 +68,9 @@ class Critic(StoredModule):
             self.layers = network(local, hidden, 1 + self.splits)
             narrow = [math.ceil(width * CENTRAL_WIDTH) for width in hidden]
             self.central = network(group.size + local + sees.others, narrow, members=twins)
-            self.register_buffer("ids", torch.eye(group.size)[:, None], persistent=False)
+            self.ids = nn.Buffer(torch.eye(group.size)[:, None], persistent=False)
         else:
             self.layers = network(local + sees.others, hidden)
-
-    def stored(self) -> Parts:
-        parts: Parts = {"encoder": self.encoder, "adopt_state": self.adopt_state}
-        parts |= {"embed": self.embed, "layers": self.layers}
-        return parts | ({} if self.central is None else {"central": self.central})
 
     def stacks(self) -> list[nn.Module]:
         """Its parts, by their number of members: each needs an optimiser of its own."""

@@ -17,7 +17,6 @@ from marl.networks.attention import EntityAttention
 from marl.networks.layers import side_by_side
 from marl.networks.perceptron import hidden_layers
 from marl.networks.recurrent import Recurrence
-from marl.networks.stored import Parts, StoredModule
 
 Normalize: TypeAlias = Callable[[Tensor], Tensor]
 
@@ -25,11 +24,9 @@ Normalize: TypeAlias = Callable[[Tensor], Tensor]
 class AgentId(nn.Module):
     """Appends each agent's one-hot index. The first dimension goes round the agents in order."""
 
-    ids: Tensor
-
     def __init__(self, agents: int) -> None:
         super().__init__()
-        self.register_buffer("ids", torch.eye(agents), persistent=False)
+        self.ids = nn.Buffer(torch.eye(agents), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         rounds = x.shape[0] // len(self.ids)
@@ -38,7 +35,7 @@ class AgentId(nn.Module):
         return side_by_side([x, ids.expand(*x.shape[:-1], -1)])
 
 
-class Encoder(StoredModule):
+class Encoder(nn.Module):
     """Sees the current observation alone."""
 
     def __init__(self, members: int, group: Group, architecture: Architecture) -> None:
@@ -54,9 +51,6 @@ class Encoder(StoredModule):
             self.perceive = nn.Sequential(self.perceive, AgentId(group.size))
             self.size += group.size
         self.passes_through = type(self) is Encoder and isinstance(self.perceive, nn.Identity)
-
-    def stored(self) -> Parts:
-        return {"perceive": self.perceive}
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         features: Tensor = self.perceive(observation)
@@ -79,9 +73,6 @@ class HistoryEncoder(Encoder):
         self.present = hidden_layers(members, [self.size, width], architecture)
         self.lstm = Recurrence(members, "lstm", self.size + group.action_size, width, layers=1)
         self.size = 2 * width
-
-    def stored(self) -> Parts:
-        return super().stored() | {"present": self.present, "lstm": self.lstm}
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         assert past is not None
@@ -116,9 +107,6 @@ class RecurrentEncoder(Encoder):
         )
         self.memory_size = self.core.state_size + group.action_size
         self.size = (sizes[-1] if dense else self.size) + architecture.core_size
-
-    def stored(self) -> Parts:
-        return super().stored() | {"present": self.present, "core": self.core}
 
     def forward(self, observation: Tensor, past: Past | None) -> Tensor:
         assert past is not None

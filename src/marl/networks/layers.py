@@ -12,18 +12,9 @@ from torch.nn import functional
 
 from marl.compiler.launch import use_kernels
 from marl.networks.dense import Stage, affine, run_stages, standardized
-from marl.networks.stored import Parts, StoredModule
 
 
-class Layer(StoredModule):
-    weight: Tensor
-    bias: Tensor
-
-    def stored(self) -> Parts:
-        return {"weight": self.weight, "bias": self.bias}
-
-
-class Linear(Layer):
+class Linear(nn.Module):
     def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
         super().__init__()
         bound = gain * max(inputs, 1) ** -0.5
@@ -37,7 +28,7 @@ class Linear(Layer):
         return affine(x, self.weight, bias)
 
 
-class LayerNorm(Layer):
+class LayerNorm(nn.Module):
     def __init__(self, members: int, size: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.ones(members, 1, size))

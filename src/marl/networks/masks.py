@@ -7,13 +7,10 @@ from marl.networks.architecture import Architecture
 from marl.networks.heads import GumbelHead
 from marl.networks.layers import Linear
 from marl.networks.perceptron import mlp
-from marl.networks.stored import Parts, StoredModule
 
 
-class MaskedLinear(StoredModule):
+class MaskedLinear(nn.Module):
     """A first layer of which mask m keeps only the units whose index is m, modulo their number."""
-
-    unit_masks: Tensor
 
     def __init__(self, linear: nn.Module, masks: int) -> None:
         super().__init__()
@@ -21,10 +18,7 @@ class MaskedLinear(StoredModule):
         members, inputs, units = linear.weight.shape
         self.linear = linear
         self.logits = Linear(members, inputs, masks)
-        self.register_buffer("unit_masks", torch.arange(units) % masks, persistent=False)
-
-    def stored(self) -> Parts:
-        return {"linear": self.linear, "logits": self.logits}
+        self.unit_masks = nn.Buffer(torch.arange(units) % masks, persistent=False)
 
     def forward(self, features: Tensor, mask: Tensor | None = None) -> Tensor:
         """Unless it is given a one-hot mask, it chooses: by sampling while it trains."""
@@ -34,16 +28,13 @@ class MaskedLinear(StoredModule):
         return units * mask.index_select(-1, self.unit_masks)
 
 
-class Coach(StoredModule):
+class Coach(nn.Module):
     """From every agent's observation, [agent, row, size], to logits for all, [1, row, mask]."""
 
     def __init__(self, joint_size: int, architecture: Architecture) -> None:
         super().__init__()
         sizes = [joint_size, *architecture.hidden, architecture.masks]
         self.layers = mlp(1, sizes, architecture)
-
-    def stored(self) -> Parts:
-        return {"layers": self.layers}
 
     def forward(self, observation: Tensor) -> Tensor:
         logits: Tensor = self.layers(observation.transpose(0, 1).flatten(1)[None])

@@ -1,29 +1,20 @@
 """Running observation normalisation."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from marl.core.spaces import Group
-from marl.networks.stored import Parts, StoredModule
 
 LIMIT = 10.0  # standard deviations
 ROUNDING = 1e-7  # of a float32, as a share of its size
 
 
-class Normalizer(StoredModule):
+class Normalizer(nn.Module):
     """A mean and variance per feature, pooled over a group's agents and over a block's entities.
 
     Everything is measured from `origin`, the mean of the first observations. A large and nearly
     constant feature, such as a UTM northing, would otherwise be lost to rounding.
     """
-
-    feature: Tensor
-    origin: Tensor
-    count: Tensor
-    total: Tensor
-    squares: Tensor
-    scale: Tensor
-    shift: Tensor
 
     def __init__(self, group: Group) -> None:
         super().__init__()
@@ -33,16 +24,13 @@ class Normalizer(StoredModule):
             features += list(range(size, size + block.features)) * block.count
             size += block.features
         self.pooled = features != list(range(size))
-        self.register_buffer("feature", torch.tensor(features), persistent=False)
-        for name in ("count", "total", "squares"):
-            self.register_buffer(name, torch.zeros(size, dtype=torch.float64))
-        self.register_buffer("origin", torch.zeros(size))
-        self.register_buffer("scale", torch.ones(size))
-        self.register_buffer("shift", torch.zeros(size))
-
-    def stored(self) -> Parts:
-        sums: Parts = {"count": self.count, "total": self.total, "squares": self.squares}
-        return sums | {"origin": self.origin, "scale": self.scale, "shift": self.shift}
+        self.feature = nn.Buffer(torch.tensor(features), persistent=False)
+        self.count = nn.Buffer(torch.zeros(size, dtype=torch.float64))
+        self.total = nn.Buffer(torch.zeros(size, dtype=torch.float64))
+        self.squares = nn.Buffer(torch.zeros(size, dtype=torch.float64))
+        self.origin = nn.Buffer(torch.zeros(size))
+        self.scale = nn.Buffer(torch.ones(size))
+        self.shift = nn.Buffer(torch.zeros(size))
 
     def forward(self, observation: Tensor) -> Tensor:
         origin, shift, scale = map(self._per_entry, (self.origin, self.shift, self.scale))
@@ -55,9 +43,9 @@ class Normalizer(StoredModule):
         mean = self._per_feature(rows * counted) / count.clamp(min=1)
         self.origin.copy_(torch.where(self.count == 0, mean.float(), self.origin))
         rows = (rows - self._per_entry(self.origin)) * counted
-        self.count += count
-        self.total += self._per_feature(rows)
-        self.squares += self._per_feature(rows.square())
+        self.count.add_(count)
+        self.total.add_(self._per_feature(rows))
+        self.squares.add_(self._per_feature(rows.square()))
         count = self.count.clamp(min=1)
         mean = self.total / count
         variance = self.squares / count - mean.square()

@@ -12,20 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from marl.compiler.elementwise import fused
-from marl.networks.stored import Parts, StoredModule, stored_tensors
 
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
 
 
-def _parameters(module: nn.Module) -> list[nn.Parameter]:
-    """In the order in which they are stored, which no change to a constructor can disturb."""
-    return [x for x in stored_tensors(module).values() if isinstance(x, nn.Parameter)]
-
-
 def flatten_parameters(module: nn.Module) -> Tensor:
     """Make a stack's parameters views of one [member, value] tensor. Set its device first."""
-    parameters = _parameters(module)
+    parameters = list(module.parameters())
     flat = torch.cat([parameter.detach().flatten(1) for parameter in parameters], 1)
     parts = flat.split([parameter[0].numel() for parameter in parameters], 1)
     for parameter, part in zip(parameters, parts, strict=True):
@@ -33,27 +27,20 @@ def flatten_parameters(module: nn.Module) -> Tensor:
     return flat
 
 
-class Adam(StoredModule):
+class Adam(nn.Module):
     """It is a module so that its moments are saved with the networks."""
-
-    steps: Tensor
-    mean: Tensor
-    square: Tensor
 
     def __init__(
         self, module: nn.Module, rate: float, weight_decay: float = 0.0, clip: float | None = None
     ) -> None:
         super().__init__()
         self.flat = flatten_parameters(module)
-        self.optimized = tuple(_parameters(module))
+        self.optimized = tuple(module.parameters())
         self.rate, self.weight_decay, self.clip = rate, weight_decay, clip
-        self.register_buffer("steps", self.flat.new_zeros(()))
-        self.register_buffer("mean", torch.zeros_like(self.flat))
-        self.register_buffer("square", torch.zeros_like(self.flat))
+        self.steps = nn.Buffer(self.flat.new_zeros(()))
+        self.mean = nn.Buffer(torch.zeros_like(self.flat))
+        self.square = nn.Buffer(torch.zeros_like(self.flat))
         self.factors = self.flat.new_zeros(2).unbind()  # of the current step
-
-    def stored(self) -> Parts:
-        return {"steps": self.steps, "mean": self.mean, "square": self.square}
 
     def step(self, gradient: Tensor, scale: float, rate_factor: Tensor | float) -> None:
         """Descend `scale` times a gradient, which is [member, value]."""

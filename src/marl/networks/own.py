@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from marl.core.errors import UserError
-from marl.networks.stored import Parts, StoredModule
+from marl.networks.layers import Linear
 
 
-class Stack(StoredModule):
+class Stack(nn.Module):
     """Copies of a plain module, whose tensors are held as [member, value], as `Adam` needs.
 
     They are stored under the module's own names for them.
@@ -34,9 +34,11 @@ class Stack(StoredModule):
                 )
             self.slots[name] = attributes[id(first)], first.shape
 
-    def stored(self) -> Parts:
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         names = {attribute: name for name, (attribute, _) in self.slots.items()}
-        return {f"own.{name}": getattr(self, attribute) for attribute, name in names.items()}
+        for attribute, name in names.items():
+            tensor = getattr(self, attribute)
+            destination[f"{prefix}own.{name}"] = tensor if keep_vars else tensor.detach()
 
     def run(self, member: int, *inputs: Tensor) -> Any:
         tensors = {
@@ -52,9 +54,8 @@ class Stack(StoredModule):
 
 def as_stack(module: nn.Module) -> nn.Module:
     """A stack of one, unless the module is built of stacked layers or holds no tensors."""
-    return (
-        module if isinstance(module, StoredModule) or not module.state_dict() else Stack([module])
-    )
+    is_stacked = any(isinstance(layer, Linear) for layer in module.modules())
+    return module if is_stacked or not module.state_dict() else Stack([module])
 
 
 class OwnLayers(Stack):

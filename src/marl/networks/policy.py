@@ -13,14 +13,11 @@ from marl.networks.masks import MaskedLinear
 from marl.networks.normalizer import Normalizer
 from marl.networks.own import OwnLayers
 from marl.networks.perceptron import mlp
-from marl.networks.stored import Parts, StoredModule
 
 
-class Policy(StoredModule):
+class Policy(nn.Module):
     """Normaliser, encoder, dense layers and action head. Tensors are [agent, row, ...]."""
 
-    low: Tensor
-    high: Tensor
     samples = False  # outside training it draws its action, in place of taking the likeliest
 
     def __init__(self, group: Group, architecture: Architecture) -> None:
@@ -50,11 +47,8 @@ class Policy(StoredModule):
             first, *rest = self.layers  # a mask's gradient is left to autograd
             self.layers = nn.Sequential(MaskedLinear(first, architecture.masks), *rest)
         if isinstance(space := group.action_space, Box):
-            self.register_buffer("low", torch.tensor(space.low).float(), persistent=False)
-            self.register_buffer("high", torch.tensor(space.high).float(), persistent=False)
-
-    def stored(self) -> Parts:
-        return {"normalizer": self.normalizer, "encoder": self.encoder, "layers": self.layers}
+            self.low = nn.Buffer(torch.tensor(space.low).float(), persistent=False)
+            self.high = nn.Buffer(torch.tensor(space.high).float(), persistent=False)
 
     @property
     def device(self) -> torch.device:

@@ -14,7 +14,6 @@ from marl.compiler.launch import Formula, use_kernels
 from marl.compiler.product import product, row_products
 from marl.networks.dense import NO_ACTIVATION, affine, gradients_with_graph, new_rows
 from marl.networks.layers import Linear, side_by_side
-from marl.networks.stored import Parts, StoredModule
 
 # A cell's formulas serve both tensors and kernels. `terms` holds each gate's drive from the input,
 # and then each one's feedback from the last output. What a cell keeps is an LSTM's cell state, or
@@ -75,7 +74,7 @@ CELLS = {
 }
 
 
-class Recurrence(StoredModule):
+class Recurrence(nn.Module):
     """Layers of cells run along time. Their whole state is one vector of `state_size`."""
 
     def __init__(self, members: int, cell: str, inputs: int, size: int, layers: int) -> None:
@@ -85,9 +84,6 @@ class Recurrence(StoredModule):
         gates, widths = size * self.cell.gates, [inputs] + [size] * (layers - 1)
         self.from_input = nn.ModuleList(Linear(members, width, gates) for width in widths)
         self.from_hidden = nn.ModuleList(Linear(members, size, gates) for _ in widths)
-
-    def stored(self) -> Parts:
-        return {"from_input": self.from_input, "from_hidden": self.from_hidden}
 
     def forward(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """From [agent, time, sequence, inputs]: the output at each time, and the final state."""

@@ -89,7 +89,7 @@ def test_qmix_is_the_papers_formula_and_rises_with_every_agents_value():
     team = mixer(values, state)
     assert (torch.autograd.grad(team.sum(), values)[0] > 0).all()
     for row in range(3):
-        w1, b1, w2, b2 = (x(state[None, row : row + 1]).flatten() for x in mixer.stored().values())
+        w1, b1, w2, b2 = (x(state[None, row : row + 1]).flatten() for x in mixer.children())
         hidden = torch.nn.functional.elu(values[:, row] @ w1.abs().view(3, 4) + b1)
         torch.testing.assert_close(team[row], hidden @ w2.abs() + b2[0])
 

@@ -13,7 +13,6 @@ from marl.algorithms.off_policy.wander import Wander
 from marl.algorithms.settings import AlgorithmSettings, CommonOffPolicySettings, OffPolicySettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
-from marl.networks.stored import Parts
 
 # The critics' values of a joint action of the group. Gradients reach every agent's part of it.
 Score: TypeAlias = Callable[[Tensor], Tensor]
@@ -37,9 +36,6 @@ class OffPolicyAlgorithm(ActorCritic, ABC):
         self.target_critic = self.make_target(self.critic, *self.critic_optimizers)
         settings, shape = self.settings, (self.group.size, worlds, self.group.action_size)
         self.wander = Wander(settings.wander, settings.wander_steps, shape).to(device)
-
-    def stored(self) -> Parts:
-        return super().stored() | {"target_critic": self.target_critic, "wander": self.wander}
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         action = super().explore(output, valid, step)

@@ -16,7 +16,7 @@ from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import Choice, divergence
 from marl.networks.masks import Coach, choose_mask
-from marl.networks.stored import Parts, arrays_of
+from marl.networks.stored import arrays_of
 
 
 class Coachreg(Maddpg):
@@ -29,9 +29,6 @@ class Coachreg(Maddpg):
         settings, group = self.settings, self.group
         self.coach = Coach(group.size * group.observation_size, self.architecture()).to(device)
         self.coach_optimizer = self.make_optimizer(self.coach, settings.actor_lr)
-
-    def stored(self) -> Parts:
-        return super().stored() | {"coach": self.coach, "coach_optimizer": self.coach_optimizer}
 
     def architecture(self) -> Architecture:
         return replace(super().architecture(), masks=self.settings.masks)

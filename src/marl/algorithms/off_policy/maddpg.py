@@ -12,7 +12,6 @@ from marl.algorithms.off_policy.noise import Noise
 from marl.algorithms.settings import MaddpgSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
-from marl.networks.stored import Parts
 
 
 class Maddpg(OffPolicyAlgorithm):
@@ -27,9 +26,6 @@ class Maddpg(OffPolicyAlgorithm):
         self.noise = Noise(settings.noise, group.size, worlds, group.action_size).to(device)
         if not group.one_hot:
             self.noise.check_settles()
-
-    def stored(self) -> Parts:
-        return super().stored() | {"target_policy": self.target_policy, "noise": self.noise}
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         action = super().explore(output, valid, step)

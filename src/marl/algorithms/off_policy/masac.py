@@ -21,7 +21,6 @@ from marl.core.errors import UserError
 from marl.networks.architecture import Architecture
 from marl.networks.heads import Choice, FactoredHead
 from marl.networks.optimizer import Adam
-from marl.networks.stored import Parts
 
 SQUASHED_ENTROPY = 0.68  # the most that the tanh of a Gaussian can have
 DISCRETE_ENTROPY = 0.25  # the default target, as a share of the most
@@ -40,12 +39,6 @@ class Masac(OffPolicyAlgorithm):
         first = torch.full((group.size, 1), math.log(settings.temperature), device=device)
         self.log_temperature = nn.ParameterList([first])
         self.temperature_optimizer = Adam(self.log_temperature, settings.actor_lr)
-
-    def stored(self) -> Parts:
-        return super().stored() | {
-            "log_temperature": self.log_temperature,
-            "temperature_optimizer": self.temperature_optimizer,
-        }
 
     def architecture(self) -> Architecture:
         return replace(super().architecture(), stochastic=True)

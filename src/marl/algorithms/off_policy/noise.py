@@ -1,14 +1,13 @@
 """Exploration noise for deterministic actors."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from marl.algorithms.settings import NoiseSettings
 from marl.core.errors import UserError
-from marl.networks.stored import Parts, StoredModule
 
 
-class Noise(StoredModule):
+class Noise(nn.Module):
     """Gaussian or Ornstein–Uhlenbeck noise, independent for each [agent, world, action]."""
 
     sigma: Tensor
@@ -16,8 +15,6 @@ class Noise(StoredModule):
     theta: Tensor
     dt: Tensor
     x0: Tensor
-    value: Tensor
-    level: Tensor
 
     def __init__(self, settings: NoiseSettings, agents: int, worlds: int, size: int) -> None:
         super().__init__()
@@ -27,11 +24,8 @@ class Noise(StoredModule):
             if len(values) not in (1, agents):
                 raise UserError(f"algorithm.noise.{name}: {len(values)} values, {agents} agents.")
             self.register_buffer(name, values, persistent=False)
-        self.register_buffer("value", self.x0.expand(agents, worlds, size).clone())
-        self.register_buffer("level", torch.tensor(self.scale(0)), persistent=False)
-
-    def stored(self) -> Parts:
-        return {"value": self.value}
+        self.value = nn.Buffer(self.x0.expand(agents, worlds, size).clone())
+        self.level = nn.Buffer(torch.tensor(self.scale(0)), persistent=False)
 
     def check_settles(self) -> None:
         """Each step multiplies the distance from the mean by 1 − theta × dt."""
@@ -58,7 +52,7 @@ class Noise(StoredModule):
         shock = self.sigma * torch.randn_like(self.value)
         if self.settings.kind == "gaussian":
             return self.level * (self.mu + shock)
-        self.value += self.theta * (self.mu - self.value) * self.dt + self.dt.sqrt() * shock
+        self.value.add_(self.theta * (self.mu - self.value) * self.dt + self.dt.sqrt() * shock)
         return self.level * self.value
 
     def restart(self, done: Tensor) -> None:

@@ -9,7 +9,6 @@ from marl.algorithms.settings import TeamregSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice, divergence, mask_invalid
 from marl.networks.layers import Linear
-from marl.networks.stored import Parts
 
 
 class Teamreg(Maddpg):
@@ -27,9 +26,6 @@ class Teamreg(Maddpg):
                 device
             )
         self.heads_optimizer = self.make_optimizer(self.heads, settings.actor_lr)
-
-    def stored(self) -> Parts:
-        return super().stored() | {"heads": self.heads, "heads_optimizer": self.heads_optimizer}
 
     def after_actor_step(self, choice: Choice, batch: Transitions, score: Score) -> Losses:
         """One loss, in two steps: for the agents that predict, then for those that they predict."""

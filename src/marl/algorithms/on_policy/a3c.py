@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from marl.algorithms.algorithm import ActorCritic
@@ -19,7 +19,6 @@ from marl.core.batch import Moment
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, Group
 from marl.networks.heads import mask_invalid
-from marl.networks.stored import Parts
 
 GOOD_VALID_RATE = 0.9
 
@@ -27,8 +26,6 @@ GOOD_VALID_RATE = 0.9
 class A3c(ActorCritic):
     Settings = A3cSettings
     settings: A3cSettings
-    episodes: Tensor  # played in finished rounds
-    pruning: Tensor  # the probability that an invalid choice gives way to a valid action
 
     def __init__(
         self, settings: A3cSettings, group: Group, context: int, worlds: int, device: torch.device
@@ -43,11 +40,9 @@ class A3c(ActorCritic):
             raise UserError("algorithm.name: A3C needs discrete actions, and these are continuous.")
         if settings.critic != "local" or settings.privileged or not settings.shared:
             raise UserError("algorithm: A3C needs critic=local, privileged=false and shared=true.")
-        self.register_buffer("episodes", torch.tensor(0))
-        self.register_buffer("pruning", torch.tensor(1.0, dtype=torch.float64))
-
-    def stored(self) -> Parts:
-        return super().stored() | {"episodes": self.episodes, "pruning": self.pruning}
+        self.episodes = nn.Buffer(torch.tensor(0))  # played in finished rounds
+        # The probability that an invalid choice gives way to a valid action.
+        self.pruning = nn.Buffer(torch.tensor(1.0, dtype=torch.float64))
 
     @torch.no_grad()
     def logits(self, observations: Array, agents: Sequence[int]) -> Array:
@@ -137,7 +132,7 @@ class A3c(ActorCritic):
         return {"imitation": loss.item()}
 
     def end_round(self, valid_rate: float) -> None:
-        self.episodes += self.settings.round
+        self.episodes.add_(self.settings.round)
         if valid_rate > GOOD_VALID_RATE:
             self.pruning.sub_(self.settings.pruning_step).round_(decimals=6).clamp_(min=0)
 

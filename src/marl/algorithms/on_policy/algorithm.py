@@ -10,14 +10,13 @@ from dataclasses import replace
 from typing import ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from marl.algorithms.algorithm import ActorCritic
 from marl.algorithms.settings import AlgorithmSettings, OnPolicySettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import TanhHead
-from marl.networks.stored import Parts
 
 RETURN_MEMORY = 0.95  # how much of the returns' running moments is kept after each rollout
 
@@ -27,8 +26,6 @@ class OnPolicyAlgorithm(ActorCritic, ABC):
 
     Settings: ClassVar[type[AlgorithmSettings]] = OnPolicySettings
     settings: OnPolicySettings
-    return_moments: Tensor  # decaying sums of 1, the return and its square: [3, agent, 1]
-    last_returns: Tensor  # the last rollout's mean value, and its mean target: [2, agent, 1]
 
     @abstractmethod
     def actor_loss(self, log_ratio: Tensor, advantage: Tensor, entropy: Tensor) -> Tensor:
@@ -48,12 +45,10 @@ class OnPolicyAlgorithm(ActorCritic, ABC):
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)
         prior = torch.tensor([1e-6, 0, 1e-6], dtype=torch.float64, device=device)
-        self.register_buffer("return_moments", prior.view(3, 1, 1).repeat(1, self.group.size, 1))
-        self.register_buffer("last_returns", torch.zeros(2, self.group.size, 1, device=device))
-
-    def stored(self) -> Parts:
-        returns = {"return_moments": self.return_moments, "last_returns": self.last_returns}
-        return super().stored() | returns
+        # Decaying sums of 1, the return and its square: [3, agent, 1].
+        self.return_moments = nn.Buffer(prior.view(3, 1, 1).repeat(1, self.group.size, 1))
+        # The last rollout's mean value, and its mean target: [2, agent, 1].
+        self.last_returns = nn.Buffer(torch.zeros(2, self.group.size, 1, device=device))
 
     def architecture(self) -> Architecture:
         return replace(super().architecture(), stochastic=True)

@@ -25,7 +25,6 @@ from marl.networks.heads import GreedyHead
 from marl.networks.optimizer import Adam
 from marl.networks.own import as_stack
 from marl.networks.pooling import Team
-from marl.networks.stored import Parts
 
 
 class ValueBasedAlgorithm(Algorithm):
@@ -68,16 +67,6 @@ class ValueBasedAlgorithm(Algorithm):
         if list(self.critic.parameters()):
             self.critic_optimizer = self.make_optimizer(self.critic, self.settings.critic_lr)
             self.target_critic = self.make_target(self.critic, self.critic_optimizer)
-
-    def stored(self) -> Parts:
-        parts = super().stored() | {"target_policy": self.target_policy}
-        if self.critic_optimizer is None:
-            return parts
-        return parts | {
-            "critic": self.critic,
-            "critic_optimizer": self.critic_optimizer,
-            "target_critic": self.target_critic,
-        }
 
     def follow_schedules(self, step: int) -> None:
         self.epsilon.fill_(self.epsilon_at(step))

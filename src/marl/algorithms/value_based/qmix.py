@@ -12,24 +12,15 @@ from marl.algorithms.value_based.algorithm import ValueBasedAlgorithm
 from marl.algorithms.value_based.settings import QmixSettings
 from marl.networks.layers import Linear
 from marl.networks.perceptron import Perceptron
-from marl.networks.stored import Parts, StoredModule
 
 
-class MonotonicMixer(StoredModule):
+class MonotonicMixer(nn.Module):
     def __init__(self, agents: int, state_size: int, size: int, hypernetwork_size: int) -> None:
         super().__init__()
         self.first_weights = _hypernetwork(state_size, hypernetwork_size, agents * size)
         self.first_bias = Linear(1, state_size, size)
         self.second_weights = _hypernetwork(state_size, hypernetwork_size, size)
         self.second_bias = _hypernetwork(state_size, size, 1)
-
-    def stored(self) -> Parts:
-        return {
-            "first_weights": self.first_weights,
-            "first_bias": self.first_bias,
-            "second_weights": self.second_weights,
-            "second_bias": self.second_bias,
-        }
 
     def forward(self, values: Tensor, state: Tensor) -> Tensor:
         state = state[None]  # the layers are stacks of one
