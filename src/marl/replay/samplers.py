@@ -28,31 +28,18 @@ class SumTree:
         self.levels = self.nodes.split(counts)  # leaves first, each [parent, child]
         self.leaves = self.levels[0].view(-1)
 
-    def set(self, nodes: Tensor, values: Tensor) -> None:
-        self.leaves[nodes] = values
+    def set(self, leaves: Tensor | slice, values: Tensor | float) -> None:
+        """On a GPU, summing every node takes fewer launches than finding those that change."""
+        self.leaves[leaves] = values
         for level, above in pairwise(self.levels):
-            if len(level) <= len(nodes):  # summing every node is then the lesser work
-                torch.sum(level, 1, out=above.view(-1)[: len(level)])
-            else:
-                nodes = nodes // FAN_OUT
-                above.view(-1)[nodes] = level.index_select(0, nodes).sum(1)
-
-    def fill(self, start: int, stop: int, value: Tensor | float) -> None:
-        """The same for a run of leaves, whose parents are a run too."""
-        self.leaves[start:stop] = value
-        for level, above in pairwise(self.levels):
-            start, stop = start // FAN_OUT, -(-stop // FAN_OUT)
-            torch.sum(level[start:stop], 1, out=above.view(-1)[start:stop])
+            torch.sum(level, 1, out=above.view(-1)[: len(level)])
 
     def draw(self, count: int) -> Tensor:
         device = self.leaves.device
         nodes = torch.zeros(count, dtype=torch.long, device=device)
         fractions = torch.rand(len(self.levels), count, 1, dtype=torch.float64, device=device)
         for level, fraction in zip(reversed(self.levels), fractions, strict=True):
-            if len(level) <= count:
-                edges = level.cumsum(1).index_select(0, nodes)
-            else:
-                edges = level.index_select(0, nodes).cumsum_(1)
+            edges = level.index_select(0, nodes).cumsum_(1)
             child = torch.searchsorted(edges, fraction * edges[:, -1:], right=True)
             nodes = torch.add(child.view(-1), nodes, alpha=FAN_OUT)
         return nodes
@@ -108,7 +95,7 @@ class PrioritizedSampler(UniformSampler):
             self._fill(items[self.size - start :], value)  # what wraps round
 
     def fill_slots(self, start: int, stop: int, value: Tensor | float) -> None:
-        self.tree.fill(start, stop, value)
+        self.tree.set(slice(start, stop), value)
 
     def beta(self, step: int) -> float:
         first = self.settings.beta
