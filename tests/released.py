@@ -12,7 +12,7 @@ import marl
 from marl.core.device import seeded_torch
 from marl.envs.registry import make_environment
 from marl.runs.folder import Run
-from marl.training.asynchronous.trainer import AsynchronousTrainer
+from marl.training.asynchronous import AsynchronousTrainer
 from marl.training.synchronous import SynchronousTrainer
 
 

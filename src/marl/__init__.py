@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers
     from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm as OffPolicyAlgorithm
+    from marl.algorithms.off_policy.settings import OffPolicySettings as OffPolicySettings
     from marl.algorithms.on_policy.algorithm import OnPolicyAlgorithm as OnPolicyAlgorithm
-    from marl.algorithms.settings import OffPolicySettings as OffPolicySettings
-    from marl.algorithms.settings import OnPolicySettings as OnPolicySettings
+    from marl.algorithms.on_policy.settings import OnPolicySettings as OnPolicySettings
     from marl.algorithms.value_based.algorithm import ValueBasedAlgorithm as ValueBasedAlgorithm
     from marl.algorithms.value_based.settings import ValueBasedSettings as ValueBasedSettings
     from marl.core.errors import RunError as RunError
@@ -49,9 +49,9 @@ _MODULES = {
     "Group": "marl.core.spaces",
     "Entities": "marl.core.spaces",
     "OffPolicyAlgorithm": "marl.algorithms.off_policy.algorithm",
-    "OffPolicySettings": "marl.algorithms.settings",
+    "OffPolicySettings": "marl.algorithms.off_policy.settings",
     "OnPolicyAlgorithm": "marl.algorithms.on_policy.algorithm",
-    "OnPolicySettings": "marl.algorithms.settings",
+    "OnPolicySettings": "marl.algorithms.on_policy.settings",
     "ValueBasedAlgorithm": "marl.algorithms.value_based.algorithm",
     "ValueBasedSettings": "marl.algorithms.value_based.settings",
 }

@@ -5,8 +5,8 @@ import torch
 from gymnasium.spaces import Discrete
 from toys import CPU, advance, toy_training
 
-from marl.algorithms.on_policy.a3c import A3c
-from marl.algorithms.settings import A3cSettings
+from marl.algorithms.a3c.algorithm import A3c
+from marl.algorithms.a3c.settings import A3cSettings
 from marl.core.batch import Moment
 from marl.core.errors import UserError
 from marl.core.spaces import Entities, Group
@@ -17,7 +17,7 @@ from marl.networks.architecture import Architecture
 from marl.networks.critic import Critic, Sight
 from marl.networks.policy import Policy
 from marl.networks.saving import restore_policy, save_policy
-from marl.training.asynchronous.worker import Player
+from marl.training.asynchronous import play
 
 DIFFER = ["env.name=matrix_games:Differ", "algorithm={shared: true, actor_lr: 0.01}"]
 
@@ -55,7 +55,7 @@ def test_a3c_learns_to_differ_too():
         env = make_environment(state.experiment.env, 1, "train")
         algorithm = A3c(settings, env.groups["team"], 0, 1, CPU)
         for episode in range(150):
-            Player(algorithm, env, 1, episode).play(0)
+            play(algorithm, env, 1, episode, 0)
         assert earned(state.experiment, {"team": algorithm.saved_policy()}) == 1
 
 

@@ -9,6 +9,7 @@ from toys import advance, toy_training
 
 import marl
 from marl.algorithms.registry import ALGORITHMS
+from marl.config.load import load_experiment
 from marl.core.schema import Settings
 from marl.networks.saving import restore_policy
 
@@ -31,11 +32,7 @@ def test_every_algorithm_learns_with_every_word_that_its_settings_take(name, cho
     overrides += ["env.discrete=true"] * ("noise" not in choice)
     if name == "a3c":  # its workers have no `learner`, so it is run whole
         overrides += ["algorithm={workers: 1, round: 2}", "train.steps=10"]
-        if choice == "algorithm.critic=central":
-            with pytest.raises(marl.UserError, match="A3C needs critic=local"):
-                marl.train(toy, overrides, out=tmp_path / "run")
-        else:
-            assert marl.train(toy, overrides, out=tmp_path / "run").finished
+        assert marl.train(toy, overrides, out=tmp_path / "run").finished
         return
     overrides += ["env.rivals=2", "algorithm.privileged=true"]
     overrides += ["algorithm={rollout: 12, epochs: 1}"] * name.endswith("ppo")
@@ -44,6 +41,27 @@ def test_every_algorithm_learns_with_every_word_that_its_settings_take(name, cho
         figures = state.learner.statistics(state.step)
     assert figures["updates"] >= 2
     assert all(map(math.isfinite, figures.values()))
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        *[("a3c", x) for x in ("critic=local", "privileged=no", "shared=yes", "cuda_graph=no")],
+        *[(x, y) for x in ("iql", "vdn") for y in ("critic=local", "critic_lr=0.1")],
+        *[(x, "critic_network=null") for x in ("iql", "vdn", "qmix")],
+        *[(x, "history=2") for x in ("a3c", "mahrsac")],
+        ("masac", "core=gru"),
+        ("mappo", "burn_in=1"),
+    ],
+)
+def test_a_setting_that_an_algorithm_cannot_use_does_not_exist_for_it(name, setting):
+    with pytest.raises(marl.UserError, match=rf"algorithm\.{setting.split('=')[0]}: unknown key"):
+        load_experiment("spread", [f"algorithm.name={name}", f"algorithm.{setting}"])
+
+
+def test_a_preset_that_names_no_algorithm_gives_up_the_keys_that_another_lacks(capsys):
+    assert load_experiment("tracking-fleet", ["algorithm.name=a3c"]).algorithm.critic == "local"
+    assert "no such setting: algorithm.shared" in capsys.readouterr().err
 
 
 def test_no_two_algorithms_share_a_description():

@@ -9,7 +9,9 @@ from run_contents import checkpoint
 from toys import CPU
 
 import marl
+from marl.config.layers import dotted, merge
 from marl.config.load import validate
+from marl.config.yaml_text import dump_yaml
 from marl.core.spaces import Group
 from marl.envs.registry import make_environment
 from marl.replay.buffer import BatchLayout, Replay
@@ -40,6 +42,32 @@ def test_privileged_stays_off_where_it_did_nothing(env, kept):
         kept
     ] * 2
     assert migrate_config(values, FORMAT) == values
+
+
+@pytest.mark.parametrize(
+    ("name", "gone"),
+    [
+        ("matd3", {"target_noise_clip": 0.5}),
+        ("vdn", {"critic": "pooled", "critic_lr": 0.1, "critic_network": None}),
+    ],
+)
+def test_a_run_of_todays_format_that_lists_removed_keys_resumes(name, gone, toy, tmp_path):
+    overrides = ["env={discrete: true, rivals: 1}", "groups.rivals.algorithm.tau=0.5"]
+    overrides += [f"algorithm={{name: {name}, eager: true}}", "train.steps=160"]
+    run = Run(marl.train(toy, overrides, out=tmp_path / "run").path)
+    listed = {"algorithm": gone, "groups": {"rivals": {"algorithm": gone}}}
+    run.config_path.write_text(dump_yaml(merge(run.config_values(), listed)))
+    tree = read_checkpoint(run.checkpoint_path("last"))
+    tree["settings"] |= dotted(listed)
+    write_checkpoint(run.checkpoint_path("last"), tree)
+    assert marl.resume(run.path, ["train.steps=176"], trust=True).finished
+
+
+def test_a_mixer_keeps_what_it_inherited_from_an_algorithm_that_has_none():
+    values = {"name": "x", "env": {"name": "simple_tag"}}
+    values["algorithm"] = {"name": "iql", "critic": "pooled", "critic_lr": 2e-3}
+    values["groups"] = {"adversary": {"algorithm": {"name": "qmix"}}, "agent": {"algorithm": {}}}
+    assert validate(migrate_config(values, FORMAT)).algorithm_of("adversary").critic == "pooled"
 
 
 def test_a_group_keeps_the_defaults_that_its_own_algorithm_had():

@@ -11,63 +11,16 @@ import psutil
 import pytest
 from processes import workers
 from run_contents import outcome
-from toys import CPU, Taught, TaughtSettings
 
 import marl
-from marl.algorithms.on_policy.a3c import A3c
-from marl.algorithms.settings import A3cSettings
 from marl.core.errors import RunError, UserError
 from marl.runs.metrics import read_metrics
-from marl.training.asynchronous.trainer import AsynchronousTrainer
-from marl.training.asynchronous.worker import Player
+from marl.training.asynchronous import AsynchronousTrainer
 
 A3C = [
     "env={name: 'toys:Taught', task: match, discrete: true, terminates: true, agents: 2}",
     "algorithm={name: a3c, workers: 1, round: 8, rollout: 3, gamma: 0.5, actor_lr: 0.01}",
 ]
-
-
-def play(episode=0, **settings):
-    """An episode of 40 steps that all look alike. A right answer earns 1, and a wrong one −1."""
-    task = TaughtSettings(name="toy", task="match", discrete=True, length=40, clock_shown=False)
-    env = Taught(task, 1, "train")
-    algorithm = A3c(
-        A3cSettings(name="a3c", gamma=0.99, lr_half_life=None, **settings),
-        env.groups["team"],
-        0,
-        1,
-        CPU,
-    )
-    return Player(algorithm, env, seed=1, episode=episode).play(step=0)
-
-
-def test_a_consistent_agent_decides_once_in_each_situation():
-    report = play(consistent=True)
-    assert (report.decisions.total(), abs(report.metrics["return"])) == (1, 40)
-    report = play(consistent=False)
-    assert report.decisions.total() == 40
-    assert abs(report.metrics["return"]) < 40
-
-
-def test_overrides_follow_the_guide_until_they_fade():
-    guided = {"guide": "contrary", "guidance": {"step": 1}}
-    assert play(episode=0, **guided).metrics["return"] == -40
-    assert play(episode=100_000, **guided).metrics["return"] > -40
-
-
-def test_an_agent_that_is_cut_off_before_the_others_is_not_taken_as_terminated():
-    class Staggered(Taught):
-        def step(self, actions):
-            super().step(actions)
-            view = self.views["team"]
-            view.terminated[:] = ~view.active  # as the adapters mark those who are out
-            view.active[0, 0] = self.age[0] < 2
-
-    env = Staggered(TaughtSettings(name="toy", discrete=True, agents=2), 1, "train")
-    settings = A3cSettings(name="a3c", gamma=0.99, lr_half_life=None)
-    player = Player(A3c(settings, env.groups["team"], 0, 1, CPU), env, 1, 0)
-    player.play(step=0)
-    assert not player.trajectories[0].terminated
 
 
 @pytest.mark.slow
@@ -156,7 +109,7 @@ def test_no_process_outlives_the_trainer(number, toy, tmp_path):
     [
         ("env.discrete=false", "needs discrete actions"),
         ("env.rivals=1", "a single group"),
-        ("algorithm.critic=central", "critic=local"),
+        ("algorithm.critic=central", "algorithm.critic: unknown key"),
         ("algorithm.priming=5", "need an expert"),
         ("algorithm.expert=contrry", "Did you mean 'contrary'"),
         ("algorithm={guide: contrary, guidance: {fork: 1}}", "Choose from: step"),

@@ -48,8 +48,9 @@ def test_each_group_is_judged_while_the_others_keep_their_policies(toy, tmp_path
 def test_returns_are_logged_in_the_tasks_own_units(name):
     """The clock is hidden and every step pays 1, so the value is 1 / (1 − γ) = 2."""
     task = "env={length: 60, clock_shown: false, discrete: true}"
-    learner = f"algorithm={{name: {name}, gamma: 0.5, tau: 0.5, critic_lr: 0.02, actor_lr: 0.02}}"
-    with toy_training(task, learner, "train.steps_per_update=4") as state:
+    learner = f"algorithm={{name: {name}, gamma: 0.5, tau: 0.5, actor_lr: 0.02}}"
+    critic = ["algorithm.critic_lr=0.02"] * (name != "vdn")
+    with toy_training(task, learner, *critic, "train.steps_per_update=4") as state:
         advance(state, 1400)
         figures = state.learner.statistics(state.step)
     assert 0.9 * 2 <= figures["realised_return"] < 2

@@ -19,8 +19,8 @@ UNITS = "reward_scale.moments", "return_moments"
 
 def critic_meaning(algorithm: Algorithm) -> dict[str, Any]:
     """The settings, besides the actor's architecture, on which a critic's weights depend."""
-    keys = {"critic", "critic_network", "privileged", "reward_scale", "factored"}
-    return algorithm.settings.model_dump(include=keys)
+    keys = "reward_scale", "critic", "privileged", "critic_network", "factored"
+    return {x: getattr(algorithm.settings, x) for x in keys if hasattr(algorithm.settings, x)}
 
 
 def adopt(

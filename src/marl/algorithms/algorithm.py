@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.reward_scale import RewardScale
-from marl.algorithms.settings import AlgorithmSettings, BurnInSettings, CoreSettings, WindowSettings
+from marl.algorithms.settings import AlgorithmSettings, Idle
 from marl.compiler.tape import map_tensors
 from marl.core.batch import Transitions
 from marl.core.spaces import Array, Group
@@ -20,7 +20,6 @@ from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.own import Stack
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
-from marl.replay.sequences import SequenceShape
 
 N = TypeVar("N", bound=nn.Module)
 
@@ -32,6 +31,7 @@ class Algorithm(nn.Module):
     # A promise that an update's Python always does the same, so that it may be recorded. Each class
     # makes it for itself.
     replayed: ClassVar[bool] = False
+    twins: ClassVar[int] = 0  # critics for each agent
     critic: nn.Module  # `build` makes it
 
     def __init__(
@@ -61,34 +61,10 @@ class Algorithm(nn.Module):
         """Add the algorithm's own modules. Each is saved, under the name of its attribute."""
 
     def architecture(self) -> Architecture:
-        settings = self.settings
-        architecture = Architecture(
-            hidden=settings.hidden,
-            activation=settings.activation,
-            layer_norm=settings.layer_norm,
-            shared=settings.shared,
-            normalize=settings.normalize,
-            attention=settings.attention,
-            agent_id=settings.agent_id,
-            network=settings.network,
-            history=settings.history if isinstance(settings, WindowSettings) else 0,
-        )
-        if not isinstance(settings, CoreSettings) or settings.core == "none":
-            return architecture
-        return replace(
-            architecture,
-            core=settings.core,
-            core_size=settings.core_size,
-            core_layers=settings.core_layers,
-        )
+        return self.settings.network_shape()
 
-    def sequence(self) -> SequenceShape | None:
-        """The sequences to train on, if the networks are recurrent."""
-        settings = self.settings
-        if not isinstance(settings, CoreSettings) or settings.core == "none":
-            return None
-        burn_in = settings.burn_in if isinstance(settings, BurnInSettings) else 0
-        return SequenceShape(settings.sequence, burn_in)
+    def idle_keys(self) -> Idle:
+        return self.settings.idle_keys(self.group)
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         """The action to take in training, from the policy's output."""
@@ -171,7 +147,7 @@ class Algorithm(nn.Module):
 class ActorCritic(Algorithm):
     """An algorithm with a critic for each agent, or with several `twins`."""
 
-    twins: ClassVar[int] = 1
+    twins = 1
     critic: Critic
 
     def build(self, worlds: int, device: torch.device) -> None:

@@ -16,7 +16,6 @@ from marl.core.registry import import_object
 from marl.core.spaces import Group
 from marl.replay.settings import ReplaySettings
 
-__all__ = ["Learner", "Pace", "make_learner", "update_work"]
 PASSES = 5  # through each weight: for the target, forwards and twice backwards, and for the actor
 
 
@@ -39,15 +38,24 @@ def make_learner(
                 f"groups: {first.name} and {own.name} cannot learn in one run, as they learn in"
                 " different ways, such as on-policy and off-policy."
             )
+    algorithms = make_algorithms(groups, settings, worlds, device)
+    learner: Learner[Any] = import_object(first.learner)(algorithms, replay, pace, worlds, device)
+    return learner
+
+
+def make_algorithms(
+    groups: Mapping[str, Group],
+    settings: Mapping[str, AlgorithmSettings],
+    worlds: int,
+    device: torch.device,
+) -> dict[str, Any]:
     require_room_to_train(groups, settings, worlds, device)
-    algorithms = {
+    return {
         name: ALGORITHMS.implementation(own.name)(
             own, groups[name], context_size(name, own, groups), worlds, device
         )
         for name, own in settings.items()
     }
-    learner: Learner[Any] = import_object(first.learner)(algorithms, replay, pace, worlds, device)
-    return learner
 
 
 def update_work(

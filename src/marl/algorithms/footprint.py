@@ -8,9 +8,9 @@ import torch
 
 from marl.algorithms.context import context_size
 from marl.algorithms.registry import ALGORITHMS
-from marl.algorithms.settings import AlgorithmSettings, CoreSettings, WindowSettings
-from marl.algorithms.value_based.settings import QmixSettings
+from marl.algorithms.settings import AlgorithmSettings
 from marl.core.spaces import Group
+from marl.networks.architecture import Architecture
 from marl.networks.critic import CENTRAL_WIDTH
 from marl.networks.recurrent import CELLS
 from marl.replay.ring import require_room
@@ -55,26 +55,23 @@ def require_room_to_train(
 
 def footprint(settings: AlgorithmSettings, group: Group, context: int) -> Footprint:
     """Roughly. A user's own network is taken to be as large as the dense layers it replaces."""
-    members, hidden = 1 if settings.shared else group.size, settings.hidden
-    encoder, seen = list(_encoder(settings, group)), group.observation_size
+    shape = settings.network_shape()
+    members, hidden = 1 if shape.shared else group.size, shape.hidden
+    encoder, seen = list(_encoder(shape, group)), group.observation_size
     # Each is some layers, their number of copies, and how many times a row goes through them.
     stacks = [([*encoder, *_dense(seen, *hidden, group.action_size)], members, group.size)]
-    if twins := getattr(ALGORITHMS.implementation(settings.name), "twins", 0):
+    if twins := ALGORITHMS.implementation(settings.name).twins:
         seen += settings.critic_sees_actions * group.action_size
         mixed: bool = str(settings.critic) == "mixed"
         critic = _dense(seen if mixed else seen + context, *hidden, 1)
-        if (
-            isinstance(settings, CoreSettings) and settings.core != "none"
-        ):  # it maps the actor's state
-            state = settings.core_layers * settings.core_size * CELLS[settings.core].vectors
+        if shape.core:  # it maps the actor's state
+            state = shape.core_layers * shape.core_size * CELLS[shape.core].vectors
             critic.append(Layer(state, state, uses=0))
         stacks.append(([*encoder, *critic], twins * members, twins * group.size))
         if mixed and context:
             narrow = [round(width * CENTRAL_WIDTH) for width in hidden]
             stacks.append((_dense(seen + context, *narrow, 1), twins, twins * group.size))
-    if isinstance(settings, QmixSettings):
-        made = (group.size + 1) * settings.mixer_size
-        stacks.append((_dense(seen + context, settings.hypernetwork_size, made), 1, 1))
+    stacks.append((_dense(seen + context, *settings.mixer_widths(group.size)), 1, 1))
     return Footprint(
         sum(copies * x.inputs * x.outputs for layers, copies, _ in stacks for x in layers),
         sum(passes * x.uses * x.outputs for layers, _, passes in stacks for x in layers),
@@ -85,14 +82,14 @@ def _dense(*sizes: int) -> list[Layer]:
     return [Layer(*pair) for pair in pairwise(sizes)]
 
 
-def _encoder(settings: AlgorithmSettings, group: Group) -> Iterator[Layer]:
+def _encoder(shape: Architecture, group: Group) -> Iterator[Layer]:
     """At each time, a cell keeps its gates twice: as the input drives them, and as feedback."""
-    first, seen = settings.hidden[0], group.observation_size + group.action_size
+    first, seen = shape.hidden[0], group.observation_size + group.action_size
     for block in group.entities:
-        yield Layer(group.own_size + block.features, settings.attention, block.count)
-    if isinstance(settings, WindowSettings) and settings.history:
-        yield Layer(seen + first, CELLS["lstm"].gates * first, 2 * settings.history)
-    if isinstance(settings, CoreSettings) and settings.core != "none":
-        size = settings.core_size
-        for inputs in [first] + [size] * (settings.core_layers - 1):
-            yield Layer(inputs + size, CELLS[settings.core].gates * size, uses=2)
+        yield Layer(group.own_size + block.features, shape.attention, block.count)
+    if shape.history:
+        yield Layer(seen + first, CELLS["lstm"].gates * first, 2 * shape.history)
+    if shape.core:
+        size = shape.core_size
+        for inputs in [first] + [size] * (shape.core_layers - 1):
+            yield Layer(inputs + size, CELLS[shape.core].gates * size, uses=2)

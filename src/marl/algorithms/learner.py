@@ -16,6 +16,7 @@ from marl.core.batch import Transitions
 from marl.core.errors import RunError, UserError
 from marl.core.spaces import Array, View, any_of
 from marl.replay.buffer import BatchLayout, Replay
+from marl.replay.sequences import SequenceShape
 from marl.replay.storage import as_array, upload, writable
 
 DIAGNOSED_ROWS = 256
@@ -53,10 +54,10 @@ class Learner(AlgorithmsByGroup[A], ABC):
     def __init__(self, algorithms: Mapping[str, A], worlds: int, device: torch.device) -> None:
         super().__init__(algorithms, device)
         self.memories = {name: own.blank_memory(worlds) for name, own in self.policies.items()}
-        shapes = {algorithm.sequence() for algorithm in algorithms.values()} - {None}
+        shapes = {x for own in algorithms.values() if (x := own.settings.sequence_shape())}
         if len(shapes) > 1:
             raise UserError("Recurrent groups must have the same `sequence` and `burn_in`.")
-        self.sequence = next(iter(shapes), None)
+        self.sequence = SequenceShape(*shapes.pop()) if shapes else None
         self.layouts = {name: _layout(algorithm) for name, algorithm in algorithms.items()}
         self.runner = Runner(algorithms.values(), device)
         self.path = self.runner.path
@@ -188,6 +189,5 @@ class _Actor:
 
 def _layout(algorithm: Algorithm) -> BatchLayout:
     settings, policy = algorithm.settings, algorithm.policy
-    memory = policy.encoder.memory_size if algorithm.sequence() else 0
-    history = policy.architecture.history
-    return BatchLayout(algorithm.group, settings.gamma, settings.privileged, history, memory)
+    memory = policy.encoder.memory_size if settings.sequence_shape() else 0
+    return BatchLayout(policy.group, settings.gamma, settings.privileged, settings.history, memory)

@@ -85,8 +85,7 @@ def _rules(experiment: Experiment, task: Task) -> dict[str, Callable[[], Any]]:
 
     def sequences() -> bool:
         """A replayed sequence's steps are much alike, so a batch of them holds few moments."""
-        learners = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
-        return any(x.has_replay and getattr(x, "core", "none") != "none" for x in learners)
+        return any(x.has_replay and x.sequence_shape() for x in experiment.algorithms())
 
     def capacity() -> int:
         """Forgetting the wild, early steps sharpens the critic, but rare rewards are all needed."""

@@ -156,11 +156,13 @@ class Experiment(Settings):
 
     def outside_names(self) -> list[str]:
         """The code from outside marl that training would import, with every callback."""
-        algorithms = [self.algorithm, *map(self.algorithm_of, self.groups)]
-        names = [name for x in algorithms for name in (x.name, x.network, x.critic_network)]
+        names = [name for x in self.algorithms() for name in (x.name, x.network, x.critic_network)]
         classes = [name for name in (self.env.name, *names) if name and ":" in name]
         callbacks = [entry["name"] for entry in self.callbacks]
         return [*classes, *filter(None, [self.env.outside_code()]), *callbacks]
+
+    def algorithms(self) -> list[AlgorithmSettings]:
+        return [self.algorithm, *map(self.algorithm_of, self.groups)]
 
     def algorithm_of(self, group: str) -> AlgorithmSettings:
         if group not in self.groups:

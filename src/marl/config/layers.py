@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias, get_args, get_origin
 
-from marl.algorithms.registry import ALGORITHMS
+from marl.algorithms.registry import ALGORITHMS, DEFAULT
 from marl.config.yaml_text import parse_value
 from marl.core.errors import UserError, notice
 from marl.core.registry import Registry
@@ -54,8 +54,10 @@ def overlay(base: Layer, layer: Layer, announce: bool = True) -> Layer:
     """Merge two whole configs."""
     merged = merge(base, layer)
     for section, registry in (("env", ENVIRONMENTS), ("algorithm", ALGORITHMS)):
-        if isinstance(base.get(section), dict) and isinstance(layer.get(section), dict):
-            merged[section], dropped = merge_section(registry, base[section], layer[section])
+        old, new = base.get(section), layer.get(section)
+        if isinstance(old, dict) and isinstance(new, dict):
+            old = DEFAULT | old if registry is ALGORITHMS and "name" in new else old
+            merged[section], dropped = merge_section(registry, old, new)
             if dropped and announce:
                 keys = ", ".join(f"{section}.{key}" for key in dropped)
                 notice(f"Dropped, as {merged[section]['name']} has no such setting: {keys}.")

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
-from marl.algorithms.registry import ALGORITHMS
-from marl.algorithms.settings import A3cSettings
-from marl.algorithms.value_based.settings import ValueBasedSettings
+from marl.algorithms.registry import ALGORITHMS, DEFAULT
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer, overlay, parse_overrides
 from marl.config.legacy import is_legacy, read_legacy
@@ -98,14 +96,13 @@ def validate(values: Layer) -> Experiment:
             raise UserError(f"{key}: unknown key. Did you mean '{section}.{key}'?")
     algorithm = values.get("algorithm", {})
     if isinstance(algorithm, dict):
-        values = {**values, "algorithm": {"name": "masac", **algorithm}}
+        values = {**values, "algorithm": DEFAULT | algorithm}
     with explained():
         experiment = Experiment.model_validate({"env": {}, **values})
     for group in experiment.groups:
         with explained(f"groups.{group}.algorithm."):
             experiment.algorithm_of(group)
-    algorithms = [experiment.algorithm, *map(experiment.algorithm_of, experiment.groups)]
-    need_one_choice = any(isinstance(x, ValueBasedSettings | A3cSettings) for x in algorithms)
+    need_one_choice = any(x.needs_one_choice for x in experiment.algorithms())
     if need_one_choice and isinstance(experiment.env, ForeignSettings):
         experiment.env.combine_choices()
     return experiment

@@ -38,8 +38,8 @@ class Adam(nn.Module):
         self.optimized = tuple(module.parameters())
         self.rate, self.weight_decay, self.clip = rate, weight_decay, clip
         self.steps = nn.Buffer(self.flat.new_zeros(()))
-        self.mean = nn.Buffer(torch.zeros_like(self.flat))
-        self.square = nn.Buffer(torch.zeros_like(self.flat))
+        self.mean: Tensor = nn.Buffer(torch.zeros_like(self.flat))
+        self.square: Tensor = nn.Buffer(torch.zeros_like(self.flat))
         self.factors = self.flat.new_zeros(2).unbind()  # of the current step
 
     def step(self, gradient: Tensor, scale: float, rate_factor: Tensor | float) -> None:

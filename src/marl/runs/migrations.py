@@ -2,6 +2,7 @@
 
 To change what a stored name or setting means, raise FORMAT and add a step to each table below.
 State that is merely new needs no step: a loader leaves whatever a checkpoint lacks as it starts.
+A setting that has become a constant needs only its line in REMOVED.
 """
 
 from collections.abc import Callable, Mapping
@@ -23,14 +24,49 @@ FORMAT = 3
 def migrate_config(values: Layer, written_in: int) -> Layer:
     for old in range(written_in, FORMAT):
         values = CONFIG_STEPS[old](values)
-    return values
+    return _without_removed(values)
 
 
 def migrate_checkpoint(tree: Tree) -> Tree:
     """`tree` may hold only some of a checkpoint's top-level entries."""
     for old in range(tree.pop("format", 1), FORMAT):
         CHECKPOINT_STEPS[old](tree)
+    settings = tree.get("settings", {})
+    for key in list(settings):
+        section, _, field = key.rpartition(".")
+        name = str(settings.get(f"{section}.name", settings.get("algorithm.name"))).lower()
+        if section.endswith("algorithm") and field in REMOVED.get(name, ()):
+            del settings[key]
     return tree
+
+
+MIXER: Layer = {"critic": "central", "critic_lr": 2e-3}  # with their defaults
+# By algorithm, the keys that a run of any format may list, and that it no longer has.
+REMOVED = {
+    "a3c": ["critic", "privileged", "shared", "cuda_graph"],
+    "matd3": ["target_noise_clip"],
+    "iql": [*MIXER, "critic_network"],
+    "vdn": [*MIXER, "critic_network"],
+    "qmix": ["critic_network"],
+}
+
+
+def _without_removed(values: Layer) -> Layer:
+    values = deepcopy(values)
+    main, groups = _section(values, "algorithm"), _section(values, "groups")
+    for own in (*(_section(group, "algorithm") for group in groups.values()), main):
+        name = str(own.get("name", main.get("name"))).lower()
+        for key, usual in MIXER.items() if main.get("name") in ("iql", "vdn") else ():
+            if main.get(key, usual) != usual:  # a group with a mixer inherited it
+                own.setdefault(key, main[key])
+        for key in REMOVED.get(name, ()):
+            own.pop(key, None)
+    return values
+
+
+def _section(parent: object, key: str) -> Layer:
+    """Empty where a config is damaged, which validating it will explain."""
+    return found if isinstance(parent, dict) and isinstance(found := parent.get(key), dict) else {}
 
 
 def _has_no_true_state(env_name: object) -> bool:

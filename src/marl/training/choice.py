@@ -13,7 +13,7 @@ from marl.core.errors import GpuFullError, UserError
 from marl.envs.contract import Environment
 from marl.envs.registry import MANY_WORLDS, check_memory, make_environment
 from marl.runs.checkpoint import Tree
-from marl.training.asynchronous.trainer import AsynchronousTrainer
+from marl.training.asynchronous import AsynchronousTrainer
 from marl.training.many_worlds import check_length, check_room
 from marl.training.survey import settle
 from marl.training.synchronous import SynchronousTrainer

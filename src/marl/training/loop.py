@@ -17,7 +17,6 @@ from marl.runs.metrics import Row
 from marl.runs.writer import RunWriter
 from marl.training.callbacks import Callback, Training
 from marl.training.champions import challenge, with_policies
-from marl.training.idle_settings import idle_settings
 from marl.training.progress import Progress
 from marl.training.selection import headline, ranking_score, score_policies
 from marl.training.trainer import RecoverableError, Trainer
@@ -70,7 +69,7 @@ class Loop:
             if writer.continues:
                 writer.repair_metrics()
                 return self._result(stopped=False)
-        for warning in idle_settings(trainer):
+        for warning in trainer.warnings():
             notice(warning)
         with caught_signals() as signals, ExitStack() as stack:
             writer.begin(experiment, trainer.worked_out, trainer.device.type)

@@ -2,7 +2,8 @@
 
 import torch
 
-from marl.algorithms.choice import Pace, make_learner
+from marl.algorithms.choice import make_learner
+from marl.algorithms.learner import Pace
 from marl.config.experiment import Experiment
 from marl.core.errors import UserError
 from marl.envs.contract import Environment

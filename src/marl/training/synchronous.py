@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from marl.algorithms.choice import Learner, Pace, make_learner
+from marl.algorithms.choice import make_learner
+from marl.algorithms.learner import Learner, Pace
 from marl.config.experiment import Experiment
 from marl.config.layers import Layer, merge, overlay
 from marl.config.load import to_values, validate

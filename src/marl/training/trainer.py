@@ -1,7 +1,7 @@
 """What the training loop drives: something that advances, and can be saved between advances."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,26 @@ class Trainer(ABC):
 
     def change_env(self, changes: Layer) -> None:
         raise UserError(f"{self.experiment.algorithm.name} cannot change its environment in a run.")
+
+    def warnings(self) -> Iterator[str]:
+        """Of settings that are accepted, but can have no effect in this run."""
+        experiment, train = self.experiment, self.experiment.train
+        pace = train.warmup, train.steps_per_update, experiment.env.worlds
+        first, reason = experiment.algorithm.first_update(*pace)
+        if first >= train.steps + experiment.env.worlds:
+            yield (
+                f"Nothing will be learned: {reason}, so the first update comes at step {first:,},"
+                f" and train.steps is {train.steps:,}."
+            )
+        for name, algorithm in self.learner.algorithms.items():
+            given, usual = dict(algorithm.settings), dict(algorithm.settings.model_construct())
+            for key, cause in dict(algorithm.idle_keys()).items():
+                if given.get(key) != usual.get(key):
+                    yield f"algorithm.{key} has no effect on the group '{name}': {cause}."
+        if train.pool and len(self.learner.algorithms) < 2:
+            yield "train.pool has no effect: it needs rival groups that both learn."
+        if experiment.replay.prioritized and not experiment.algorithm.has_replay:
+            yield f"replay.prioritized has no effect: {experiment.algorithm.name} has no replay."
 
     def policies(self, sampling: set[str] | None = None) -> dict[str, PolicySource]:
         """Every group's policy as it is now. `sampling` takes the place of the trainer's own."""

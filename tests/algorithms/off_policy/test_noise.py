@@ -3,7 +3,7 @@ import torch
 from toys import toy_training
 
 from marl.algorithms.off_policy.noise import Noise
-from marl.algorithms.settings import NoiseSettings
+from marl.algorithms.off_policy.settings import NoiseSettings
 from marl.core.errors import UserError
 
 

@@ -71,7 +71,7 @@ def test_each_agent_gets_the_gradient_of_its_loss_times_the_rows_weight(name, er
 
 
 def test_a_pooled_state_is_the_mean_observation_of_the_agents_in_play():
-    algorithm, batch, states = constant("vdn", critic="pooled"), step(), []
+    algorithm, batch, states = constant("qmix", critic="pooled"), step(), []
     algorithm.critic.register_forward_pre_hook(lambda _, inputs: states.append(inputs[1].tolist()))
     seen = torch.tensor([[[1.0, 2.0]], [[3.0, 8.0]]])
     for active in ([1.0, 1.0], [0.0, 1.0]):

@@ -10,15 +10,16 @@ from marl.evaluation.players import Players
 from marl.evaluation.score import play_with
 
 QUICK = ["env={discrete: true, agents: 2}", "train.steps_per_update=8"]
-QUICK += ["algorithm={actor_lr: 0.01, critic_lr: 0.01, tau: 0.2, gamma: 0.5, epsilon_steps: 500}"]
+QUICK += ["algorithm={actor_lr: 0.01, tau: 0.2, gamma: 0.5, epsilon_steps: 500}"]
+QMIX = "name: qmix, critic_lr: 0.01"
 
 
-@pytest.mark.parametrize("name", ["iql", "qmix"])
+@pytest.mark.parametrize("settings", ["name: iql", f"{QMIX}, critic: local"])
 @pytest.mark.parametrize(("terminates", "value"), [(False, 2), (True, 1)])
-def test_a_time_limit_bootstraps_and_termination_does_not(name, terminates, value):
+def test_a_time_limit_bootstraps_and_termination_does_not(settings, terminates, value):
     """Every episode is one step with reward 1, and 1 / (1 − γ) is 2."""
     task = f"env={{length: 1, clock_shown: false, terminates: {terminates}}}"
-    with toy_training(*QUICK, RAW, task, f"algorithm={{name: {name}, critic: local}}") as state:
+    with toy_training(*QUICK, RAW, task, f"algorithm={{{settings}}}") as state:
         advance(state, 1200)
         batch = random_batch(state.learner.replay, 64)["team"]
         values = state.learner.algorithms["team"].update(batch, [], []).values
@@ -45,7 +46,7 @@ def test_only_a_policy_with_memory_recalls_a_cue(settings, recalls):
 
 
 def test_unlike_groups_learn_together_and_their_policies_load(toy, tmp_path):
-    overrides = [*QUICK, "env={task: match, rivals: 1}", "algorithm={name: qmix, n_step: 2}"]
+    overrides = [*QUICK, "env={task: match, rivals: 1}", f"algorithm={{{QMIX}, n_step: 2}}"]
     overrides += ["groups.rivals.algorithm.name=iql", "replay.prioritized=true", "train.steps=1200"]
     run = marl.train(toy, overrides, out=tmp_path / "run")
     assert run.best_score == 5

@@ -9,8 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from marl.algorithms.algorithm import ActorCritic
+from marl.algorithms.off_policy.settings import CommonOffPolicySettings, OffPolicySettings
 from marl.algorithms.off_policy.wander import Wander
-from marl.algorithms.settings import AlgorithmSettings, CommonOffPolicySettings, OffPolicySettings
+from marl.algorithms.settings import AlgorithmSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from marl.algorithms.off_policy.algorithm import Losses, Score
 from marl.algorithms.off_policy.maddpg import Maddpg
-from marl.algorithms.settings import CoachregSettings
+from marl.algorithms.off_policy.settings import CoachregSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import Choice, divergence

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from marl.algorithms.off_policy.algorithm import OffPolicyAlgorithm
 from marl.algorithms.off_policy.noise import Noise
-from marl.algorithms.settings import MaddpgSettings
+from marl.algorithms.off_policy.settings import MaddpgSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice
 

@@ -5,7 +5,7 @@ It trains on sequences from a stored state with burn-in, as R2D2 does (Kapturows
 """
 
 from marl.algorithms.off_policy.masac import Masac
-from marl.algorithms.settings import MahrsacSettings
+from marl.algorithms.off_policy.settings import MahrsacSettings
 
 
 class Mahrsac(Masac):

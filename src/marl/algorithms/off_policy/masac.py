@@ -15,7 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.off_policy.algorithm import Losses, OffPolicyAlgorithm, Score, blend
-from marl.algorithms.settings import AlgorithmSettings, EntropySettings, MasacSettings
+from marl.algorithms.off_policy.settings import MasacSettings
+from marl.algorithms.settings import AlgorithmSettings
 from marl.core.batch import Moment, Transitions
 from marl.core.errors import UserError
 from marl.networks.architecture import Architecture
@@ -28,7 +29,7 @@ DISCRETE_ENTROPY = 0.25  # the default target, as a share of the most
 
 class Masac(OffPolicyAlgorithm):
     Settings: ClassVar[type[AlgorithmSettings]] = MasacSettings
-    settings: EntropySettings
+    settings: MasacSettings
     replayed = True
     twins = 2
 

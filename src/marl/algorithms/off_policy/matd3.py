@@ -11,9 +11,11 @@ from torch import Tensor
 
 from marl.algorithms.off_policy.algorithm import blend
 from marl.algorithms.off_policy.maddpg import Maddpg
-from marl.algorithms.settings import Matd3Settings
+from marl.algorithms.off_policy.settings import Matd3Settings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice, noise_like
+
+CLIP = 0.5  # of the noise on target actions, as in TD3
 
 
 class Matd3(Maddpg):
@@ -27,8 +29,7 @@ class Matd3(Maddpg):
         choice = super().choose_next(moment)
         if self.group.one_hot:
             return choice
-        limit = self.settings.target_noise_clip
-        noise = (self.settings.target_noise * noise_like(choice.action)).clamp(-limit, limit)
+        noise = (self.settings.target_noise * noise_like(choice.action)).clamp(-CLIP, CLIP)
         return choice._replace(action=(choice.action + noise).clamp(-1, 1))
 
     def next_value(self, values: Tensor, choice: Choice) -> Tensor:

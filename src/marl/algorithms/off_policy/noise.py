@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from marl.algorithms.settings import NoiseSettings
+from marl.algorithms.off_policy.settings import NoiseSettings
 from marl.core.errors import UserError
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from marl.algorithms.off_policy.algorithm import Losses, Score
 from marl.algorithms.off_policy.maddpg import Maddpg
-from marl.algorithms.settings import TeamregSettings
+from marl.algorithms.off_policy.settings import TeamregSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.heads import Choice, divergence, mask_invalid
 from marl.networks.layers import Linear

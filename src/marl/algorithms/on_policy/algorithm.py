@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.algorithm import ActorCritic
-from marl.algorithms.settings import AlgorithmSettings, OnPolicySettings
+from marl.algorithms.on_policy.settings import OnPolicySettings
+from marl.algorithms.settings import AlgorithmSettings
 from marl.core.batch import Moment, Transitions
 from marl.networks.architecture import Architecture
 from marl.networks.heads import TanhHead
@@ -82,7 +83,7 @@ class OnPolicyAlgorithm(ActorCritic, ABC):
         mean, deviation = (x[..., None] for x in self.return_scale())
         count, total, square = _moments(advantage, active)[..., None]
         self.last_returns.copy_((torch.stack([value, returns]) * active).sum((2, 3))[..., None])
-        self.last_returns /= count[..., 0].clamp(min=1)
+        self.last_returns.div_(count[..., 0].clamp(min=1))
         centre = total / count.clamp(min=1)
         spread = (square / count.clamp(min=1) - centre.square()).clamp(min=1e-12).sqrt()
         target, old_values = (returns - mean) / deviation, (value - mean) / deviation

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from marl.algorithms.on_policy.algorithm import OnPolicyAlgorithm
-from marl.algorithms.settings import MappoSettings
+from marl.algorithms.on_policy.settings import MappoSettings
 
 # PPO's clip leaves a bad action's growing ratio unbounded, and one such row can wreck the policy.
 RATIO_LIMIT = 3.0

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from marl.algorithms.algorithm import Algorithm
 from marl.algorithms.context import mean_of_group
 from marl.algorithms.off_policy.update import Outcome
-from marl.algorithms.settings import AlgorithmSettings
+from marl.algorithms.settings import AlgorithmSettings, Idle
 from marl.algorithms.value_based.settings import ValueBasedSettings
 from marl.core.batch import Moment, Transitions
 from marl.core.errors import UserError
@@ -67,6 +67,12 @@ class ValueBasedAlgorithm(Algorithm):
         if list(self.critic.parameters()):
             self.critic_optimizer = self.make_optimizer(self.critic, self.settings.critic_lr)
             self.target_critic = self.make_target(self.critic, self.critic_optimizer)
+
+    def idle_keys(self) -> Idle:
+        yield from super().idle_keys()
+        if self.critic_optimizer is None:
+            for key in ("privileged", "critic", "critic_lr"):
+                yield key, "it learns no critic or mixer"
 
     def follow_schedules(self, step: int) -> None:
         self.epsilon.fill_(self.epsilon_at(step))

@@ -9,9 +9,9 @@ import torch
 from gymnasium.spaces import Discrete
 from toys import CPU
 
-from marl.algorithms.on_policy.a3c import A3c
-from marl.algorithms.on_policy.trajectory import Decision, Trajectory
-from marl.algorithms.settings import A3cSettings
+from marl.algorithms.a3c.algorithm import A3c
+from marl.algorithms.a3c.settings import A3cSettings
+from marl.algorithms.a3c.trajectory import Decision, Trajectory
 from marl.core.spaces import Group
 
 SEEN, VALID = np.zeros(2, np.float32), np.array([True, False, True])

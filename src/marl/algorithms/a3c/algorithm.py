@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from marl.algorithms.a3c.settings import A3cSettings
+from marl.algorithms.a3c.trajectory import Decision, Trajectory
 from marl.algorithms.algorithm import ActorCritic
-from marl.algorithms.footprint import require_room_to_train
-from marl.algorithms.on_policy.trajectory import Decision, Trajectory
-from marl.algorithms.settings import A3cSettings
 from marl.core.batch import Moment
 from marl.core.errors import RunError, UserError
-from marl.core.spaces import Array, Group
+from marl.core.spaces import Array
 from marl.networks.heads import mask_invalid
 
 GOOD_VALID_RATE = 0.9
@@ -27,19 +26,10 @@ class A3c(ActorCritic):
     Settings = A3cSettings
     settings: A3cSettings
 
-    def __init__(
-        self, settings: A3cSettings, group: Group, context: int, worlds: int, device: torch.device
-    ) -> None:
-        require_room_to_train({"": group}, {"": settings}, worlds, device)  # no learner does it
-        super().__init__(settings, group, context, worlds, device)
-
     def build(self, worlds: int, device: torch.device) -> None:
         super().build(worlds, device)
-        settings = self.settings
         if not self.group.discrete:
             raise UserError("algorithm.name: A3C needs discrete actions, and these are continuous.")
-        if settings.critic != "local" or settings.privileged or not settings.shared:
-            raise UserError("algorithm: A3C needs critic=local, privileged=false and shared=true.")
         self.episodes = nn.Buffer(torch.tensor(0))  # played in finished rounds
         # The probability that an invalid choice gives way to a valid action.
         self.pruning = nn.Buffer(torch.tensor(1.0, dtype=torch.float64))
