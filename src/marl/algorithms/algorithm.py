@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from marl.algorithms.reward_scale import RewardScale
-from marl.algorithms.settings import AlgorithmSettings, BurnInSettings, CoreSettings, WindowSettings
+from marl.algorithms.settings import AlgorithmSettings, Idle
 from marl.compiler.tape import map_tensors
 from marl.core.batch import Transitions
 from marl.core.spaces import Array, Group
@@ -20,19 +20,18 @@ from marl.networks.optimizer import Adam, descend, flatten_parameters
 from marl.networks.own import Stack
 from marl.networks.policy import Policy
 from marl.networks.saving import save_policy
-from marl.networks.stored import Parts, StoredModule
-from marl.replay.sequences import SequenceShape
 
 N = TypeVar("N", bound=nn.Module)
 
 
-class Algorithm(StoredModule):
+class Algorithm(nn.Module):
     """Tensors are [agent, row, ...], and a critic's values are [twin, agent, row]."""
 
     Settings: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
     # A promise that an update's Python always does the same, so that it may be recorded. Each class
     # makes it for itself.
     replayed: ClassVar[bool] = False
+    twins: ClassVar[int] = 0  # critics for each agent
     critic: nn.Module  # `build` makes it
 
     def __init__(
@@ -59,41 +58,13 @@ class Algorithm(StoredModule):
         self.build(worlds, device)
 
     def build(self, worlds: int, device: torch.device) -> None:
-        """Add the algorithm's own modules. Each is saved, under the name that `stored` gives it."""
-
-    def stored(self) -> Parts:
-        parts: Parts = {"policy": self.policy, "actor_optimizer": self.actor_optimizer}
-        return parts | ({"reward_scale": self.reward_scale} if self.reward_scale else {})
+        """Add the algorithm's own modules. Each is saved, under the name of its attribute."""
 
     def architecture(self) -> Architecture:
-        settings = self.settings
-        architecture = Architecture(
-            hidden=settings.hidden,
-            activation=settings.activation,
-            layer_norm=settings.layer_norm,
-            shared=settings.shared,
-            normalize=settings.normalize,
-            attention=settings.attention,
-            agent_id=settings.agent_id,
-            network=settings.network,
-            history=settings.history if isinstance(settings, WindowSettings) else 0,
-        )
-        if not isinstance(settings, CoreSettings) or settings.core == "none":
-            return architecture
-        return replace(
-            architecture,
-            core=settings.core,
-            core_size=settings.core_size,
-            core_layers=settings.core_layers,
-        )
+        return self.settings.network_shape()
 
-    def sequence(self) -> SequenceShape | None:
-        """The sequences to train on, if the networks are recurrent."""
-        settings = self.settings
-        if not isinstance(settings, CoreSettings) or settings.core == "none":
-            return None
-        burn_in = settings.burn_in if isinstance(settings, BurnInSettings) else 0
-        return SequenceShape(settings.sequence, burn_in)
+    def idle_keys(self) -> Idle:
+        return self.settings.idle_keys(self.group)
 
     def explore(self, output: Tensor, valid: Tensor, step: int) -> Tensor:
         """The action to take in training, from the policy's output."""
@@ -176,7 +147,7 @@ class Algorithm(StoredModule):
 class ActorCritic(Algorithm):
     """An algorithm with a critic for each agent, or with several `twins`."""
 
-    twins: ClassVar[int] = 1
+    twins = 1
     critic: Critic
 
     def build(self, worlds: int, device: torch.device) -> None:
@@ -193,10 +164,3 @@ class ActorCritic(Algorithm):
         self.critic_optimizers = dict.fromkeys(optimizers, 1.0)
         self.critic_optimizer, *central = optimizers
         self.central_optimizer = central[0] if central else None
-
-    def stored(self) -> Parts:
-        parts = super().stored() | {
-            "critic": self.critic,
-            "critic_optimizer": self.critic_optimizer,
-        }
-        return parts | ({"central_optimizer": x} if (x := self.central_optimizer) else {})

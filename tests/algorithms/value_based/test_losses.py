@@ -71,7 +71,7 @@ def test_each_agent_gets_the_gradient_of_its_loss_times_the_rows_weight(name, er
 
 
 def test_a_pooled_state_is_the_mean_observation_of_the_agents_in_play():
-    algorithm, batch, states = constant("vdn", critic="pooled"), step(), []
+    algorithm, batch, states = constant("qmix", critic="pooled"), step(), []
     algorithm.critic.register_forward_pre_hook(lambda _, inputs: states.append(inputs[1].tolist()))
     seen = torch.tensor([[[1.0, 2.0]], [[3.0, 8.0]]])
     for active in ([1.0, 1.0], [0.0, 1.0]):
@@ -89,7 +89,7 @@ def test_qmix_is_the_papers_formula_and_rises_with_every_agents_value():
     team = mixer(values, state)
     assert (torch.autograd.grad(team.sum(), values)[0] > 0).all()
     for row in range(3):
-        w1, b1, w2, b2 = (x(state[None, row : row + 1]).flatten() for x in mixer.stored().values())
+        w1, b1, w2, b2 = (x(state[None, row : row + 1]).flatten() for x in mixer.children())
         hidden = torch.nn.functional.elu(values[:, row] @ w1.abs().view(3, 4) + b1)
         torch.testing.assert_close(team[row], hidden @ w2.abs() + b2[0])
 

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from marl.algorithms.algorithm import Algorithm
 from marl.algorithms.context import mean_of_group
 from marl.algorithms.off_policy.update import Outcome
-from marl.algorithms.settings import AlgorithmSettings
+from marl.algorithms.settings import AlgorithmSettings, Idle
 from marl.algorithms.value_based.settings import ValueBasedSettings
 from marl.core.batch import Moment, Transitions
 from marl.core.errors import UserError
@@ -25,7 +25,6 @@ from marl.networks.heads import GreedyHead
 from marl.networks.optimizer import Adam
 from marl.networks.own import as_stack
 from marl.networks.pooling import Team
-from marl.networks.stored import Parts
 
 
 class ValueBasedAlgorithm(Algorithm):
@@ -69,15 +68,11 @@ class ValueBasedAlgorithm(Algorithm):
             self.critic_optimizer = self.make_optimizer(self.critic, self.settings.critic_lr)
             self.target_critic = self.make_target(self.critic, self.critic_optimizer)
 
-    def stored(self) -> Parts:
-        parts = super().stored() | {"target_policy": self.target_policy}
+    def idle_keys(self) -> Idle:
+        yield from super().idle_keys()
         if self.critic_optimizer is None:
-            return parts
-        return parts | {
-            "critic": self.critic,
-            "critic_optimizer": self.critic_optimizer,
-            "target_critic": self.target_critic,
-        }
+            for key in ("privileged", "critic", "critic_lr"):
+                yield key, "it learns no critic or mixer"
 
     def follow_schedules(self, step: int) -> None:
         self.epsilon.fill_(self.epsilon_at(step))
