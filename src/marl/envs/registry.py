@@ -9,7 +9,6 @@ from marl.core.memory import require_memory
 from marl.core.registry import Registry, import_object
 from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
 from marl.envs.particle import settings as particle
-from marl.envs.particle.coordination import settings as coordination
 from marl.envs.rail.settings import DispatchSettings, RailSettings
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
@@ -40,10 +39,10 @@ ENVIRONMENTS = Registry[EnvSettings](
         "simple_tag": (particle.TagSettings, f"{SCENARIOS}.tag:Tag"),
         "simple_tag_guided": (particle.TagGuidedSettings, f"{SCENARIOS}.tag_guided:TagGuided"),
         "simple_world_comm": (particle.WorldCommSettings, f"{SCENARIOS}.world_comm:WorldComm"),
-        "coord_spread": (coordination.CoordSpreadSettings, f"{TASKS}.spread:CoordSpread"),
-        "coord_bounce": (coordination.BounceSettings, f"{TASKS}.bounce:Bounce"),
-        "coord_compromise": (coordination.CompromiseSettings, f"{TASKS}.compromise:Compromise"),
-        "coord_chase": (coordination.ChaseSettings, f"{TASKS}.chase:Chase"),
+        "coord_spread": (particle.CoordSpreadSettings, f"{TASKS}.spread:CoordSpread"),
+        "coord_bounce": (particle.BounceSettings, f"{TASKS}.bounce:Bounce"),
+        "coord_compromise": (particle.CompromiseSettings, f"{TASKS}.compromise:Compromise"),
+        "coord_chase": (particle.ChaseSettings, f"{TASKS}.chase:Chase"),
         "rail": (RailSettings, "marl.envs.rail.environment:Rail"),
         "rail_dispatch": (DispatchSettings, "marl.envs.rail.environment:RailDispatch"),
         "gymnasium": (GymnasiumSettings, "marl.envs.adapters.incoming:adapt"),

@@ -58,6 +58,10 @@ def test_actions_push_the_right_way(options, actions, pushes):
     assert 10 * seen[:, :2] == approx(np.array(pushes), abs=1e-5)
 
 
+def test_a_force_that_is_too_strong_keeps_its_direction():
+    assert task("spread").action_for("agent", (3, -1.5))[0].tolist() == [[1, -0.5]] * 3
+
+
 @pytest.mark.parametrize(("gap", "force"), [(0.06, 100 * 0.04), (0.0005, 100 * 0.099 / 2), (0, 0)])
 def test_contact_repels_with_the_distance_floored(gap, force):
     seen = step(task("spread", [(0, 0), (gap, 0), (0.5, 0.5)], FAR)).observation[0]

@@ -2,19 +2,24 @@ import numpy as np
 import pytest
 
 import marl
-from marl.envs.particle.coordination import scripted
+from marl.envs.registry import ENVIRONMENTS, make_environment
 
-STILL = np.zeros((1, 2, 2))
+
+def pushes(name, policy, agents, landmarks, /, **options):
+    env = make_environment(ENVIRONMENTS.settings(name)(name=name, **options), 1, "evaluate")
+    for bodies, places in ((env.agents, agents), (env.landmarks, landmarks)):
+        bodies["x"], bodies["y"] = np.transpose(places)
+    return env.scripted_actions(policy, "agent")[0]
 
 
 def test_assign_shares_out_the_landmarks_though_one_is_nearest_to_both():
-    agents, landmarks = np.array([[[0, 0], [0.4, 0]]]), np.array([[[0.9, 0], [0.3, 0]]])
-    np.testing.assert_allclose(scripted.assign(agents, STILL, landmarks)[0], [[1, 0], [1, 0]])
+    found = pushes("coord_spread", "assign", [[0, 0], [0.4, 0]], [[0.9, 0], [0.3, 0]], agents=2)
+    np.testing.assert_allclose(found, [[1, 0], [1, 0]])
 
 
 def test_nearer_sends_both_the_way_of_the_nearer_landmark():
-    agents, landmarks = np.array([[[0, 0], [0.1, 0]]]), np.array([[[-0.9, 0], [0.3, 0.4]]])
-    np.testing.assert_allclose(scripted.nearer(agents, STILL, landmarks)[0], [[0.5, 1]] * 2)
+    found = pushes("coord_compromise", "nearer", [[0, 0], [0.1, 0]], [[-0.9, 0], [0.3, 0.4]])
+    np.testing.assert_allclose(found, [[0.5, 1]] * 2)
 
 
 @pytest.mark.parametrize(

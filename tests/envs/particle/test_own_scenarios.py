@@ -89,13 +89,10 @@ def test_an_observation_that_changes_its_length_gets_a_notice(capsys):
     assert "changes its length" in capsys.readouterr().err
 
 
-def test_a_scenario_without_the_engines_walls_keeps_its_own_names():
-    class Older(Sandbox):
-        walls = masses = lidar = visible = _walls = _sight = "mine"
-
-    env = Older([Agents("a")])
-    env.push()
-    assert {env.walls, env.masses, env.lidar, env.visible, env._walls, env._sight} == {"mine"}
+def test_only_a_scenario_with_substeps_or_sight_has_their_arrays():
+    names = "walls", "masses", "lidar", "visible"
+    assert not any(hasattr(Sandbox([Agents("a")]), name) for name in names)
+    assert all(hasattr(Sandbox([Agents("a", sight=1)], substeps=1), name) for name in names)
 
 
 def test_the_true_state_ends_with_the_masses_and_the_walls():

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -114,6 +114,22 @@ class Walls:
         return len(self.corners) - 1
 
 
+class Things(NamedTuple):
+    """Records [world, body] of BODY, and [world, wall] of WALL."""
+
+    agents: Array
+    landmarks: Array
+    walls: Array
+
+    @contextmanager
+    def bodies(self) -> Iterator[Array]:
+        """All of them, [world, index], in a copy whose changes are written back."""
+        parts = self.agents.view(np.uint8), self.landmarks.view(np.uint8)  # far quicker to copy
+        whole = np.hstack(parts)
+        yield whole.view(BODY)
+        parts[0][:], parts[1][:] = np.hsplit(whole, [parts[0].shape[1]])
+
+
 Kind = TypeVar("Kind", bound=Agents | Landmarks | Walls)
 
 
@@ -150,22 +166,19 @@ def build(kinds: Sequence[Agents | Landmarks], worlds: int, first_index: int) ->
     return bodies
 
 
-def build_walls(kinds: Sequence[Walls], worlds: int, first_index: int) -> Array:
-    """WALL records [world, wall]."""
-    sides = [(*a, *b, x.bounce, x.width / 2) for x in kinds for a, b in pairwise(x.corners)]
-    walls = [(*side, index, True) for index, side in enumerate(sides, first_index)]
-    return np.tile(np.array(walls, WALL), (worlds, 1))
+def build_things(
+    agents: Sequence[Agents], landmarks: Sequence[Landmarks], walls: Sequence[Walls], worlds: int
+) -> Things:
+    first_landmark, first_wall = len(each(agents)), len(each(agents)) + len(each(landmarks))
+    sides = [(*a, *b, x.bounce, x.width / 2) for x in walls for a, b in pairwise(x.corners)]
+    records = [(*side, index, True) for index, side in enumerate(sides, first_wall)]
+    return Things(
+        build(agents, worlds, 0),
+        build(landmarks, worlds, first_landmark),
+        np.tile(np.array(records, WALL), (worlds, 1)),
+    )
 
 
 def velocities(bodies: Array) -> Array:
     """A copy of some bodies' velocities, [..., 2]."""
     return np.stack([bodies["vx"], bodies["vy"]], -1)
-
-
-@contextmanager
-def joined(agents: Array, landmarks: Array) -> Iterator[Array]:
-    """All the bodies, [world, index], in a copy whose changes are written back."""
-    parts = agents.view(np.uint8), landmarks.view(np.uint8)  # bytes are far quicker to copy
-    whole = np.hstack(parts)
-    yield whole.view(BODY)
-    parts[0][:], parts[1][:] = np.hsplit(whole, [parts[0].shape[1]])

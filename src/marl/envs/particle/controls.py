@@ -1,4 +1,6 @@
-"""Between a group's actions and what they mean: a push [..., 2] and a message [..., symbols]."""
+"""Between a group's actions and what they mean."""
+
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
@@ -11,6 +13,11 @@ from marl.envs.particle.sized import kernel
 MOVES = np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]], np.float32)
 
 
+class Intent(NamedTuple):
+    push: Array  # [..., 2]
+    message: Array | None = None  # [..., symbols]. Without one it is silent, or says the first
+
+
 class Controls:
     """A continuous action weighs each move, then each symbol. A discrete one picks one of each."""
 
@@ -19,6 +26,7 @@ class Controls:
         self.symbols = kind.symbols
         self.continuous = continuous
         self.low, self.high = kind.action_range
+        self.full = self.high - self.low  # the strongest push along an axis
         # The vector that each discrete action stands for: move + symbol × the number of moves.
         move, symbol = (np.eye(max(count, 1), count) for count in (len(self.moves), self.symbols))
         self.vectors = np.array([[*m, *s] for s in symbol for m in move], np.float32)
@@ -35,35 +43,23 @@ class Controls:
         message = vectors[..., len(self.moves) :]
         return message.clip(*self.limits) if self.symbols else message
 
-    def write(self, push: Array, message: Array | None = None) -> Array:
-        """The action nearest to these. With no message it is silent, or says the first symbol."""
-        along = push @ self.moves.T
-        message = np.zeros((*push.shape[:-1], self.symbols)) if message is None else message
+    def write(self, intent: Intent) -> Array:
+        """The nearest action. A push that is too strong is cut short on each axis."""
+        along, message = intent.push @ self.moves.T, intent.message
+        message = np.zeros((*along.shape[:-1], self.symbols)) if message is None else message
         if not self.continuous:
             move, symbol = (x.argmax(-1) if x.size else 0 for x in (along, message))
             return np.asarray(move + max(len(self.moves), 1) * symbol)
-        if self.low < 0:
-            along = along / 2  # two opposite moves each give half
-        return np.concatenate([along.clip(self.low, self.high), message], -1, dtype=np.float32)
-
-    def express(self, push: Array, symbol: Array | None) -> Array:
-        """The action for a push, which keeps its direction if it is too strong, and a symbol."""
-        if not np.isfinite(push).all():
-            raise ValueError("a force is NaN or infinite")
-        if symbol is not None and not ((symbol >= 0) & (symbol < self.symbols)).all():
-            raise ValueError(f"the group has {self.symbols} symbols, which are counted from 0")
-        said = np.zeros((*push.shape[:-1], self.symbols))
-        if symbol is not None:
-            np.put_along_axis(said, symbol[..., None], 1, -1)
-        if not self.continuous:
-            return self.write(push, said)
-        full = self.high - self.low
-        push = push * full / np.maximum(np.abs(push).max(-1, keepdims=True), full)
-        along = push @ self.moves.T
         # Two opposite weights lie as far apart as the push is strong, and as near to 0 as they can.
-        lesser = np.clip(-np.abs(along) / 2, self.low, self.high - np.abs(along))
-        action = np.concatenate([lesser + along.clip(0), said], -1)
-        return action.clip(self.low, self.high).astype(np.float32)
+        action = np.minimum(np.maximum(along / 2, self.low + along), self.high + along)
+        if self.symbols:
+            action = np.concatenate([action, message], -1)
+        return np.asarray(action, np.float32).clip(self.low, self.high)
+
+
+def shortened(push: Array, full: float = 1.0) -> Array:
+    """A push that keeps its direction as it is cut to at most `full` on each axis."""
+    return np.asarray(push * full / np.maximum(np.abs(push).max(-1, keepdims=True), full))
 
 
 @kernel

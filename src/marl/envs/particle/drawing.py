@@ -2,16 +2,20 @@
 
 import colorsys
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor
 
 from marl.core.spaces import Array
-from marl.envs.particle.bodies import Agents, Landmarks, Walls, each
+from marl.envs.canvas import OVERSAMPLE, Canvas
+from marl.envs.particle.bodies import Agents, Landmarks, each
 from marl.envs.particle.labels import Room, lettering, with_bars
 
+if TYPE_CHECKING:
+    from marl.envs.particle.world import ParticleWorld
+
 PIXELS = 600
-OVERSAMPLE = 2  # Pillow's shapes have hard edges, so draw large and shrink
 LETTERS = 15 * OVERSAMPLE
 TRAIL_STEPS, LONGEST_STRIDE = 12, 0.4  # a body that goes further in a step was put there
 WIDEST_SPOT = 0.12  # a label may lie on a landmark that is wider than this, and is not solid
@@ -19,27 +23,11 @@ INK, EDGE = "#222222", "#cccccc"
 SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
 
 
-class Canvas:
-    """Draws in the world's units, with y upwards, out to `extent` from the centre."""
+class Sketch(Canvas):
+    """It has y upwards, and reaches out to `extent` from the centre."""
 
     def __init__(self, extent: float) -> None:
-        self.size = PIXELS * OVERSAMPLE
-        self.scale = self.size / (2 * extent)
-        self.image = Image.new("RGB", (self.size, self.size), "white")
-        self.pen = ImageDraw.Draw(self.image, "RGBA")
-
-    def pixels(self, discs: Array) -> Array:
-        """Of points or of discs, [..., 2 or 3]."""
-        axes = discs.shape[-1]
-        middle, signs = np.array([1, 1, 0])[:axes] * self.size / 2, np.array([1, -1, 1])[:axes]
-        return np.asarray(middle + signs * self.scale * discs)
-
-    def disc(self, disc: Array, fill: str | None, outline: str | None = None) -> None:
-        x, y, reach = self.pixels(disc)
-        self.pen.ellipse((x - reach, y - reach, x + reach, y + reach), fill, outline, 4)
-
-    def line(self, points: Array, colour: str, width: float = 3) -> None:
-        self.pen.line(self.pixels(points).ravel().tolist(), colour, round(width), joint="curve")
+        super().__init__((PIXELS, PIXELS), (-extent, extent), (2 * extent, -2 * extent))
 
     def trail(self, path: Array, colour: str) -> None:
         path = path[-TRAIL_STEPS:]
@@ -66,33 +54,28 @@ def shade(colour: str, darkest: float = 0, lightest: float = 1, opacity: float =
     return "#" + "".join(f"{round(255 * part):02x}" for part in parts)
 
 
-def mask_colours(masks: Array) -> list[str]:
-    """For CoachReg's one-hot masks, [agent, mask]: the colours of the timeline plot."""
-    from matplotlib import colormaps, colors  # it is slow to import
+def _agent_colours(env: "ParticleWorld", now: Mapping[str, Array]) -> list[str]:
+    """Under CoachReg, an agent has the colour that its mask has in the timeline plot."""
+    colours = list(env.colours)
+    for name, rows in env.rows.items():
+        if (masks := now.get(f"mask/{name}")) is not None:
+            from matplotlib import colormaps, colors  # it is slow to import
 
-    return [colors.to_hex(colormaps["tab10"](mask)) for mask in masks.argmax(-1)]
+            colours[rows] = [colors.to_hex(colormaps["tab10"](x)) for x in masks.argmax(-1)]
+    return colours
 
 
-def draw_world(
-    agent_kinds: Sequence[Agents],
-    landmark_kinds: Sequence[Landmarks],
-    wall_kinds: Sequence[Walls],
-    colours: Sequence[str],  # one for each agent, as are the notes
-    notes: Sequence[str],
-    links: Sequence[tuple[int, int]],
-    scenes: Mapping[str, Array],
-    time: int,
-) -> Array:
+def draw_world(env: "ParticleWorld", scenes: Mapping[str, Array], time: int) -> Array:
     """From the bottom: places, rays, walls, trails, bodies, the places' rims, and labels."""
-    agents, landmarks = each(agent_kinds), each(landmark_kinds)
+    agents, landmarks = each([*env.kinds.values()]), each(env.landmark_kinds)
     kinds: list[Agents | Landmarks] = [*agents, *landmarks]
-    colours = [*colours, *(kind.colour for kind in landmarks)]
     now = {name: values[time] for name, values in scenes.items()}
+    colours = [*_agent_colours(env, now), *(kind.colour for kind in landmarks)]
     walls = now.get("wall", np.zeros((0, 4))).reshape(-1, 2, 2)
     positions = [scenes[x] for x in ("agent_position", "landmark_position") if x in scenes]
     paths = np.concatenate(positions, 1)[: time + 1]  # [time, body, 2]
-    radii = now.get("radius", [kind.radius for kind in kinds])
-    only_talk = not (landmarks or wall_kinds or any(kind.moves for kind in agents))
+    radii = now["radius"]
+    only_talk = not (landmarks or walls.size or any(kind.moves for kind in agents))
     if only_talk:  # so where they stand means nothing, and they may sit in a ring
         angles = 2 * np.pi * (1 + np.arange(len(agents))) / len(agents)
         paths = 0.7 * np.stack([np.sin(angles), np.cos(angles) - 0.2], -1)[None]
@@ -100,8 +83,8 @@ def draw_world(
     discs = np.column_stack([paths[-1], radii])
     # The view widens to keep everyone in it, and never narrows within an episode.
     reach = (abs(paths).max((0, 2)) + radii).max()
-    canvas = Canvas(extent=1.1 * max(reach, abs(walls).max() if wall_kinds else 1.18))
-    if not (wall_kinds or only_talk):
+    canvas = Sketch(extent=1.1 * max(reach, abs(walls).max() if walls.size else 1.18))
+    if not (walls.size or only_talk):
         canvas.line(SQUARE, EDGE)
 
     is_place = np.array([isinstance(x, Landmarks) and not (x.solid or x.movable) for x in kinds])
@@ -112,14 +95,14 @@ def draw_world(
     for index, kind in enumerate(agents):
         _draw_sight(canvas, kind, discs[index], now.get("lidar"), index, colours[index])
     scenery = [discs[is_place]]
-    for ends, wall in zip(walls, each(wall_kinds), strict=True):
-        canvas.line(ends, wall.colour, max(wall.width * canvas.scale, 2))
+    for ends, wall in zip(walls, each(env.wall_kinds), strict=True):
+        canvas.line(ends, wall.colour, max(wall.width * canvas.scale[0], 2))
         scenery.append(_beads(ends, wall.width / 2))
         for end in scenery[-1][[0, -1]]:
             canvas.disc(end, wall.colour)
     for index in bodies:
         canvas.trail(paths[:, index], colours[index])
-    for pair in links:
+    for pair in env.links:
         ends = discs[list(pair)]
         way = (ends[1, :2] - ends[0, :2]) / max(np.linalg.norm(ends[1, :2] - ends[0, :2]), 1e-9)
         canvas.line(ends[:, :2] + way * ends[:, 2:] * [[1], [-1]], INK)
@@ -130,20 +113,20 @@ def draw_world(
     for index in (*bodies, *places):  # so whatever is covered still shows
         canvas.disc(discs[index], None, shade(colours[index], lightest=0.38))
 
-    names = [f"{kind.name}_{number}" for kind in agent_kinds for number in range(kind.count)]
+    names = [agent for group in env.groups.values() for agent in group.agents]
     goals = _draw_goals(canvas, discs[len(agents) :], now["goal"], names, colours)
     kept_clear = [*discs[~is_place | (discs[:, 2] <= WIDEST_SPOT)], *(x for x, _, _ in goals)]
-    room = Room(canvas.size, *map(canvas.pixels, (np.array(kept_clear), np.vstack(scenery))))
+    room = Room(canvas.size[0], *map(canvas.pixels, (np.array(kept_clear), np.vstack(scenery))))
     size = LETTERS * 3 // 2 if only_talk else LETTERS
     for index, kind in enumerate(agents):
         ink = shade(colours[index], lightest=0.33)
-        words = lettering(f"{names[index]} {notes[index]}".strip(), ink, size)
+        words = lettering(f"{names[index]} {env.note_for(index, now)}".strip(), ink, size)
         if kind.symbols:
             words = with_bars(words, now["message"][index, : kind.symbols], ink, size)
         canvas.label(room, discs[index], words, ink)
     for ring, text, ink in goals:
         canvas.label(room, ring, lettering(text, ink, size), ink)
-    return np.asarray(canvas.image.reduce(OVERSAMPLE))
+    return canvas.picture()
 
 
 def _beads(ends: Array, radius: float) -> Array:
@@ -161,7 +144,7 @@ def _draw_sight(
             end = disc[:2] + way * np.array([np.cos(angle), np.sin(angle)])
             canvas.line(np.array([disc[:2], end]), shade(colour, opacity=0.3), 2)
             if way < kind.sight:
-                canvas.disc(np.array([*end, 7 / canvas.scale]), colour)
+                canvas.disc(np.array([*end, 7 / canvas.scale[0]]), colour)
     elif kind.sight and np.isfinite(kind.sight):
         canvas.disc(np.array([*disc[:2], kind.sight]), None, shade(colour, opacity=0.25))
 

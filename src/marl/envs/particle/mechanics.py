@@ -11,7 +11,7 @@ import numpy as np
 from marl.core.errors import UserError
 from marl.core.kernel import kernel
 from marl.core.spaces import Array
-from marl.envs.particle.bodies import Body, joined
+from marl.envs.particle.bodies import Body, Things
 from marl.envs.particle.physics import REACH, STEP_SECONDS, accelerate, repel
 from marl.envs.particle.rays import from_wall, to_wall
 from marl.envs.particle.senses import squared_distance
@@ -20,12 +20,10 @@ MOST_TURNS = 8  # off walls in one substep. A body that needs more is wedged, an
 
 
 class Mechanics:
-    def __init__(
-        self, agents: Array, landmarks: Array, walls: Array, masses: Array, substeps: int | None
-    ) -> None:
-        self.bodies, self.walls, self.masses = (agents, landmarks), walls, masses
+    def __init__(self, things: Things, masses: Array, substeps: int | None) -> None:
+        self.things, self.masses = things, masses
         if substeps is None:  # 10, or enough that the lightest body's contact is stable
-            moves = np.append(agents["moves"][0], landmarks["moves"][0]) > 0
+            moves = np.append(things.agents["moves"][0], things.landmarks["moves"][0]) > 0
             substeps = math.ceil(2 / masses[0, moves].min(initial=0.2))
         if not isinstance(substeps, Integral) or substeps < 1:
             raise UserError(f"`substeps` should be a whole number from 1, not {substeps!r}.")
@@ -35,13 +33,16 @@ class Mechanics:
         if not (self.masses > 0).all():
             raise UserError(f"`masses` should be above 0, and one is {self.masses.min()}.")
         lagged = lagged and self.substeps == 1  # a lag feeds energy into every contact
-        with joined(*self.bodies) as bodies:
-            _advance(bodies, self.walls, self.masses, float(damping), lagged, self.substeps)
-        landmarks = self.bodies[1]
+        _, landmarks, walls = self.things
+        with self.things.bodies() as bodies:
+            _advance(bodies, walls, self.masses, float(damping), lagged, self.substeps)
         landmarks["fx"] = landmarks["fy"] = 0  # as no action replaces them
 
     def state(self) -> dict[str, Array]:
-        return {"mechanics.walls": self.walls.view(np.uint8), "mechanics.masses": self.masses}
+        return {
+            "mechanics.walls": self.things.walls.view(np.uint8),
+            "mechanics.masses": self.masses,
+        }
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,29 +10,35 @@ from marl.core.errors import UserError
 from marl.core.kernel import kernel
 from marl.core.random import uniform
 from marl.core.spaces import Array
-from marl.envs.particle.bodies import Agents, Body, Landmarks, each, joined
+from marl.envs.particle.bodies import Agents, Body, Landmarks, Things
 from marl.envs.particle.rays import from_wall
 from marl.envs.particle.senses import touching
 
 TRIES = 200  # of places for a body, and of fresh starts when the first bodies leave it no room
 
 
-class Areas:
+class Areas(NamedTuple):
     """The rectangle in which each body starts."""
 
-    def __init__(self, kinds: Sequence[Agents | Landmarks]) -> None:
-        self.kinds = each(kinds)
-        self.centres = np.array([kind.centre for kind in self.kinds], float)
-        self.reaches = np.array([np.broadcast_to(kind.spawn, 2) for kind in self.kinds], float)
-        self.order = self.reaches.sum(1).argsort(kind="stable")  # the least choice goes first
+    centres: Array  # [body, 2], as are the reaches
+    reaches: Array
+    order: Array  # the body with the least choice goes first
 
-    def scatter(
-        self, agents: Array, landmarks: Array, walls: Array, generators: Array, chosen: Array
-    ) -> None:
-        """`chosen` is a mask, [world, body]."""
-        areas = self.order, self.centres, self.reaches
-        with joined(agents, landmarks) as bodies:
-            index = _scatter(bodies, walls, *areas, generators, chosen)
+
+class Placer:
+    def __init__(self, things: Things, kinds: Sequence[Agents | Landmarks]) -> None:
+        """`kinds` has one for each body."""
+        self.things, self.kinds = things, kinds
+        centres = np.array([kind.centre for kind in kinds], float)
+        reaches = np.array([np.broadcast_to(kind.spawn, 2) for kind in kinds], float)
+        self.areas = Areas(centres, reaches, reaches.sum(1).argsort(kind="stable"))
+
+    def scatter(self, indices: Array | slice, which: Array, generators: Array) -> None:
+        """`which` is a mask of the worlds, or of those bodies in each."""
+        chosen = np.zeros((len(generators), len(self.kinds)), np.bool_)
+        chosen[:, indices] = which.reshape(len(generators), -1)
+        with self.things.bodies() as bodies:
+            index = _scatter(bodies, self.things.walls, self.areas, generators, chosen)
         if index >= 0:
             raise UserError(
                 f"A body finds no place that is clear of the walls and the solid bodies. Widen"
@@ -40,16 +47,9 @@ class Areas:
 
 
 @kernel
-def _scatter(
-    bodies: Array,
-    walls: Array,
-    order: Array,
-    centres: Array,
-    reaches: Array,
-    generators: Array,
-    chosen: Array,
-) -> int:
+def _scatter(bodies: Array, walls: Array, areas: Areas, generators: Array, chosen: Array) -> int:
     """The index of a body that finds no room, or −1."""
+    centres, reaches, order = areas
     for world in range(len(bodies)):
         own, stuck = bodies[world], -1
         for _ in range(TRIES):

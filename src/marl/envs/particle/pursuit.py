@@ -11,7 +11,8 @@ from marl.core.random import normal
 from marl.core.spaces import Array
 from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Agents, Body, Landmarks
-from marl.envs.particle.senses import see, see_offsets, see_velocities, touches
+from marl.envs.particle.controls import Intent
+from marl.envs.particle.senses import see, see_offsets, see_velocities
 from marl.envs.particle.settings import PursuitSettings
 from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
@@ -22,7 +23,7 @@ OBSTACLE = Landmarks(radius=0.2, solid=True, spawn=0.9)
 
 
 class Pursuit(ParticleWorld):
-    """The last group is the prey, and all before it are predators."""
+    """The last group is the prey, and all before it are predators. `score` counts the catches."""
 
     def __init__(
         self,
@@ -33,35 +34,40 @@ class Pursuit(ParticleWorld):
         metrics: Sequence[str] = (),
     ) -> None:
         self.predators = sum(kind.count for kind in agents[:-1])
-        self.runner_deviation = math.sqrt(settings.runner_variance)
-        # Touching pairs of a predator and a prey at this step.
-        self.catches: Array = np.zeros(worlds, np.int64)
+        self.runner_variance = settings.runner_variance
         super().__init__(settings, worlds, agents, landmarks, ["collisions", "caught", *metrics])
 
     @cached_property
-    def sides(self) -> tuple[Array, Array]:
-        """The predators and the prey, each [world, agent]."""
-        return self.agents[:, : self.predators], self.agents[:, self.predators :]
+    def pack(self) -> Array:
+        return self.agents[:, : self.predators]
+
+    @cached_property
+    def prey(self) -> Array:
+        return self.agents[:, self.predators :]
 
     def observe(self) -> None:
-        observe(self.agents, self.landmarks, self.sides[1], self.observations)
+        observe(self.agents, self.landmarks, self.prey, self.observations)
 
-    def score(self) -> None:
-        collisions, caught = self.metrics["collisions"], self.metrics["caught"]
-        count_catches(*self.sides, self.catches, collisions, caught)
+    def _script_rusher(self, group: str) -> Intent | None:
+        if self.rows[group].start >= self.predators:
+            return None
+        at = points(self.agents)
+        return Intent(scripted.rusher(at[:, self.rows[group]], at[:, self.predators :]))
 
-    def scripted_actions(self, policy: str, group: str) -> Array:
-        rows, at = self.rows[group], points(self.agents)
-        is_prey = rows.start >= self.predators
-        if policy == "rusher" and not is_prey:
-            push = scripted.rusher(at[:, rows], at[:, self.predators :])
-        elif policy == "runner" and is_prey:
-            push = scripted.runner(at[:, rows], at[:, : self.predators])
-            if self.runner_deviation:
-                jitter(push, self.runner_deviation, self.generators)
-        else:
-            return super().scripted_actions(policy, group)
-        return self.controls[group].write(push)
+    def _script_runner(self, group: str) -> Intent | None:
+        if self.rows[group].start < self.predators:
+            return None
+        at = points(self.agents)
+        prey, pack = at[:, self.predators :], at[:, : self.predators]
+        return Intent(flee(prey, pack, self.runner_variance, self.generators))
+
+
+def flee(prey: Array, pack: Array, variance: float, generators: Array) -> Array:
+    """The runner's push from positions, with noise of this variance on each axis."""
+    push = scripted.runner(prey, pack)
+    if variance:
+        jitter(push, math.sqrt(variance), generators)
+    return push
 
 
 @kernel
@@ -73,24 +79,6 @@ def observe(agents: Array, landmarks: Array, prey: Array, observations: Array) -
             see_offsets(me, row, landmarks[world])
             see_offsets(me, row, agents[world])
             see_velocities(me, row, prey[world])
-
-
-@kernel
-def count_catches(
-    pack: Array, prey: Array, catches: Array, collisions: Array, caught: Array
-) -> None:
-    for world in range(len(pack)):
-        count = 0
-        for me in prey[world]:
-            count += touches(me, pack[world])
-        catches[world] = count
-        tally(world, count, collisions, caught)
-
-
-@kernel
-def tally(world: int, catches: int, collisions: Array, caught: Array) -> None:
-    collisions[world] += catches
-    caught[world] = collisions[world] > 0
 
 
 @kernel

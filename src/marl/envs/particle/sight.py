@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.spaces import Array
-from marl.envs.particle.bodies import Agents, Body, each, joined
+from marl.envs.particle.bodies import Agents, Body, Things
 from marl.envs.particle.rays import to_disc, to_wall
 from marl.envs.particle.senses import see
 
@@ -24,43 +25,50 @@ RAY = np.dtype(
 )
 
 
-class Sight:
+class Sight(NamedTuple):
     """What each agent can see now. A world is looked at again only if something in it changed."""
 
-    def __init__(self, kinds: Sequence[Agents], agents: Array, landmarks: Array, walls: Array):
-        self.things = agents, landmarks, walls
-        self.ranges = np.array([kind.sight or math.nan for kind in each(kinds)], float)
-        self.visible = np.ones((*agents.shape, agents.shape[1] + landmarks.shape[1]), np.bool_)
-        self.lidar = np.zeros((*agents.shape, max(kind.rays for kind in kinds)), RAY)
-        self.lidar["hit"] = NOTHING
-        for agent, kind in enumerate(each(kinds)):
-            rays = self.lidar[:, agent, : kind.rays]
+    ranges: Array  # [agent]; NaN for one that sees everything
+    visible: Array  # [world, agent, index]
+    lidar: Array  # RAY records, [world, agent, ray]
+    looked_at: Array  # each world's layout, as it was then
+
+    @classmethod
+    def of(cls, kinds: Sequence[Agents], things: Things) -> "Sight":
+        """`kinds` has one for each agent."""
+        worlds, agents = things.agents.shape
+        ranges = np.array([kind.sight or math.nan for kind in kinds], float)
+        visible = np.ones((worlds, agents, agents + things.landmarks.shape[1]), np.bool_)
+        lidar = np.zeros((worlds, agents, max(kind.rays for kind in kinds)), RAY)
+        lidar["hit"] = NOTHING
+        for agent, kind in enumerate(kinds):
+            rays = lidar[:, agent, : kind.rays]
             angles = np.linspace(0, math.tau, kind.rays, endpoint=False)
             rays["dx"], rays["dy"], rays["sight"] = np.cos(angles), np.sin(angles), kind.sight or 0
-        self.looked_at = np.full_like(self._layout(), math.nan)
+        return cls(ranges, visible, lidar, np.full_like(_layout(things), math.nan))
 
-    def look(self) -> None:
-        layout = self._layout()
+    def look(self, things: Things) -> None:
+        layout = _layout(things)
         changed = (layout != self.looked_at).any(1)
         self.looked_at[:] = layout
         if changed.any():
-            with joined(*self.things[:2]) as bodies:
-                _look(bodies, self.things[2], self.ranges, changed, self.visible, self.lidar)
+            with things.bodies() as bodies:
+                _look(bodies, things.walls, self, changed)
 
     def state(self) -> dict[str, Array]:
         rays = self.lidar.view(np.uint8)
         return {"sight.visible": self.visible, "sight.rays": rays, "sight.of": self.looked_at}
 
-    def _layout(self) -> Array:
-        *bodies, walls = self.things
-        discs = [x[field] for x in bodies for field in ("x", "y", "radius", "solid")]
-        return np.hstack([*discs, *(walls[x] for x in ("x", "y", "end_x", "end_y", "radius"))])
+
+def _layout(things: Things) -> Array:
+    *bodies, walls = things
+    discs = [x[field] for x in bodies for field in ("x", "y", "radius", "solid")]
+    return np.hstack([*discs, *(walls[x] for x in ("x", "y", "end_x", "end_y", "radius"))])
 
 
 @kernel
-def _look(
-    bodies: Array, walls: Array, ranges: Array, changed: Array, visible: Array, lidar: Array
-) -> None:
+def _look(bodies: Array, walls: Array, sight: Sight, changed: Array) -> None:
+    ranges, visible, lidar, _ = sight
     for world in range(len(bodies)):
         own, barriers = bodies[world], walls[world]
         for me in own[: len(ranges)]:

@@ -8,10 +8,10 @@ from gymnasium.spaces import Box, Discrete
 from marl.core.plane import distance
 from marl.core.random import uniform
 from marl.core.spaces import Array
-from marl.envs.particle.bodies import Agents, Body
-from marl.envs.particle.controls import Controls
-from marl.envs.particle.coordination.settings import CoordinationSettings
+from marl.envs.particle.bodies import Agents, Body, velocities
+from marl.envs.particle.controls import Controls, Intent, shortened
 from marl.envs.particle.physics import collide, integrate
+from marl.envs.particle.settings import CoordinationSettings
 from marl.envs.particle.sized import kernel
 from marl.envs.particle.world import ParticleWorld
 
@@ -19,6 +19,7 @@ AGENT = Agents("agent", radius=0.05, accel=1.0, max_speed=1.0)
 DAMPING = 0.1
 LEAST_GAP = 0.001  # walls can press two bodies onto one point
 DENSE_COST = 0.1
+GAIN, BRAKING = 100.0, 20.0  # of the scripts, tuned on other episodes than those of `marl eval`
 # Idle, right, left, up, down.
 PUSHES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]], np.float32)
 
@@ -27,7 +28,7 @@ class Forces(Controls):
     """A continuous action is the push itself, and a discrete one is along an axis."""
 
     def __init__(self, continuous: bool, always_full: bool) -> None:
-        self.continuous, self.symbols = continuous, 0
+        self.continuous, self.symbols, self.full = continuous, 0, 1.0
         self.always_full = always_full
         self.moves = PUSHES[1:] if always_full else PUSHES
         self.space = Box(-1.0, 1.0, (2,)) if continuous else Discrete(len(self.moves))
@@ -39,12 +40,14 @@ class Forces(Controls):
         agents["fx"], agents["fy"] = np.moveaxis(accel * push.astype(float), -1, 0)
         return push[..., :0]
 
-    def write(self, push: Array, message: Array | None = None) -> Array:
-        return push.clip(-1, 1).astype(np.float32) if self.continuous else super().write(push)
+    def write(self, intent: Intent) -> Array:
+        if self.continuous:
+            return intent.push.clip(-1, 1).astype(np.float32)
+        return super().write(intent)
 
 
 class Arena(ParticleWorld):
-    """A task sets `settings` before it builds the world."""
+    """A task sets `settings` before it builds the world. Its script uses only what agents see."""
 
     settings: CoordinationSettings
     ceiling: ClassVar[float] = 1.0  # the highest that an agent can go
@@ -54,6 +57,15 @@ class Arena(ParticleWorld):
 
     def move(self) -> None:
         advance(self.agents, self.landmarks, self.ceiling)
+
+    def gaps(self) -> Array:
+        """From each agent to its own landmark, or to the only one: [world, agent]."""
+        x, y = (self.agents[axis] - self.landmarks[axis] for axis in "xy")
+        return np.asarray(np.sqrt(x**2 + y**2))
+
+    def head_for(self, offsets: Array) -> Intent:
+        """A proportional-derivative rule, for offsets [world, agent, 2]."""
+        return Intent(shortened(GAIN * offsets - BRAKING * velocities(self.agents)))
 
 
 class Tethered(Arena):

@@ -8,12 +8,12 @@ import numpy as np
 from marl.core.plane import distance, points
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
-from marl.envs.particle.bodies import Body, Landmarks, velocities
+from marl.envs.particle.bodies import Body, Landmarks
+from marl.envs.particle.controls import Intent
 from marl.envs.particle.coordination.arena import AGENT, Tethered
-from marl.envs.particle.coordination.scripted import mirror
-from marl.envs.particle.coordination.settings import BounceSettings
 from marl.envs.particle.physics import STEP_SECONDS
 from marl.envs.particle.senses import see, see_offsets
+from marl.envs.particle.settings import BounceSettings
 from marl.envs.particle.sized import kernel
 
 BALL = Landmarks(radius=0.0375, colour="#222222")
@@ -22,6 +22,7 @@ START_HEIGHT = 0.85
 FALL_SPEED = 0.5
 HIT_SLACK = 0.005
 BOUNCE_REWARD, TOP_REWARD, SIDE_REWARD, TARGET_REWARD = 0.1, 0.2, 0.1, 10.0
+MIRROR_HEIGHT, MIRROR_REACH = 0.0, 0.2  # of the script
 
 
 class Bounce(Tethered):
@@ -53,12 +54,17 @@ class Bounce(Tethered):
         self.metrics["bounced"][:] = self.ended[:] = self.earned > 0
         self.metrics["on_target"][:] = self.earned > TARGET_REWARD
 
-    def scripted_actions(self, policy: str, group: str) -> Array:
-        if policy != "mirror":
-            return super().scripted_actions(policy, group)
-        ball, target = points(self.landmarks).swapaxes(0, 1)
-        push = mirror(points(self.agents), velocities(self.agents), ball, target)
-        return self.controls[group].write(push)
+    def _script_mirror(self, group: str) -> Intent:
+        """Hold the spring under the ball, tilted to reflect it at the target."""
+        agents, (ball, target) = points(self.agents), points(self.landmarks).swapaxes(0, 1)
+        centre = np.stack([ball[:, 0], np.full(len(ball), MIRROR_HEIGHT)], -1)
+        x, y = (target - centre).T
+        tilt = -np.arctan2(x, y) / 2  # the normal lies half-way between straight up and the target
+        along = np.stack([np.cos(tilt), np.sin(tilt)], -1)
+        sides = np.where(agents[:, :1, 0] < agents[:, 1:, 0], [-1, 1], [1, -1])
+        to_wall = (1 - sides * centre[:, :1]) / along[:, :1]
+        reach = sides * np.minimum(MIRROR_REACH, to_wall)
+        return self.head_for(centre[:, None] + reach[..., None] * along[:, None] - agents)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Two predators trap a faster, scripted prey against the walls."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +9,12 @@ from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle import scripted
 from marl.envs.particle.bodies import Landmarks, velocities
+from marl.envs.particle.controls import Intent
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, LEAST_GAP, Arena, glide
-from marl.envs.particle.coordination.scripted import trap
-from marl.envs.particle.coordination.settings import ChaseSettings
-from marl.envs.particle.physics import repel
-from marl.envs.particle.pursuit import jitter
+from marl.envs.particle.physics import collide, repel
+from marl.envs.particle.pursuit import flee
 from marl.envs.particle.senses import see, see_offsets, see_velocities
+from marl.envs.particle.settings import ChaseSettings
 from marl.envs.particle.sized import kernel
 
 PREDATORS = replace(AGENT, name="predator", count=2, solid=True, spawn=0.8, colour="#d95b5b")
@@ -23,6 +22,8 @@ PREY = Landmarks(radius=0.04, solid=True, colour="#3fae5a")  # part of the task,
 PREY_FORCE = PREY_SPEED = 1.5
 START_GAP = 0.135
 REWARD = 10.0
+# Of the five vectors that a predator observes, in order. They came from a cross-entropy search.
+TRAP_WEIGHTS = np.array([-16.7, -0.3, -2.3, 25.8, 15.9])
 
 
 class Chase(Arena):
@@ -33,23 +34,16 @@ class Chase(Arena):
         super().__init__(settings, worlds, [PREDATORS], [PREY], ["collisions"])
         self.landmarks["max_speed"] = PREY_SPEED
 
-    def gaps(self) -> Array:
-        """From each predator to the prey: [world, predator]."""
-        return np.asarray(np.linalg.norm(points(self.agents) - points(self.landmarks), axis=-1))
-
     def place(self, which: Array) -> None:
         while which.any():
             super().place(which)
             which = which & (self.gaps().min(1) < START_GAP)
 
     def move(self) -> None:
-        push = scripted.runner(points(self.landmarks), points(self.agents))
-        if self.settings.prey_variance:
-            jitter(push, math.sqrt(self.settings.prey_variance), self.generators)
+        prey, pack = points(self.landmarks), points(self.agents)
+        push = flee(prey, pack, self.settings.prey_variance, self.generators)
         self.landmarks["fx"], self.landmarks["fy"] = PREY_FORCE * np.moveaxis(push, -1, 0)
-        jostle_prey(self.agents, self.landmarks)
-        super().move()
-        move_prey(self.landmarks)
+        move(self.agents, self.landmarks)
 
     def observe(self) -> None:
         observe(self.agents, self.landmarks, self.observations)
@@ -63,27 +57,24 @@ class Chase(Arena):
         )
         self.metrics["collisions"] += touching.sum(1)
 
-    def scripted_actions(self, policy: str, group: str) -> Array:
-        predators, prey = points(self.agents), points(self.landmarks)
-        if policy == "rusher":
-            push = scripted.rusher(predators, prey)
-        elif policy == "trap":
-            push = trap(predators, velocities(self.agents), prey, velocities(self.landmarks))
-        else:
-            return super().scripted_actions(policy, group)
-        return self.controls[group].write(push)
+    def _script_rusher(self, group: str) -> Intent:
+        return Intent(scripted.rusher(points(self.agents), points(self.landmarks)))
+
+    def _script_trap(self, group: str) -> Intent:
+        own, prey = points(self.agents), points(self.landmarks)
+        motion, flight = velocities(self.agents), velocities(self.landmarks)
+        seen = motion, own, own[:, ::-1] - own, prey - own, flight
+        push = sum(weight * x for weight, x in zip(TRAP_WEIGHTS, seen, strict=True))
+        return Intent(np.asarray(push))
 
 
 @kernel
-def jostle_prey(predators: Array, prey: Array) -> None:
+def move(predators: Array, prey: Array) -> None:
+    collide(predators, prey, LEAST_GAP)
     for world in range(len(prey)):
         for predator in predators[world]:
             repel(prey[world, 0], predator, LEAST_GAP, False)
-
-
-@kernel
-def move_prey(prey: Array) -> None:
-    for world in range(len(prey)):
+            glide(predator, 1.0)
         glide(prey[world, 0], 1.0)
 
 

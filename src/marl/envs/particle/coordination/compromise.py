@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from marl.core.plane import points
-from marl.core.random import uniform
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
-from marl.envs.particle.bodies import Landmarks, velocities
+from marl.envs.particle.bodies import Landmarks
+from marl.envs.particle.controls import Intent
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Tethered
-from marl.envs.particle.coordination.scripted import nearer
-from marl.envs.particle.coordination.settings import CompromiseSettings
+from marl.envs.particle.physics import scatter
 from marl.envs.particle.senses import see, see_offsets
+from marl.envs.particle.settings import CompromiseSettings
 from marl.envs.particle.sized import kernel
 
 RADIUS = 0.1
@@ -38,14 +38,15 @@ class Compromise(Tethered):
 
     def move(self) -> None:
         # Only now, so that a landmark that was reached is observed once more in its old place.
-        respawn(self.landmarks, self.inside, self.generators)
+        for index in range(2):
+            scatter(self.landmarks[:, index : index + 1], self.generators, self.inside[:, index])
         super().move()
 
     def observe(self) -> None:
         observe(self.agents, self.landmarks, self.observations)
 
     def score(self) -> None:
-        gaps = np.linalg.norm(points(self.landmarks) - points(self.agents), axis=-1)
+        gaps = self.gaps()
         self.inside[:] = gaps < RADIUS
         self.visits += self.inside
         cost = DENSE_COST * self.settings.use_dense_rewards
@@ -56,20 +57,11 @@ class Compromise(Tethered):
     def state(self) -> dict[str, Array]:
         return {**super().state(), "inside": self.inside, "visits": self.visits}
 
-    def scripted_actions(self, policy: str, group: str) -> Array:
-        if policy != "nearer":
-            return super().scripted_actions(policy, group)
-        push = nearer(points(self.agents), velocities(self.agents), points(self.landmarks))
-        return self.controls[group].write(push)
-
-
-@kernel
-def respawn(landmarks: Array, reached: Array, generators: Array) -> None:
-    for world in range(len(landmarks)):
-        for index, landmark in enumerate(landmarks[world]):
-            if reached[world, index]:
-                landmark.x = uniform(generators, world, -1.0, 1.0)
-                landmark.y = uniform(generators, world, -1.0, 1.0)
+    def _script_nearer(self, group: str) -> Intent:
+        """Both push the way of the agent that is nearer to its own landmark."""
+        offsets = points(self.landmarks) - points(self.agents)
+        leader = self.gaps().argmin(1)
+        return self.head_for(np.take_along_axis(offsets, leader[:, None, None], 1))
 
 
 @kernel

@@ -9,11 +9,12 @@ from marl.core.plane import points
 from marl.core.random import integer
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
-from marl.envs.particle.bodies import Landmarks, velocities
+from marl.envs.particle.bodies import Landmarks
+from marl.envs.particle.controls import Intent
 from marl.envs.particle.coordination.arena import AGENT, DENSE_COST, Arena
-from marl.envs.particle.coordination.scripted import assign
-from marl.envs.particle.coordination.settings import CoordSpreadSettings
+from marl.envs.particle.scripted import assigned
 from marl.envs.particle.senses import nearest, see, see_offsets, touches
+from marl.envs.particle.settings import CoordSpreadSettings
 from marl.envs.particle.sized import kernel
 
 RED_GREEN_BLUE = ("#d95b5b", "#3fae5a", "#5b7fd9")
@@ -45,17 +46,14 @@ class CoordSpread(Arena):
 
     def score(self) -> None:
         cost = DENSE_COST * self.settings.use_dense_rewards
-        collisions, covered = self.metrics["collisions"], self.metrics["covered"]
-        score(self.agents, self.landmarks, self.reach, cost, collisions, covered)
+        score(self.agents, self.landmarks, self.reach, cost, self.measures)
 
     def state(self) -> dict[str, Array]:
         return {**super().state(), "order": self.order}
 
-    def scripted_actions(self, policy: str, group: str) -> Array:
-        if policy != "assign":
-            return super().scripted_actions(policy, group)
-        push = assign(points(self.agents), velocities(self.agents), points(self.landmarks))
-        return self.controls[group].write(push)
+    def _script_assign(self, group: str) -> Intent:
+        offsets = points(self.landmarks)[:, None] - points(self.agents)[:, :, None]
+        return self.head_for(assigned(offsets))
 
 
 @kernel
@@ -82,17 +80,16 @@ def observe(agents: Array, landmarks: Array, order: Array, observations: Array) 
 
 
 @kernel
-def score(
-    agents: Array, landmarks: Array, reach: float, cost: float, collisions: Array, covered: Array
-) -> None:
+def score(agents: Array, landmarks: Array, reach: float, cost: float, measures: Array) -> None:
     for world in range(len(agents)):
-        gaps = bumps = covered[world] = 0.0
+        gaps = bumps = covered = 0.0
         for landmark in landmarks[world]:
             gap = nearest(landmark, agents[world])
             gaps += gap
-            covered[world] += gap < reach
+            covered += gap < reach
         for me in agents[world]:
             bumps += touches(me, agents[world]) / 2  # each pair is met twice
-        collisions[world] += bumps
+        measures[world].collisions += bumps
+        measures[world].covered = covered
         for me in agents[world]:
-            me.reward = covered[world] - bumps - cost * gaps
+            me.reward = covered - bumps - cost * gaps

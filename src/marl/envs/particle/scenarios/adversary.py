@@ -4,15 +4,17 @@ from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
-from marl.envs.particle.heuristic import Heuristic, assign, most_wanted, pairs, pick, steer
+from marl.envs.particle.controls import Intent
+from marl.envs.particle.scripted import assigned, most_wanted, pairs, steer
 from marl.envs.particle.senses import nearest, see, see_offsets
 from marl.envs.particle.settings import REACHED_WITHIN, AdversarySettings
 from marl.envs.particle.sized import kernel
+from marl.envs.particle.world import ParticleWorld
 
 ROUNDING = 1e-9  # `nearest` and `distance` may differ by that for one landmark
 
 
-class Adversary(Heuristic):
+class Adversary(ParticleWorld):
     def __init__(self, settings: AdversarySettings, worlds: int, purpose: Purpose) -> None:
         count = settings.agents
         agents = [
@@ -27,15 +29,14 @@ class Adversary(Heuristic):
         observe(self.agents, self.landmarks, self.observations)
 
     def score(self) -> None:
-        score(self.agents, self.landmarks, *self.metrics.values())
+        score(self.agents, self.landmarks, self.measures)
 
-    def heuristic(self, group: str, seen: Array) -> tuple[Array | None, Array | None]:
+    def _script_heuristic(self, group: str) -> Intent:
         """The team covers every landmark, and so gives nothing away."""
-        count, offsets = self.landmarks.shape[1], pairs(seen)
+        count, offsets = self.landmarks.shape[1], pairs(self.views[group].observation)
         if group == "adversary":
-            return steer(most_wanted(offsets[:, :, :count], offsets[:, :, count:])), None
-        landmarks = offsets[:, :, 1 : 1 + count]
-        return steer(pick(landmarks, assign(landmarks))), None
+            return Intent(steer(most_wanted(offsets[:, :, :count], offsets[:, :, count:])))
+        return Intent(steer(assigned(offsets[:, :, 1 : 1 + count])))
 
 
 @kernel
@@ -51,7 +52,7 @@ def observe(agents: Array, landmarks: Array, observations: Array) -> None:
 
 
 @kernel
-def score(agents: Array, landmarks: Array, reached: Array, found: Array, deceived: Array) -> None:
+def score(agents: Array, landmarks: Array, measures: Array) -> None:
     for world in range(len(agents)):
         adversary, team = agents[world, 0], agents[world, 1:]
         goal = landmarks[world, adversary.goal]
@@ -59,5 +60,6 @@ def score(agents: Array, landmarks: Array, reached: Array, found: Array, deceive
         adversary.reward = -theirs
         for me in team:
             me.reward = theirs - ours
-        reached[world], found[world] = ours < REACHED_WITHIN, theirs < REACHED_WITHIN
-        deceived[world] = nearest(adversary, landmarks[world]) < theirs - ROUNDING
+        measures[world].reached = ours < REACHED_WITHIN
+        measures[world].found = theirs < REACHED_WITHIN
+        measures[world].deceived = nearest(adversary, landmarks[world]) < theirs - ROUNDING

@@ -7,16 +7,18 @@ import numpy as np
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents
-from marl.envs.particle.heuristic import Heuristic
+from marl.envs.particle.controls import Intent
+from marl.envs.particle.scripted import say
 from marl.envs.particle.senses import see
 from marl.envs.particle.settings import CryptoSettings
 from marl.envs.particle.sized import kernel
+from marl.envs.particle.world import ParticleWorld
 
 EVE, BOB, ALICE = range(3)
 WORDS = np.eye(4)  # of which the secret and the key are each one of the first two
 
 
-class Crypto(Heuristic):
+class Crypto(ParticleWorld):
     links = ((ALICE, BOB), (ALICE, EVE))
 
     def __init__(self, settings: CryptoSettings, worlds: int, purpose: Purpose) -> None:
@@ -38,12 +40,13 @@ class Crypto(Heuristic):
         observe(self.agents, self.said, self.observations)
 
     def score(self) -> None:
-        score(self.agents, self.said, *self.metrics.values())
+        score(self.agents, self.said, self.measures)
 
-    def heuristic(self, group: str, seen: Array) -> tuple[Array | None, Array | None]:
+    def _script_heuristic(self, group: str) -> Intent:
+        seen = self.views[group].observation
         if group == "eve":  # the least error that a guess can expect
-            return None, np.broadcast_to(WORDS[:2].mean(0), seen.shape)
-        return None, WORDS[seen[..., :4].argmax(-1) ^ seen[..., 4:].argmax(-1)]
+            return say(np.broadcast_to(WORDS[:2].mean(0), seen.shape))
+        return say(WORDS[seen[..., :4].argmax(-1) ^ seen[..., 4:].argmax(-1)])
 
 
 @kernel
@@ -69,11 +72,11 @@ def error(guess: Array, secret: int) -> float:
 
 
 @kernel
-def score(agents: Array, said: Array, decoded: Array, overheard: Array) -> None:
+def score(agents: Array, said: Array, measures: Array) -> None:
     for world in range(len(agents)):
         eve, bob, alice = agents[world, EVE], agents[world, BOB], agents[world, ALICE]
         eves_error = error(said[world, EVE], alice.goal)
         eve.reward = -eves_error
         alice.reward = bob.reward = eves_error - error(said[world, BOB], alice.goal)
-        decoded[world] = said[world, BOB].argmax() == alice.goal
-        overheard[world] = said[world, EVE].argmax() == alice.goal
+        measures[world].decoded = said[world, BOB].argmax() == alice.goal
+        measures[world].overheard = said[world, EVE].argmax() == alice.goal

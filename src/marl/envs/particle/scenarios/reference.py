@@ -6,15 +6,17 @@ from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
-from marl.envs.particle.heuristic import Heuristic, follow, pairs
+from marl.envs.particle.controls import Intent
+from marl.envs.particle.scripted import follow, pairs
 from marl.envs.particle.senses import see, see_offsets
 from marl.envs.particle.settings import REACHED_WITHIN, ReferenceSettings
 from marl.envs.particle.sized import kernel
+from marl.envs.particle.world import ParticleWorld
 
 COLOURS = ((0.75, 0.25, 0.25), (0.25, 0.75, 0.25), (0.25, 0.25, 0.75))
 
 
-class Reference(Heuristic):
+class Reference(ParticleWorld):
     def __init__(self, settings: ReferenceSettings, worlds: int, purpose: Purpose) -> None:
         self.local_ratio = settings.local_ratio
         landmarks = [Landmarks(colour=colour) for colour in ("firebrick", "green", "navy")]
@@ -27,9 +29,10 @@ class Reference(Heuristic):
     def score(self) -> None:
         score(self.agents, self.landmarks, self.local_ratio, self.metrics["reached"])
 
-    def heuristic(self, group: str, seen: Array) -> tuple[Array | None, Array | None]:
+    def _script_heuristic(self, group: str) -> Intent:
+        seen = self.views[group].observation
         push = follow(pairs(seen[..., 2:8]), seen[..., 11:14], seen[..., :2])
-        return push, np.eye(10)[seen[..., 8:11].argmax(-1)]
+        return Intent(push, np.eye(10)[seen[..., 8:11].argmax(-1)])
 
 
 @kernel

@@ -4,13 +4,15 @@ from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
-from marl.envs.particle.heuristic import Heuristic, steer
+from marl.envs.particle.controls import Intent
+from marl.envs.particle.scripted import steer
 from marl.envs.particle.senses import see, see_offsets
 from marl.envs.particle.settings import REACHED_WITHIN, SimpleSettings
 from marl.envs.particle.sized import kernel
+from marl.envs.particle.world import ParticleWorld
 
 
-class Simple(Heuristic):
+class Simple(ParticleWorld):
     def __init__(self, settings: SimpleSettings, worlds: int, purpose: Purpose) -> None:
         super().__init__(settings, worlds, [Agents("agent")], [Landmarks()], ["reached"])
 
@@ -20,8 +22,9 @@ class Simple(Heuristic):
     def score(self) -> None:
         score(self.agents, self.landmarks, self.metrics["reached"])
 
-    def heuristic(self, group: str, seen: Array) -> tuple[Array | None, Array | None]:
-        return steer(seen[..., 2:], seen[..., :2]), None
+    def _script_heuristic(self, group: str) -> Intent:
+        seen = self.views[group].observation
+        return Intent(steer(seen[..., 2:], seen[..., :2]))
 
 
 @kernel

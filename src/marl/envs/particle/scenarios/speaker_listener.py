@@ -6,16 +6,18 @@ from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
 from marl.envs.particle.bodies import Agents, Landmarks
-from marl.envs.particle.heuristic import Heuristic, follow, pairs
+from marl.envs.particle.controls import Intent
+from marl.envs.particle.scripted import follow, pairs, say
 from marl.envs.particle.senses import see, see_offsets
 from marl.envs.particle.settings import REACHED_WITHIN, SpeakerListenerSettings
 from marl.envs.particle.sized import kernel
+from marl.envs.particle.world import ParticleWorld
 
 SPEAKER, LISTENER = range(2)
 COLOURS = ((0.65, 0.15, 0.15), (0.15, 0.65, 0.15), (0.15, 0.15, 0.65))
 
 
-class SpeakerListener(Heuristic):
+class SpeakerListener(ParticleWorld):
     def __init__(self, settings: SpeakerListenerSettings, worlds: int, purpose: Purpose) -> None:
         agents = [
             Agents("speaker", radius=0.075, moves=False, symbols=3, colour="#999999"),
@@ -28,13 +30,13 @@ class SpeakerListener(Heuristic):
         observe(self.agents, self.landmarks, self.said, self.observations)
 
     def score(self) -> None:
-        score(self.agents, self.landmarks, self.metrics["distance"])
-        self.metrics["arrived"][:] = self.metrics["distance"] < REACHED_WITHIN
+        score(self.agents, self.landmarks, self.measures)
 
-    def heuristic(self, group: str, seen: Array) -> tuple[Array | None, Array | None]:
+    def _script_heuristic(self, group: str) -> Intent:
+        seen = self.views[group].observation
         if group == "speaker":
-            return None, np.eye(3)[seen.argmax(-1)]
-        return follow(pairs(seen[..., 2:8]), seen[..., 8:], seen[..., :2]), None
+            return say(np.eye(3)[seen.argmax(-1)])
+        return Intent(follow(pairs(seen[..., 2:8]), seen[..., 8:], seen[..., :2]))
 
 
 @kernel
@@ -49,8 +51,9 @@ def observe(agents: Array, landmarks: Array, said: Array, observations: Array) -
 
 
 @kernel
-def score(agents: Array, landmarks: Array, distances: Array) -> None:
+def score(agents: Array, landmarks: Array, measures: Array) -> None:
     for world in range(len(agents)):
         speaker, listener = agents[world, SPEAKER], agents[world, LISTENER]
-        distances[world] = distance(listener, landmarks[world, listener.goal])
-        speaker.reward = listener.reward = -(distances[world] ** 2)
+        gap = distance(listener, landmarks[world, listener.goal])
+        speaker.reward = listener.reward = -(gap**2)
+        measures[world].distance, measures[world].arrived = gap, gap < REACHED_WITHIN

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
-from marl.envs.particle.pursuit import OBSTACLE, PREDATOR, PREY, Pursuit, edge_penalty, tally
+from marl.envs.particle.pursuit import OBSTACLE, PREDATOR, PREY, Pursuit, edge_penalty
 from marl.envs.particle.senses import touches
 from marl.envs.particle.settings import TagSettings
 from marl.envs.particle.sized import kernel
@@ -19,14 +19,11 @@ class Tag(Pursuit):
         super().__init__(settings, worlds, agents, [replace(OBSTACLE, count=settings.obstacles)])
 
     def score(self) -> None:
-        totals = self.metrics["collisions"], self.metrics["caught"]
-        score(*self.sides, self.terminate_on_success, *totals, self.ended)
+        score(self.pack, self.prey, self.terminate_on_success, self.measures, self.ended)
 
 
 @kernel
-def score(
-    pack: Array, prey: Array, may_end: bool, collisions: Array, caught: Array, ended: Array
-) -> None:
+def score(pack: Array, prey: Array, may_end: bool, measures: Array, ended: Array) -> None:
     for world in range(len(pack)):
         catches, all_caught = 0, True
         for me in prey[world]:
@@ -35,5 +32,6 @@ def score(
             catches, all_caught = catches + bites, all_caught & (bites > 0)
         for me in pack[world]:
             me.reward = CATCH_REWARD * catches
-        tally(world, catches, collisions, caught)
+        measures[world].collisions += catches
+        measures[world].caught = measures[world].collisions > 0
         ended[world] = may_end & all_caught

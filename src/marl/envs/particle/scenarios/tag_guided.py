@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from marl.core.plane import distance
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
@@ -30,23 +28,29 @@ class TagGuided(Pursuit):
         super().__init__(settings, worlds, agents, metrics=["left_arena"])
 
     def score(self) -> None:
-        super().score()
-        score(self.agents, self.predators, self.catches, self.catch_reward)
-        outside = np.maximum(abs(self.agents["x"]), abs(self.agents["y"])) > 1
-        self.agents["reward"] -= self.exit_penalty * outside
-        self.metrics["left_arena"][:] = self.ended[:] = outside.any(axis=1)
+        score(self.agents, self.predators, self.catch_reward, self.exit_penalty, self.measures)
+        self.ended[:] = self.metrics["left_arena"]
 
 
 @kernel
-def score(agents: Array, predators: int, catches: Array, catch_reward: float) -> None:
+def score(
+    agents: Array, predators: int, catch_reward: float, exit_penalty: float, measures: Array
+) -> None:
     for world in range(len(agents)):
         pack, prey = agents[world, :predators], agents[world, predators:]
-        gaps = 0.0
+        gaps, catches, left = 0.0, 0, False
         for me in pack:
             gaps += nearest(me, prey)
+            catches += touches(me, prey)
         for me in pack:
-            me.reward = catch_reward * catches[world] - 0.1 * gaps
+            me.reward = catch_reward * catches - 0.1 * gaps
         for me in prey:
             me.reward = -catch_reward * touches(me, pack) - edge_penalty(me)
             for predator in pack:
                 me.reward += 0.1 * distance(me, predator)
+        for me in agents[world]:
+            if max(abs(me.x), abs(me.y)) > 1:
+                me.reward, left = me.reward - exit_penalty, True
+        measures[world].collisions += catches
+        measures[world].caught = measures[world].collisions > 0
+        measures[world].left_arena = left

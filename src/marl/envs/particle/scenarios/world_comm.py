@@ -1,6 +1,7 @@
 """Tag with food, and with forests to hide in, which only the predators' leader sees into."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from marl.core.spaces import Array
 from marl.envs.contract import Purpose
@@ -14,31 +15,35 @@ LEADER = 0
 CATCH_REWARD = 5.0
 
 
+class First(NamedTuple):
+    """Where each kind begins. Prey follow the predators, and food and forests the obstacles."""
+
+    prey: int
+    food: int
+    forest: int
+
+
 class WorldComm(Pursuit):
     def __init__(self, settings: WorldCommSettings, worlds: int, purpose: Purpose) -> None:
-        # The landmarks are obstacles, then food, then forests.
-        self.first_food = settings.obstacles
-        self.first_forest = settings.obstacles + settings.food
+        obstacles = settings.obstacles
+        self.first = First(settings.predators, obstacles, obstacles + settings.food)
         agents = [
             replace(PREDATOR, name="leadadversary", symbols=4, colour="#8f2d2d"),
             replace(PREDATOR, count=settings.predators - 1),
             replace(PREY, count=settings.prey, radius=0.045),
         ]
         landmarks = [
-            replace(OBSTACLE, count=settings.obstacles),
+            replace(OBSTACLE, count=obstacles),
             Landmarks(settings.food, radius=0.03, spawn=0.9, colour="navy"),
             Landmarks(settings.forests, radius=0.3, spawn=0.9, colour="#cdebc5"),
         ]
         super().__init__(settings, worlds, agents, landmarks)
 
     def observe(self) -> None:
-        agents, landmarks = self.agents, self.landmarks
-        observe(agents, landmarks, self.predators, self.first_forest, self.said, self.observations)
+        observe(self.agents, self.landmarks, self.first, self.said, self.observations)
 
     def score(self) -> None:
-        super().score()
-        food = self.first_food, self.first_forest
-        score(self.agents, self.landmarks, self.predators, *food, self.catches)
+        score(self.agents, self.landmarks, self.first, self.measures)
 
 
 @kernel
@@ -60,16 +65,11 @@ def see_forests(me: Body, row: Array, forests: Array) -> None:
 
 @kernel
 def observe(
-    agents: Array,
-    landmarks: Array,
-    predators: int,
-    first_forest: int,
-    said: Array,
-    observations: Array,
+    agents: Array, landmarks: Array, first: First, said: Array, observations: Array
 ) -> None:
     hidden = (0.0, 0.0)
     for world in range(len(agents)):
-        forests = landmarks[world, first_forest:]
+        forests = landmarks[world, first.forest :]
         for me in agents[world]:
             row = observations[world, me.index]
             see(me, row, (me.vx, me.vy, me.x, me.y))
@@ -78,30 +78,27 @@ def observe(
                 if other.index != me.index:
                     offset = (other.x - me.x, other.y - me.y)
                     see(me, row, offset if visible(me, other, forests) else hidden)
-            if me.index >= predators:
+            if me.index >= first.prey:
                 see_forests(me, row, forests)
-            for other in agents[world, predators:]:
+            for other in agents[world, first.prey :]:
                 if other.index != me.index:
                     see(me, row, (other.vx, other.vy) if visible(me, other, forests) else hidden)
-            if me.index < predators:
+            if me.index < first.prey:
                 see_forests(me, row, forests)
                 see(me, row, said[world, LEADER])
 
 
 @kernel
-def score(
-    agents: Array,
-    landmarks: Array,
-    predators: int,
-    first_food: int,
-    first_forest: int,
-    catches: Array,
-) -> None:
+def score(agents: Array, landmarks: Array, first: First, measures: Array) -> None:
     for world in range(len(agents)):
-        pack, prey = agents[world, :predators], agents[world, predators:]
-        food = landmarks[world, first_food:first_forest]
-        for me in pack:
-            me.reward = CATCH_REWARD * catches[world] - 0.1 * nearest(me, prey)
+        pack, prey = agents[world, : first.prey], agents[world, first.prey :]
+        food, catches = landmarks[world, first.food : first.forest], 0
         for me in prey:
             meal = 2 * touches(me, food) - 0.05 * nearest(me, food)
-            me.reward = meal - CATCH_REWARD * touches(me, pack) - 2 * edge_penalty(me)
+            bites = touches(me, pack)
+            me.reward = meal - CATCH_REWARD * bites - 2 * edge_penalty(me)
+            catches += bites
+        for me in pack:
+            me.reward = CATCH_REWARD * catches - 0.1 * nearest(me, prey)
+        measures[world].collisions += catches
+        measures[world].caught = measures[world].collisions > 0
