@@ -2,21 +2,23 @@
 
 import colorsys
 from collections.abc import Mapping
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ImageFont
 
 from marl.core.spaces import Array
+from marl.envs.canvas import OVERSAMPLE, Canvas
 from marl.envs.rail.episode import Episode
 from marl.envs.rail.maps import LARGEST_SIDE
 from marl.envs.rail.track import OFFSETS, ways_out
 
 PIXELS = 600
 CAPTION = 28  # pixels above the map
-SMOOTHING = 2  # it is drawn this many times too large, and shrunk
 PAPER, RAIL, INK, RED = "#fafaf7", "#9a9a94", "#222222", "#e02020"
 ARROWHEAD = np.array([(0.7, 0), (-0.5, 0.55), (-0.2, 0), (-0.5, -0.55)])  # ahead, aside
+WAYS = np.fliplr(OFFSETS)  # a picture's points have the column first
 
 
 def scene(episode: Episode) -> dict[str, Array]:
@@ -32,53 +34,42 @@ def scene(episode: Episode) -> dict[str, Array]:
     }
 
 
-class Map:
-    """The rails, which are drawn once for all of an episode's frames."""
-
-    def __init__(self, grid: Array) -> None:
-        self.image = Image.new("RGB", (PIXELS * SMOOTHING, (PIXELS + CAPTION) * SMOOTHING), PAPER)
-        pen, cells, offsets = ImageDraw.Draw(self.image), np.argwhere(grid), np.array(OFFSETS)
-        self.middle = (cells.min(0) + cells.max(0)) / 2
-        self.scale = PIXELS * SMOOTHING / (np.ptp(cells, axis=0).max() + 3)  # pixels to a cell
-        for cell in cells:
-            for heading in range(4):
-                for way in ways_out(int(grid[tuple(cell)]), heading):
-                    ends = self.pixels(cell - offsets[heading] / 2, cell + offsets[way] / 2)
-                    pen.line(ends, RAIL, round(self.scale / 7))
-
-    def pixels(self, *points: Array) -> list[float]:
-        centre = SMOOTHING * np.array([PIXELS / 2 + CAPTION, PIXELS / 2])
-        places = centre + self.scale * (np.array(points) - self.middle)
-        return list(places[:, ::-1].flat)
-
-
 @lru_cache(1)
-def _map(grid: bytes) -> Map:
-    return Map(np.frombuffer(grid, np.int64).reshape(LARGEST_SIDE, -1))
+def _rails(packed: bytes) -> Canvas:
+    """They are drawn once for all of an episode's frames."""
+    grid = np.frombuffer(packed, np.int64).reshape(LARGEST_SIDE, -1).T
+    cells = np.argwhere(grid)
+    side, size = np.ptp(cells, axis=0).max() + 3, (PIXELS, PIXELS + CAPTION)
+    span, bottom_right = side / PIXELS * np.array(size), (cells.min(0) + cells.max(0) + side) / 2
+    canvas = Canvas(size, bottom_right - span, span, PAPER)
+    for cell in cells:
+        for heading in range(4):
+            for way in ways_out(int(grid[tuple(cell)]), heading):
+                ends = cell + np.array([-WAYS[heading], WAYS[way]]) / 2
+                canvas.line(ends, RAIL, canvas.scale[0] / 7)
+    return canvas
 
 
-def draw(scene: Mapping[str, Array], time: int) -> Array:
-    rails = _map(scene["grid"].astype(np.int64).tobytes())
-    image, pixels, offsets = rails.image.copy(), rails.pixels, np.array(OFFSETS)
-    pen = ImageDraw.Draw(image)
+def draw(scene: Mapping[str, Array]) -> Array:
+    canvas = copy(_rails(scene["grid"].astype(np.int64).tobytes()))
+    canvas.image = canvas.image.copy()
     trains, rings = len(scene["arrived"]), dict[tuple[int, ...], int]()
     colours = [_colour(train / trains) for train in range(trains)]
     for train in np.flatnonzero(~scene["arrived"]):
-        target = scene["target"][train]
-        rings[tuple(target)] = count = rings.get(tuple(target), 0) + 1
-        radius = 0.2 + 0.12 * min(count, 4)  # trains that share a target get nested rings
-        box = pixels(target - radius, target + radius)
-        pen.ellipse(box, None, colours[train], round(rails.scale / 9))
+        target = tuple(scene["target"][train, ::-1])
+        rings[target] = rings.get(target, 0) + 1
+        radius = 0.2 + 0.12 * min(rings[target], 4)  # trains that share a target get nested rings
+        canvas.disc(np.array([*target, radius]), None, colours[train], canvas.scale[0] / 9)
     for train in np.flatnonzero(scene["position"][:, 0] >= 0):
-        cell, heading = scene["position"][train], scene["heading"][train]
-        axes = offsets[[heading, (heading + 1) % 4]]
-        pen.polygon(pixels(*(cell + ARROWHEAD @ axes)), colours[train], INK, SMOOTHING)
+        cell, heading = scene["position"][train, ::-1], scene["heading"][train]
+        axes = WAYS[[heading, (heading + 1) % 4]]
+        canvas.polygon(cell + ARROWHEAD @ axes, colours[train], INK, OVERSAMPLE)
         if scene["at_red"][train]:
-            lamp = cell + np.array([0.7, 0.5]) @ axes
-            pen.ellipse(pixels(lamp - 0.22, lamp + 0.22), RED)
+            canvas.disc(np.append(cell + np.array([0.7, 0.5]) @ axes, 0.22), RED)
     caption = f"{scene['arrived'].sum()} of {trains} arrived"
-    pen.text((10 * SMOOTHING, 6 * SMOOTHING), caption, INK, ImageFont.load_default(16 * SMOOTHING))
-    return np.asarray(image.reduce(SMOOTHING))
+    font = ImageFont.load_default(16 * OVERSAMPLE)
+    canvas.pen.text((10 * OVERSAMPLE, 6 * OVERSAMPLE), caption, INK, font)
+    return canvas.picture()
 
 
 def _colour(hue: float) -> tuple[int, ...]:

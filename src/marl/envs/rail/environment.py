@@ -123,7 +123,7 @@ class Railway(Environment):
         return {name: np.stack([scene[name] for scene in scenes]) for name in scenes[0]}
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
-        return drawing.draw({name: array[time] for name, array in scenes.items()}, time)
+        return drawing.draw({name: array[time] for name, array in scenes.items()})
 
 
 class Rail(Railway):

@@ -53,10 +53,7 @@ class Routes:
         return poses
 
     def _follow(self, first: Pose) -> Route:
-        track, poses = self.track, [first]
-        end = self.distance[first]
-        for _ in range(end):
-            poses.append(track.exits[poses[-1]][self.best_action(poses[-1])])
+        track, poses, end = self.track, self.keeping(FORWARD, first, 0), self.distance[first]
         forks = [place for place in range(end) if poses[place] in track.forks]
         junctions = [place for place in range(end) if poses[place][0] in track.junctions]
         approaches = [place - 1 for place in junctions if place]
