@@ -1,9 +1,13 @@
 """Telling users what is wrong with an environment of their own."""
 
+from collections.abc import Callable
+from typing import TypeAlias
 from weakref import WeakValueDictionary
 
 from marl.core.errors import RunError, notice
 from marl.envs.settings import EnvSettings
+
+Tell: TypeAlias = Callable[[str], None]  # gives the user a notice
 
 _told: WeakValueDictionary[str, EnvSettings] = WeakValueDictionary()
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 from marl.core.errors import UserError
 from marl.core.memory import require_memory
 from marl.core.registry import Registry, import_object
-from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings
+from marl.envs.adapters.settings import GymnasiumSettings, PettingZooSettings, VmasSettings
 from marl.envs.particle import settings as particle
 from marl.envs.rail.settings import DispatchSettings, RailSettings
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
-from marl.envs.vmas.settings import VmasSettings
 
 if TYPE_CHECKING:
     from marl.envs.contract import Environment, Purpose
@@ -47,7 +46,7 @@ ENVIRONMENTS = Registry[EnvSettings](
         "rail_dispatch": (DispatchSettings, "marl.envs.rail.environment:RailDispatch"),
         "gymnasium": (GymnasiumSettings, "marl.envs.adapters.incoming:adapt"),
         "pettingzoo": (PettingZooSettings, "marl.envs.adapters.incoming:adapt"),
-        "vmas": (VmasSettings, "marl.envs.vmas.environment:Vmas"),
+        "vmas": (VmasSettings, "marl.envs.adapters.vmas.environment:Vmas"),
     },
 )
 

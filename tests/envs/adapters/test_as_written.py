@@ -278,10 +278,8 @@ def test_an_old_pettingzoo_game_runs(named):
 
 
 @pytest.mark.parametrize("kind", ["gymnasium", "pettingzoo"])
-def test_a_scenario_of_the_first_particle_engine_is_sent_to_the_built_in_one(named, kind):
-    with pytest.raises(marl.UserError, match=r"use env\.name=simple_tag\."):
-        start(kind, "multiagent.scenarios.simple_tag:Scenario")
-    with pytest.raises(marl.UserError, match=r"first particle engine\.\n.*built in"):
+def test_a_scenario_of_the_first_particle_engine_is_sent_to_the_built_in_ones(named, kind):
+    with pytest.raises(marl.UserError, match=r"first particle engine\..*built in"):
         start(*named(type("Scenario", (), {"make_world": None}), kind))
 
 

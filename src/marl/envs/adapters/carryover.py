@@ -1,6 +1,5 @@
 """Whether a seed alone decides an outside environment's episode, as paired scores need."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 
@@ -9,38 +8,31 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from marl.core.spaces import Array
 from marl.envs.adapters.copies import Copies, Plan
-from marl.envs.adapters.foreign import make_game
-from marl.envs.adapters.games import Game, close_games
+from marl.envs.adapters.games import Game
 from marl.envs.adapters.insides import layers, running_statistics, seed_generators
 from marl.envs.adapters.old_gym import resetter
-from marl.envs.adapters.settings import ForeignSettings
+from marl.envs.failures import Tell
 
 LONGEST, SHORTEST = 200, 3  # steps of an episode that are compared. A slow simulator gets few
 STATELESS = ("gymnasium.", "gym.", "pettingzoo.")  # their wrappers, but for those with statistics
 
 
-def find_carryover(
-    settings: ForeignSettings, plan: Plan, game: Game, tell: Callable[[str], None]
-) -> Plan:
-    """The plan, with what it must do about state that lasts from one episode to the next."""
+def find_carryover(trial: Copies, tell: Tell) -> Plan:
+    """Its plan, with what that must do about state that lasts from one episode to the next."""
+    plan, game = trial.plan, trial.games[0]
+    steps = LONGEST if trial.settings.action_masks == "auto" else SHORTEST
 
-    steps = LONGEST if settings.action_masks == "auto" else SHORTEST
-
-    def play(game: Game, *episodes: tuple[int, int]) -> list[Array]:
+    def play(*episodes: tuple[int, int]) -> list[Array]:
         """Each is a seed, and the most steps to take."""
-        trial = Copies(settings, plan, [game], tell=lambda _: None)
         return [_opening(trial, *episode) for episode in episodes]
 
     def fresh(*before: tuple[int, int]) -> Array:
         """The episode of seed 1 in a new copy, after these others."""
-        copy = make_game(settings, drawn=False)
-        try:
-            return play(copy, *before, (1, steps))[-1]
-        finally:
-            close_games([copy], tell)
+        trial.renew(0)
+        return play(*before, (1, steps))[-1]
 
     counts = running_statistics(game.env)
-    start, again, whole, whole_again = play(game, (1, 0), (1, 0), (1, steps), (1, steps))
+    start, again, whole, whole_again = play((1, 0), (1, 0), (1, steps), (1, steps))
     repeats = _same(start, again) and _same(whole, whole_again)
     for holder, count in running_statistics(game.env).items():
         # The environment itself may keep them only for its logs.
@@ -59,7 +51,7 @@ def find_carryover(
         )
         return replace(plan, in_step=True)
     # What is left from the last episode repeats once that does. A running mean moves on.
-    if (wrapper := _stateful_wrapper(game)) and not _same(*play(game, (1, steps), (1, steps))):
+    if (wrapper := _stateful_wrapper(trial.games[0])) and not _same(*play((1, steps), (1, steps))):
         return replace(plan, flaw=_flaw(wrapper))
     return replace(plan, remembers=True)
 

@@ -1,6 +1,6 @@
 """Copies of an outside environment, stepped one after another in this process."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,15 +11,13 @@ from marl.core.spaces import Array
 from marl.envs.adapters.episodes import Episodes
 from marl.envs.adapters.foreign import make_game
 from marl.envs.adapters.games import Game, close_games
-from marl.envs.adapters.infos import info_metrics, numbers_in
+from marl.envs.adapters.infos import info_metrics, numbers_in, record
 from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.teams import Team
 from marl.envs.contract import Environment
-from marl.envs.failures import BadOutputError
+from marl.envs.failures import BadOutputError, Tell
 from marl.envs.generators import PrivateGenerators
-
-MOST_METRICS = 200
 
 
 @dataclass(frozen=True)
@@ -41,36 +39,32 @@ class Copies(Environment):
     rests = True
 
     def __init__(
-        self,
-        settings: ForeignSettings,
-        plan: Plan,
-        games: Sequence[Game],
-        tell: Callable[[str], None],  # gives the user a notice
-        drawn: bool = False,
+        self, settings: ForeignSettings, plan: Plan, games: list[Game], tell: Tell, drawn: bool
     ) -> None:
         groups = {name: team.group(plan.state_size) for name, team in plan.teams.items()}
         super().__init__(groups, len(games))
         self.settings, self.plan, self.tell, self.drawn = settings, plan, tell, drawn
         self.flaw, self.in_step = plan.flaw, plan.in_step
         self.culprit = f"The environment '{settings.id}'"
-        self.games = list(games)
+        self.games = games
         self.shows_clock = games[0].shows_clock()
         self.masks: dict[str, Array] = {}  # [world, agent, choice], as the environment gives them
-        self.seats: dict[str, list[list[Seat]]] = {}  # [world][agent]
+        self.seats: dict[str, list[Seat]] = {}  # world by world
         for name, team in plan.teams.items():
             shape = self.worlds, len(team.agents), team.layout.form.mask_size
-            self.masks[name] = np.ones(shape, np.bool_)
-            self.seats[name] = [self._make_seats(name, world) for world in range(self.worlds)]
-        self.places = {  # the same, each with its index in its group's arrays
-            name: [((i, j), seat) for i, row in enumerate(rows) for j, seat in enumerate(row)]
-            for name, rows in self.seats.items()
-        }
-        self.episodes = [
-            Episodes(game, self._seats_of(world), settings, tell)
-            for world, game in enumerate(games)
-        ]
-        for episodes in self.episodes:
-            episodes.respawns = plan.respawns
+            masks = self.masks[name] = np.ones(shape, np.bool_)
+            self.seats[name] = [
+                Seat(agent, team.layout, (world, number), self.views[name].observation, masks, tell)
+                for world in range(self.worlds)
+                for number, agent in enumerate(team.agents)
+            ]
+        by_agent = {(x.place[0], x.agent): x for seats in self.seats.values() for x in seats}
+        self.episodes: list[Episodes] = []
+        for world, game in enumerate(games):
+            # In the environment's own order, which is that of the actions it is given.
+            seats = [by_agent[world, agent] for agent in game.possible_agents]
+            self.episodes.append(Episodes(game, seats, settings, tell))
+            self.episodes[world].respawns = plan.respawns
         self.generators = [PrivateGenerators(plan.generators) for _ in games]
         self.seeds: dict[int, int] = {}  # of the worlds that have not yet used theirs
         if len(games[0].possible_agents) > 1 or settings.team_reward:
@@ -79,7 +73,7 @@ class Copies(Environment):
     def seed(self, seeds: Array) -> None:
         for world, seed in enumerate(seeds.tolist()):
             if self.plan.remembers and self.episodes[world].begun:
-                self._renew(world)
+                self.renew(world)
             # Older environments hand the seed to generators that take no more bits.
             self.seeds[world] = seed % 2**31
             self.generators[world].seed(seed >> 32)
@@ -92,7 +86,9 @@ class Copies(Environment):
                     self.episodes[world].restart(self.seeds.pop(world, None))
                     self._show_state(world)
         for name, view in self.views.items() if worlds else ():
-            view.active[worlds] = [[x.playing for x in self.seats[name][world]] for world in worlds]
+            view.active[worlds] = [
+                [x.playing for x in self._seats_in(name, world)] for world in worlds
+            ]
             if self.groups[name].masks_actions:
                 form = self.plan.teams[name].layout.form
                 view.valid_actions[worlds] = form.policy_mask(self.masks[name][worlds])
@@ -135,50 +131,44 @@ class Copies(Environment):
                 actions[name] = (draws + self.views[name].valid_actions).argmax(-1)
         return actions
 
-    def _renew(self, world: int) -> None:
+    def renew(self, world: int) -> None:
+        """Give a world a new copy, which has no past."""
         with PrivateGenerators(self.plan.generators):
             close_games([self.games[world]], self.tell)
             self.games[world] = self.episodes[world].game = make_game(self.settings, self.drawn)
 
-    def _make_seats(self, name: str, world: int) -> list[Seat]:
-        team, observations = self.plan.teams[name], self.views[name].observation[world]
-        rows = zip(team.agents, observations, self.masks[name][world], strict=True)
-        return [Seat(agent, team.layout, seen, mask, self.tell) for agent, seen, mask in rows]
-
-    def _seats_of(self, world: int) -> list[Seat]:
-        """In the environment's own order, which is that of the actions it is given."""
-        seats = {seat.agent: seat for group in self.seats.values() for seat in group[world]}
-        return [seats[agent] for agent in self.games[world].possible_agents]
+    def _seats_in(self, name: str, world: int) -> list[Seat]:
+        size = self.groups[name].size
+        return self.seats[name][size * world : size * (world + 1)]
 
     def _deal(self, name: str, actions: Array) -> None:
         """Give each seat its action, in the environment's own space."""
-        team, masks, places = self.plan.teams[name], self.masks[name], self.places[name]
-        space, form = team.layout.action_space, team.layout.form
+        layout = self.plan.teams[name].layout
+        space, form = layout.action_space, layout.form
         if isinstance(space, spaces.Discrete):
-            for (_, seat), action in zip(
-                places, (actions + space.start).ravel().tolist(), strict=True
-            ):
-                seat.action = action
-            return
-        own = form.decode(actions, masks).astype(space.dtype)
+            own = (actions + space.start).ravel().tolist()
+        else:
+            own = (
+                form.decode(actions, self.masks[name]).astype(space.dtype).reshape(-1, *form.shape)
+            )
         if isinstance(space, spaces.Box):  # rounding can leave a bound just behind
             own = np.minimum(np.maximum(own, space.low), space.high)
-        for place, seat in places:
-            seat.action = own[place]
+        for seat, action in zip(self.seats[name], own, strict=True):
+            seat.action = action
 
     def _show(self, name: str, actions: Array) -> None:
-        view, places = self.views[name], self.places[name]
-        for place, seat in places:
-            view.reward[place], view.terminated[place] = seat.reward, seat.terminated
-            if self.episodes[place[0]].playing:
-                view.active[place] = seat.playing
+        view, seats = self.views[name], self.seats[name]
+        for seat in seats:
+            view.reward[seat.place], view.terminated[seat.place] = seat.reward, seat.terminated
+            if self.episodes[seat.place[0]].playing:
+                view.active[seat.place] = seat.playing
         if self.groups[name].masks_actions:
             form = self.plan.teams[name].layout.form
             view.valid_actions[:] = form.policy_mask(self.masks[name])
         if self.games[0].takes_turns:
             # Until its next turn an agent keeps its observation, and is held to its move. So the
             # value of a waiting step is that of the move, and what follows is credited to it.
-            waiting = np.reshape([seat.waiting for _, seat in places], actions.shape)
+            waiting = np.reshape([seat.waiting for seat in seats], actions.shape)
             choices = np.arange(self.groups[name].action_size)
             view.valid_actions[waiting] = actions[waiting][:, None] == choices
 
@@ -201,18 +191,12 @@ class Copies(Environment):
             view.privileged[world] = state
 
     def _score(self, world: int) -> None:
-        """Write the metrics of an episode that has just ended."""
         episodes = self.episodes[world]
-        infos = {name: [seat.info for seat in seats[world]] for name, seats in self.seats.items()}
+        infos = {name: [x.info for x in self._seats_in(name, world)] for name in self.groups}
         shared = {
             key: x for key, x in episodes.infos.items() if key not in episodes.possible_agents
         }
         figures = numbers_in(shared) | info_metrics(infos)
-        for name in figures:
-            if name not in self.metrics and len(self.metrics) < MOST_METRICS:
-                self.metrics[name] = np.full(self.worlds, np.nan)
-            elif name not in self.metrics:
-                self.tell(f"Only the first {MOST_METRICS} numbers in the infos become metrics.")
-        figures["team_return"] = episodes.team_return
-        for name, values in self.metrics.items():
-            values[world] = figures.get(name, np.nan)
+        if "team_return" in self.metrics:
+            figures["team_return"] = episodes.team_return
+        record(self, world, figures, self.tell)

@@ -1,6 +1,6 @@
 """The episodes of one copy of an outside environment: who is in them, and when they end."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from marl.envs.adapters.games import ByAgent, Game
@@ -8,18 +8,14 @@ from marl.envs.adapters.insides import seed_generators
 from marl.envs.adapters.seat import Seat
 from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.teams import agent_name
-from marl.envs.failures import BadOutputError
+from marl.envs.failures import BadOutputError, Tell
 
 ALL = "__all__"  # the key by which environments written for RLlib end an episode
 
 
 class Episodes:
     def __init__(
-        self,
-        game: Game,
-        seats: Sequence[Seat],
-        settings: ForeignSettings,
-        tell: Callable[[str], None],
+        self, game: Game, seats: Sequence[Seat], settings: ForeignSettings, tell: Tell
     ) -> None:
         self.game, self.seats, self.tell = game, seats, tell
         self.team_reward = settings.team_reward

@@ -1,7 +1,6 @@
 """Making someone else's environment from its id."""
 
 import importlib
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +13,8 @@ from marl.envs.adapters.games import AgentTuple, Game, OneAgent
 from marl.envs.adapters.old_gym import accepts, as_gymnasium, old_spec, without_new_wrappers
 from marl.envs.adapters.settings import FORAGING, ForeignSettings, GymnasiumSettings
 from marl.envs.adapters.turns import TurnBased
-from marl.envs.registry import ENVIRONMENTS
 
 PARTS = ("reset", "step", "observation_space", "action_space")
-FIRST_ENGINE = "it is made for OpenAI's first particle engine."
 
 
 def make_game(settings: ForeignSettings, drawn: bool) -> Game:
@@ -32,22 +29,7 @@ def make_game(settings: ForeignSettings, drawn: bool) -> Game:
     except Exception as error:
         reason = error if isinstance(error, UserError) else describe(error)
         given = f" with options {options}" if options else ""
-        hint = _particle_hint(f"{settings.id} {options}", str(reason))
-        raise UserError(f"Cannot make '{settings.id}'{given}: {reason}{hint}") from error
-
-
-def _particle_hint(asked: str, reason: str) -> str:
-    """For a scenario of OpenAI's first particle engine, whose package is `multiagent`."""
-    words = re.findall(r"\w+", asked)
-    names = [x for x in words if x.startswith("simple") and x in ENVIRONMENTS.entries]
-    if names:
-        return f"\nThat scenario is built in, and far faster: use env.name={names[0]}."
-    if "multiagent" in f"{asked} {reason}" or FIRST_ENGINE in reason:
-        return (
-            "\nThe particle scenarios are built in, such as env.name=simple_spread, and"
-            " `marl list` has them all. The manual's scenarios.md shows how to write your own."
-        )
-    return ""
+        raise UserError(f"Cannot make '{settings.id}'{given}: {reason}") from error
 
 
 def _build(factory: Callable[..., Any], options: dict[str, Any]) -> Any:
@@ -135,7 +117,10 @@ def _refuse_first_engine(env: object) -> None:
     """Its scenarios are no environments, and its environment takes one-hots for a Discrete."""
     is_scenario = hasattr(type(env), "make_world") and not hasattr(env, "step")
     if is_scenario or "discrete_action_input" in getattr(env, "__dict__", ()):
-        raise UserError(FIRST_ENGINE)
+        raise UserError(
+            "it is made for OpenAI's first particle engine. Its scenarios are built in, such as"
+            " env.name=simple_spread, and the manual's scenarios.md shows how to write your own."
+        )
 
 
 def _advice(env: object) -> str:

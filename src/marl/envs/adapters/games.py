@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium import Space, Wrapper
+from gymnasium import Space
 from gymnasium.wrappers import TimeAwareObservation
 
 from marl.core.errors import describe
@@ -14,7 +14,7 @@ from marl.core.spaces import Array
 from marl.envs.adapters.insides import layers
 from marl.envs.adapters.observations import flatten
 from marl.envs.adapters.old_gym import accepts, as_gymnasium, resetter, with_infos, with_truncations
-from marl.envs.failures import BadOutputError
+from marl.envs.failures import BadOutputError, Tell
 
 ByAgent: TypeAlias = Mapping[Any, Any]
 MASK = "action_mask"
@@ -53,11 +53,8 @@ class Game:
         return as_gymnasium(sees), as_gymnasium(acts)
 
     def shows_clock(self) -> bool:
-        env = self.env
-        while isinstance(env, Wrapper) and not isinstance(env, TimeAwareObservation):
-            env = env.env
         declared = (getattr(self.env, "metadata", None) or {}).get("shows_clock")
-        return bool(declared) or isinstance(env, TimeAwareObservation)
+        return bool(declared) or any(isinstance(x, TimeAwareObservation) for x in layers(self.env))
 
     def agents(self) -> Sequence[Hashable]:
         """Those in the episode now."""
@@ -203,7 +200,7 @@ class AgentTuple(OneAgent):
         return {agent: {**info, MASK: mask} for agent, mask in masks.items()}
 
 
-def close_games(games: list[Game], tell: Callable[[str], None]) -> None:
+def close_games(games: list[Game], tell: Tell) -> None:
     """Close them all, even if one fails to: each may hold a simulator."""
     while games:
         try:

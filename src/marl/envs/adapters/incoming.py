@@ -1,7 +1,6 @@
 """Other people's environments, behind the environment contract."""
 
 import weakref
-from collections.abc import Callable
 from functools import partial
 
 from marl.envs.adapters.copies import Copies, Plan
@@ -11,7 +10,7 @@ from marl.envs.adapters.settings import ForeignSettings
 from marl.envs.adapters.survey import survey
 from marl.envs.adapters.workers import Workers
 from marl.envs.contract import Environment, Purpose
-from marl.envs.failures import notice_once
+from marl.envs.failures import Tell, notice_once
 from marl.envs.generators import PrivateGenerators
 
 # By the identity of a run's settings, as each of its evaluations makes the environment anew.
@@ -34,9 +33,7 @@ def adapt(settings: ForeignSettings, worlds: int, purpose: Purpose) -> Environme
     return env
 
 
-def make_copies(
-    settings: ForeignSettings, worlds: int, tell: Callable[[str], None], drawn: bool = False
-) -> Copies:
+def make_copies(settings: ForeignSettings, worlds: int, tell: Tell, drawn: bool = False) -> Copies:
     if (plan := _plans.get(id(settings))) is None:
         plan = _plans[id(settings)] = survey(settings, tell)
         weakref.finalize(settings, _plans.pop, id(settings), None)

@@ -8,10 +8,24 @@ from typing import Any
 import numpy as np
 
 from marl.envs.adapters.games import MASK
+from marl.envs.contract import Environment
+from marl.envs.failures import Tell
 
 # The names of marl's own metrics and columns, and the two that `numpy.savez` takes for itself.
 RESERVED = {"return", "team_return", "agent_return", "learner_return", "length", "episode"}
 RESERVED |= {"file", "allow_pickle"}
+MOST_METRICS = 200
+
+
+def record(env: Environment, world: int, figures: Mapping[str, float], tell: Tell) -> None:
+    """Write the metrics of an episode that has just ended. Any that it lacks are NaN."""
+    for name in figures:
+        if name not in env.metrics and len(env.metrics) < MOST_METRICS:
+            env.metrics[name] = np.full(env.worlds, np.nan)
+        elif name not in env.metrics:
+            tell(f"Only the first {MOST_METRICS} numbers in the infos become metrics.")
+    for name, values in env.metrics.items():
+        values[world] = figures.get(name, np.nan)
 
 
 def info_metrics(by_group: Mapping[str, Sequence[Any]]) -> dict[str, float]:

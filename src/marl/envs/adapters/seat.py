@@ -1,8 +1,8 @@
 """One agent in one copy of an outside environment, and the reading of what it is given."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -12,22 +12,19 @@ from marl.envs.adapters.actions import read_mask
 from marl.envs.adapters.games import MASK
 from marl.envs.adapters.observations import flatten
 from marl.envs.adapters.teams import Layout, agent_name
-from marl.envs.failures import BadOutputError
+from marl.envs.failures import BadOutputError, Tell
+
+Place: TypeAlias = tuple[int, int]  # a world, and a number within the group
 
 
 class Seat:
     def __init__(
-        self,
-        agent: Hashable,
-        layout: Layout,
-        observation: Array,
-        mask: Array,
-        tell: Callable[[str], None],
+        self, agent: Hashable, layout: Layout, place: Place, seen: Array, masks: Array, tell: Tell
     ) -> None:
-        self.agent, self.layout, self.tell = agent, layout, tell
-        self.observation, self.mask = observation, mask  # its rows of the group's arrays
+        self.agent, self.layout, self.place, self.tell = agent, layout, place, tell
+        self.observation, self.mask = seen[place], masks[place]  # its rows of the group's arrays
         # An array of this shape is copied as it is, which is the usual case and the fastest.
-        self.flat = observation.shape if isinstance(layout.observation_space, spaces.Box) else None
+        self.flat = seen.shape[2:] if isinstance(layout.observation_space, spaces.Box) else None
         self.was_masked = False  # in any episode so far
         self.action: Any = None
         self.reward = 0.0

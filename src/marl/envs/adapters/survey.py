@@ -4,7 +4,7 @@ It finds action masks, the size of the state, the global generators in use and w
 leaves to the next. And whatever cannot be read is refused before a run begins.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,14 +18,14 @@ from marl.envs.adapters.games import Game, close_games
 from marl.envs.adapters.observations import LARGEST_OBSERVATION
 from marl.envs.adapters.settings import TRIAL_STEPS, ForeignSettings
 from marl.envs.adapters.teams import Layout, Team, find_groups
-from marl.envs.failures import BadOutputError
+from marl.envs.failures import BadOutputError, Tell
 from marl.envs.generators import PrivateGenerators, loaded_kinds
 
 UNLIKELY_SEED = 2_718_281_828  # an environment that seeds a generator with it would go unnoticed
 WIDE_BOUND = 1e6
 
 
-def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
+def survey(settings: ForeignSettings, tell: Tell) -> Plan:
     generators = PrivateGenerators(loaded_kinds(), UNLIKELY_SEED)
     games: list[Game] = []
     try:
@@ -34,7 +34,7 @@ def survey(settings: ForeignSettings, tell: Callable[[str], None]) -> Plan:
             plan = _try_out(settings, game)
         plan = replace(plan, generators=frozenset(generators.used_since(UNLIKELY_SEED)))
         with generators, blaming(f"The environment '{settings.id}'"):
-            plan = find_carryover(settings, plan, game, tell)
+            plan = find_carryover(Copies(settings, plan, games, lambda _: None, drawn=False), tell)
     except BadOutputError as error:
         raise UserError(f"Cannot use '{settings.id}'. {error}") from error
     finally:
@@ -53,7 +53,7 @@ def _try_out(settings: ForeignSettings, game: Game) -> Plan:
         name: Team(tuple(agents), layouts[agents[0]])
         for name, agents in find_groups(layouts, settings.groups, game.takes_turns).items()
     }
-    trial = Copies(settings, Plan(teams), [game], tell=lambda _: None)
+    trial = Copies(settings, Plan(teams), [game], lambda _: None, drawn=False)
     unknown = [
         name
         for name, team in teams.items()
@@ -63,7 +63,7 @@ def _try_out(settings: ForeignSettings, game: Game) -> Plan:
     may_respawn = game.lists_agents and len(layouts) > 1 and settings.action_masks == "auto"
     _play(trial, TRIAL_STEPS if unknown or may_respawn else 1)
     for name in unknown:
-        found = any(seat.was_masked for seat in trial.seats[name][0])
+        found = any(seat.was_masked for seat in trial.seats[name])
         teams[name] = replace(teams[name], shows_masks=found)
     return Plan(teams, state_size, respawns=trial.episodes[0].respawns)
 

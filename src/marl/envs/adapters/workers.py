@@ -13,8 +13,8 @@ from marl.core.processes import WorkerPool
 from marl.core.spaces import Array
 from marl.envs.adapters.copies import Copies
 from marl.envs.contract import Environment
+from marl.envs.failures import Tell
 
-Tell: TypeAlias = Callable[[str], None]
 Make: TypeAlias = Callable[[int, Tell], Copies]  # from a number of worlds
 
 ADVICE = "With env.workers=0 the environment runs in the trainer's own process."

@@ -10,7 +10,7 @@ from typing import Any
 
 from marl.core.errors import UserError, describe, import_extra, suggest
 from marl.core.registry import import_object
-from marl.envs.vmas.settings import VmasSettings
+from marl.envs.adapters.settings import VmasSettings
 
 vmas = import_extra("vmas", "vmas")
 Shared = vmas.simulator.environment.Environment

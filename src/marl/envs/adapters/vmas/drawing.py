@@ -14,13 +14,13 @@ from typing import Any
 from unittest.mock import MagicMock
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageFont
 
 from marl.core.spaces import Array
+from marl.envs.canvas import OVERSAMPLE, Canvas
 
 RENDERING = "vmas.simulator.rendering"
 PIXELS = 480  # of the shorter side
-OVERSAMPLE = 2  # Pillow's shapes have hard edges, so draw large and shrink
 
 
 def photograph(simulator: Any, world: int) -> Array:
@@ -65,37 +65,37 @@ class Viewer:
 
     def __init__(self, width: int, height: int, visible: bool) -> None:
         zoom = PIXELS / min(width, height)
-        self.size = np.array([2 * round(x * zoom / 2) * OVERSAMPLE for x in (width, height)])
+        self.size = [2 * round(x * zoom / 2) for x in (width, height)]
         self.zoom = zoom * OVERSAMPLE
         self.geoms: list[Any] = []
         self.passing: list[Any] = []  # for one picture
         self.add_onetime, self.add_onetime_list = self.passing.append, self.passing.extend
 
     def set_bounds(self, left: float, right: float, bottom: float, top: float) -> None:
-        self.corner = np.array([float(left), float(top)])
-        self.scale = self.size / [float(right - left), float(bottom - top)]
+        """VMAS calls it before each picture."""
+        span = float(right - left), float(bottom - top)
+        self.canvas = Canvas(self.size, (float(left), float(top)), span)
 
     def render(self, return_rgb_array: bool) -> Array:
-        self.image = Image.new("RGB", tuple(self.size), "white")
-        self.pen = ImageDraw.Draw(self.image, "RGBA")
+        canvas = self.canvas
         for shape in sorted([*self.geoms, *self.passing], key=lambda x: isinstance(x, Text)):
             if isinstance(shape, Text):
-                place = float(shape.x) * self.zoom, self.size[1] - float(shape.y) * self.zoom
+                place = float(shape.x) * self.zoom, canvas.size[1] - float(shape.y) * self.zoom
                 font = ImageFont.load_default(1.3 * shape.font_size * self.zoom)  # from points
-                self.pen.text(place, shape.text, "black", font, "ld")
+                canvas.pen.text(place, shape.text, "black", font, "ld")
             elif isinstance(shape, Field):
                 self._paint_field(shape)
             else:
                 self._paint(shape, [])
         self.passing.clear()
-        return np.asarray(self.image.reduce(OVERSAMPLE))
+        return canvas.picture()
 
     def _paint_field(self, field: Field) -> None:
         width, height = field.scale * np.array(field.img.shape[1::-1])
-        left, top = (np.array([field.x, field.y + height]) - self.corner) * self.scale
-        size = tuple(np.abs(self.scale * [width, height]).round().astype(int))
+        left, top = self.canvas.pixels(np.array([field.x, field.y + height]))
+        size = tuple(np.abs(self.canvas.scale * [width, height]).round().astype(int))
         patch = Image.fromarray(field.img[::-1].astype(np.uint8)).resize(size)
-        self.image.paste(patch, (round(left), round(top)), patch)
+        self.canvas.image.paste(patch, (round(left), round(top)), patch)
 
     def _paint(self, shape: Any, outer: list[Any]) -> None:
         attributes = [*shape.attrs, *outer]  # innermost first
@@ -108,15 +108,14 @@ class Viewer:
         for move in (x for x in attributes if hasattr(x, "rotation")):
             cos, sin = np.cos(move.rotation), np.sin(move.rotation)
             points = (points * move.scale) @ [[cos, sin], [-sin, cos]] + move.translation
-        path = [(x, y) for x, y in (points - self.corner) * self.scale]
         shades = next(x.vec4 for x in attributes if hasattr(x, "vec4"))
         colour = tuple(round(255 * min(max(float(x), 0), 1)) for x in shades)
         if hasattr(shape, "linewidth"):
-            width = max(1, round(shape.linewidth.stroke * self.zoom))
-            self.pen.line(path + path[:1] * getattr(shape, "close", False), colour, width)
+            path = np.vstack([points, points[:1]]) if getattr(shape, "close", False) else points
+            self.canvas.line(path, colour, max(1, shape.linewidth.stroke * self.zoom))
         else:
             edge = tuple(x // 2 for x in colour) if shape.draw_border else None
-            self.pen.polygon(path, colour, edge)
+            self.canvas.polygon(points, colour, edge)
 
 
 def _shades(x: Array, low: float | None, high: float | None, alpha: float, cmap_name: str) -> Array:

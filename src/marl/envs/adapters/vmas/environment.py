@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,15 @@ from marl.core.device import torch_threads
 from marl.core.errors import UserError, blaming
 from marl.core.spaces import Array, Group
 from marl.envs.adapters.actions import action_form
-from marl.envs.adapters.infos import info_metrics
+from marl.envs.adapters.infos import info_metrics, record
 from marl.envs.adapters.observations import observation_size
+from marl.envs.adapters.settings import VmasSettings
 from marl.envs.adapters.teams import Layout, check_names, find_groups
+from marl.envs.adapters.vmas.drawing import photograph
+from marl.envs.adapters.vmas.scenarios import make_heuristic, make_simulator
 from marl.envs.contract import Environment, Purpose
-from marl.envs.failures import BadOutputError
+from marl.envs.failures import BadOutputError, notice_once
 from marl.envs.generators import PrivateGenerators
-from marl.envs.vmas.drawing import photograph
-from marl.envs.vmas.scenarios import make_heuristic, make_simulator
-from marl.envs.vmas.settings import VmasSettings
 
 GENERATORS = ("torch", "numpy", "random")
 # So many worlds begin from their own seeds, so that films show the first episodes of an evaluation.
@@ -168,15 +169,10 @@ class Vmas(Environment):
 
     def _score(self, infos: list[dict[str, Any]]) -> None:
         arrays = [{k: x.numpy() for k, x in info.items() if _per_world(x)} for info in infos]
-        for values in self.metrics.values():
-            values[self.done] = np.nan
-        for world in np.flatnonzero(self.done):
+        for world in np.flatnonzero(self.done).tolist():
             own = [{key: x[world] for key, x in info.items()} for info in arrays]
             by_group = {name: [own[i] for i in members] for name, members in self.members.items()}
-            for name, value in info_metrics(by_group).items():
-                if name not in self.metrics:
-                    self.metrics[name] = np.full(self.worlds, np.nan)
-                self.metrics[name][world] = value
+            record(self, world, info_metrics(by_group), partial(notice_once, self.settings))
 
 
 def _layout(name: str, observation: Any, space: Any) -> Layout:

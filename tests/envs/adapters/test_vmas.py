@@ -19,7 +19,7 @@ from marl.envs.registry import make_environment
 from marl.evaluation.drivers import RandomDriver
 from marl.runs.folder import Run
 
-PAGE = (Path(__file__).parents[2] / "docs" / "vmas.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs" / "vmas.md").read_text(encoding="utf-8")
 COUNTDOWN = "vmas_scenarios:Countdown"
 TINY = [
     "env={worlds: 4, episode_steps: 5}",
@@ -194,7 +194,7 @@ def test_mistakes_are_named(id, keys, message):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "vmas", None)
     for name in ("environment", "scenarios"):
-        monkeypatch.delitem(sys.modules, f"marl.envs.vmas.{name}", raising=False)
+        monkeypatch.delitem(sys.modules, f"marl.envs.adapters.vmas.{name}", raising=False)
     with pytest.raises(UserError, match=r"extra \[vmas\]"):
         start("balance")
 
