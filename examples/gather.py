@@ -2,8 +2,16 @@
 
 from pydantic import Field
 
-from marl.particle import Agents, Landmarks, ParticleSettings, ParticleWorld
-from marl.particle import distance, kernel, see, see_offsets
+from marl.particle import (
+    Agents,
+    Landmarks,
+    ParticleSettings,
+    ParticleWorld,
+    distance,
+    kernel,
+    see,
+    see_offsets,
+)
 
 
 class GatherSettings(ParticleSettings):

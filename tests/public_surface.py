@@ -38,7 +38,7 @@ OFFERED = {
         *("scatter", "scripted_actions", "action_for", "note_for"),
     ),
 }
-settings_rows = runpy.run_path(str(Path(__file__).parents[1] / "scripts/settings_page.py"))["rows"]
+fields = runpy.run_path(str(Path(__file__).parents[1] / "scripts/settings_page.py"))["fields"]
 
 
 def signature(function):
@@ -79,7 +79,7 @@ def flags():
 
 
 def keys(model, prefix):
-    return (row.split("|")[1].strip(" `") for row in settings_rows(model, prefix))
+    return (field.key for field in fields(model, prefix))
 
 
 def config_names():

@@ -1,6 +1,10 @@
 import runpy
 from pathlib import Path
 
+from marl.algorithms.registry import ALGORITHMS
+from marl.config.experiment import Experiment
+from marl.envs.registry import ENVIRONMENTS
+
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/settings_page.py"))
 
 
@@ -10,4 +14,6 @@ def test_the_page_is_current():
 
 
 def test_every_setting_is_described():
-    assert [line for line in SCRIPT["page"]().splitlines() if line.endswith("|  |")] == []
+    models = [x.settings(name) for x in (ALGORITHMS, ENVIRONMENTS) for name in x.entries]
+    fields = [field for model in [Experiment, *models] for field in SCRIPT["fields"](model, "")]
+    assert [field.key for field in fields if not field.text] == []

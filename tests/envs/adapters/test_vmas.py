@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import vmas
+from manual_text import EXAMPLES
 from outside import settings, zeros
 from PIL import Image
 
@@ -19,7 +20,6 @@ from marl.envs.registry import make_environment
 from marl.evaluation.drivers import RandomDriver
 from marl.runs.folder import Run
 
-PAGE = (Path(__file__).parents[3] / "docs" / "vmas.md").read_text(encoding="utf-8")
 COUNTDOWN = "vmas_scenarios:Countdown"
 TINY = [
     "env={worlds: 4, episode_steps: 5}",
@@ -275,10 +275,9 @@ def test_a_run_repeats_however_often_it_is_evaluated_and_resumes_with_a_notice(c
         assert film.n_frames > 1
 
 
-def test_the_manuals_scenario_plays_and_its_heuristic_beats_chance(tmp_path, monkeypatch):
-    (tmp_path / "homing.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
-    (path := tmp_path / "own.yaml").write_text(re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
-    monkeypatch.syspath_prepend(tmp_path)
+def test_the_example_scenario_plays_and_its_heuristic_beats_chance(tmp_path, monkeypatch):
+    (path := tmp_path / "own.yaml").write_text("env: {name: vmas, id: 'homing:Homing'}")
+    monkeypatch.syspath_prepend(EXAMPLES)
     scripted, chance = (
         marl.evaluate(path, policies=[name], episodes=8)["metrics"]["return"]["ci95"]
         for name in ("heuristic", "random")
