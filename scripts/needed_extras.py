@@ -11,8 +11,8 @@ import typer.main
 from marl.cli import app
 from marl.config.layers import Layer, merge, parse_overrides
 from marl.config.load import read_config, to_values
-from marl.config.sweep import load_sweep
 from marl.runs.folder import Run
+from marl.studies.plan import load_sweep
 
 USUAL = ["export", "pettingzoo", "play"]
 PLAYS = ("train", "resume", "eval", "render", "play", "export", "report", "sweep", "crossplay")

@@ -2,8 +2,8 @@ import pytest
 from reports import scored
 
 from marl.config.load import load_experiment
-from marl.config.sweep import load_sweep
 from marl.studies.naming import Entry, as_variants
+from marl.studies.plan import load_sweep
 
 SPREAD = "simple_spread_v3"
 MPE = f"env: {{name: pettingzoo, id: {SPREAD}}}"

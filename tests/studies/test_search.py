@@ -12,6 +12,7 @@ from sweeps import finish, pretend_trained, start, wait_until
 from marl.config.load import load_experiment
 from marl.studies import sweep as launch
 from marl.studies.index import read_labels
+from marl.studies.plan import load_sweep
 
 SEARCH = """
 extends: toy.yaml
@@ -72,15 +73,15 @@ def table(folder="out/search"):
 
 
 def test_the_winner_is_near_the_peak_and_is_trained_on_fresh_seeds(search, trainer):
-    search(trials=30)
+    search(trials=60)
     best = load_experiment("out/best.yaml")
-    rates = [experiment.algorithm.actor_lr for _, experiment in trainer.seen[:30]]
+    rates = [experiment.algorithm.actor_lr for _, experiment in trainer.seen[:60]]
     assert best.algorithm.actor_lr == min(rates, key=lambda rate: abs(math.log10(rate) + 2))
-    # Random draws would put a third within a decade of the peak.
-    assert sum(1e-3 < rate < 1e-1 for rate in rates[15:]) >= 9
-    winners = [experiment for _, experiment in trainer.seen[30:]]
+    # Random draws would put 15 of these 45, give or take 3, within a decade of the peak.
+    assert sum(1e-3 < rate < 1e-1 for rate in rates[15:]) >= 24
+    winners = [experiment for _, experiment in trainer.seen[60:]]
     assert winners == [best, best.model_copy(update={"seed": 1002})]
-    assert len({experiment.seed for _, experiment in trainer.seen}) == 32
+    assert len({experiment.seed for _, experiment in trainer.seen}) == 62
 
 
 def test_a_trial_below_the_median_of_the_finished_is_stopped_after_its_grace(search, trainer):
@@ -108,6 +109,26 @@ def test_an_interrupted_search_ends_as_an_unbroken_one(search, trainer, stop_at)
     assert len(trainer.seen) == 15
     search(out="unbroken")
     assert table() == table("unbroken/search")
+
+
+def test_the_first_trials_are_the_samples_of_a_random_sweep(search, trainer):
+    search(trials=8)
+    text = SEARCH.format(trials=8, more="").replace("search", "random").replace("trials", "samples")
+    Path("random.yaml").write_text(text)
+    samples = [run.experiment.algorithm for run in load_sweep("random.yaml", ["seed=1"]).runs]
+    assert [experiment.algorithm for _, experiment in trainer.seen[:8]] == samples
+
+
+def test_a_record_that_a_crash_cut_short_goes_on_and_a_damaged_one_is_named(search, trainer):
+    search(trials=2)
+    first, record = table(), Path("out/search/search.json")
+    record.write_bytes(record.read_bytes() + b'{"op_code":')
+    search(trials=3)
+    search(trials=4)
+    assert table()[:2] == first
+    assert [row["state"] for row in table()] == ["finished"] * 4
+    record.write_text("{}\n")
+    assert "search.json is damaged" in search(status=2)
 
 
 def test_more_trials_keep_the_earlier_ones_and_label_a_beaten_winner(search, trainer):

@@ -1,26 +1,26 @@
-import io
-import json
+import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
 
 import psutil
 import pytest
+from processes import workers
 from run_contents import outcome
 from sweeps import HELD, finish, pretend_trained, saved_steps, start, wait_until
-from toys import TOY
 
 from marl.config.load import load_experiment
-from marl.config.sweep import load_sweep
 from marl.core import signals
 from marl.core.errors import UserError
 from marl.runs.folder import Run
 from marl.runs.places import locked
 from marl.studies import process
 from marl.studies import sweep as launch
-from marl.studies.local import cores_of
+from marl.studies.plan import load_sweep
+from marl.studies.pool import cores_of
 from marl.studies.progress import logged_step
 
 
@@ -79,17 +79,17 @@ def test_nothing_starts_if_any_folder_is_in_the_way(trained):
 
 @pytest.mark.parametrize(("threads", "together"), [(1, 6), (2, 3), (4, 1), (8, 1)])
 def test_runs_fill_the_cores_and_no_more(threads, together, monkeypatch, capsys):
-    everyone, workers = threading.Barrier(together, timeout=60), set()
+    everyone, idents = threading.Barrier(together, timeout=60), set()
 
     def train(experiment, run, stop):
-        workers.add(threading.get_ident())
+        idents.add(threading.get_ident())
         everyone.wait()
         return 0
 
     monkeypatch.setattr(launch, "usable_cores", lambda: 6)
     monkeypatch.setattr(launch, "train_here", train)
     sweep("seed=1,2,3,4,5,6", f"threads={threads}", jobs=None)
-    assert len(workers) == together
+    assert len(idents) == together
     assert f"up to {together} at a time" in capsys.readouterr().err
 
 
@@ -106,23 +106,20 @@ def test_progress_reads_the_last_whole_row(text, step):
     assert logged_step(Run(Path())) == step
 
 
-def test_a_run_waits_on_no_pipe_while_it_loads(monkeypatch):
-    """On Windows, that can deadlock. It learns of a stop from a file instead."""
-    caught = []
-
-    def train(*_, **__):
-        assert sys.stdin.read() == ""
-        assert not caught
-        Path("stop").touch()
-        wait_until(lambda: caught)
-
-    monkeypatch.setattr(sys, "stdin", io.StringIO(json.dumps(TOY)))
-    monkeypatch.setattr(sys, "argv", ["", "run", "stop", str(os.getpid())])
-    monkeypatch.setattr(process, "train_experiment", train)
-    monkeypatch.setattr(process, "os", None)
+def test_a_run_is_signalled_only_once_its_pipe_closes(monkeypatch):
+    caught, (ours, theirs) = [], multiprocessing.Pipe()
     monkeypatch.setattr(signal, "raise_signal", caught.append)
-    assert process.main() == 0
+    (watcher := threading.Thread(target=process._stop_once_closed, args=[theirs])).start()
+    watcher.join(0.2)
+    assert not caught
+    ours.close()
+    watcher.join(60)
     assert caught == [signal.SIGTERM]
+
+
+def test_a_run_loads_no_numpy_before_it_has_limited_its_threads():
+    check = "import sys, marl.cli, marl.studies.process; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 @pytest.mark.parametrize(("error", "forced"), [(OSError, False), (KeyboardInterrupt, True)])
@@ -160,14 +157,15 @@ def test_a_failure_is_named_and_stops_no_other_run():
 
 
 def test_a_run_that_ctrl_c_has_reached_is_not_signalled_again():
-    Path("stop").touch()
+    ours, theirs = multiprocessing.Pipe()
+    ours.close()
     with signals.caught_signals() as first:
-        process._stop_when_asked(Path("stop"), os.getpid())
+        process._stop_once_closed(theirs)
     signals.ever_noted.clear()
     with signals.caught_signals():
         signal.raise_signal(signal.SIGINT)
     with signals.caught_signals() as second:
-        process._stop_when_asked(Path("stop"), os.getpid())
+        process._stop_once_closed(theirs)
     assert (first, second) == ([signal.SIGTERM], [])
 
 
@@ -183,7 +181,7 @@ def test_a_sweep_stopped_in_every_way_equals_its_runs_started_alone():
         before = saved_steps("out").items()
         parent = start(*command, start_new_session=True)
         wait_until(lambda old=before: len(saved_steps("out").items() - old) == 2)
-        children = psutil.Process(parent.pid).children(recursive=True)
+        children = workers(parent.pid)
         send(parent.pid, number)
         assert "Failed" not in finish(parent, status)
         assert len(children) == 2

@@ -41,11 +41,12 @@ def command(
     ] = None,
 ) -> None:
     """Train every combination of seeds and settings, or search them. Run it again to continue."""
-    from marl.config.sweep import load_sweep
     from marl.core.files import quoted
-    from marl.studies.sweep import run_sweep
+    from marl.studies.plan import load_sweep
 
     sweep = load_sweep(config, values or ())
+    from marl.studies.sweep import run_sweep
+
     result = run_sweep(sweep, out, jobs, ray, gpus)
     for tuner in result.tuners:
         _summarize(tuner)
@@ -73,7 +74,7 @@ def _summarize(tuner: "Tuner") -> None:
     print(f"{tuner.search.label or 'The search'}: {tuner.settings.trials} trials, {tally}.")
     if winner := tuner.winner:
         print(f"  Trial {winner.number} won with {winner.score:.4g}: {tuner.config_path}")
-        for key, value in tuner.drawn(winner).items():
+        for key, value in tuner.search.drawn(winner.shares).items():
             print(f"    {key}={show(value)}")
     elif tuner.is_failing:
         last = tuner.failures[-1]

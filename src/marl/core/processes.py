@@ -23,15 +23,23 @@ STOP_SIGNALS = [getattr(signal, x) for x in ("SIGINT", "SIGTERM", "SIGHUP") if h
 
 
 class Worker:
+    """One that is not `shielded` takes signals itself, and is left to end once its pipe closes."""
+
     def __init__(
-        self, serve: Callable[..., None], arguments: tuple[Any, ...], title: str, advice: str
+        self,
+        serve: Callable[..., None],
+        arguments: tuple[Any, ...],
+        title: str,
+        advice: str = "",
+        shielded: bool = True,
     ) -> None:
         self.title, self.advice = title, advice
         self.busy = True  # it owes an answer, the first of which is its greeting
         # Not a fork, whose copy of our end of the pipe would hide our death from the worker.
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_live, args=(theirs, title, serve, arguments))
+        life = theirs, title, serve, arguments, shielded
+        self.process = context.Process(target=_live, args=life)
         with theirs:
             self.process.start()
 
@@ -55,6 +63,14 @@ class Worker:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def kill(self) -> None:
+        assert self.process.pid is not None
+        if self.process.is_alive():
+            _kill(_descendants(self.process.pid))
+            self.process.kill()
+        _kill_group(self.process.pid)
+        self.process.join()
 
 
 class WorkerPool:
@@ -90,20 +106,16 @@ def _stop(workers: list[Worker]) -> None:
                 wait([worker.process.sentinel], 0.05)
     finally:
         for worker in workers:
-            assert worker.process.pid is not None
-            if worker.process.is_alive():
-                _kill(_descendants(worker.process.pid))
-                worker.process.kill()
-            _kill_group(worker.process.pid)
-            worker.process.join()
+            worker.kill()
 
 
 def _live(
-    pipe: Connection, title: str, serve: Callable[..., None], arguments: tuple[Any, ...]
+    pipe: Connection, title: str, serve: Callable[..., None], arguments: Any, shielded: bool
 ) -> None:
     """A worker's life, which ends when the trainer closes the pipe or dies."""
-    _outlast_signals()
-    threading.Thread(target=_end_with_trainer, daemon=True).start()
+    if shielded:
+        _outlast_signals()
+        threading.Thread(target=_end_with_trainer, daemon=True).start()
     try:
         serve(pipe, *arguments)
     except Exception as error:

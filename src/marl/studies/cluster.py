@@ -26,9 +26,8 @@ from marl.core.errors import RunError, UserError, import_extra, notice
 from marl.core.files import quoted
 from marl.runs.folder import Run
 from marl.runs.places import locked
-from marl.studies.local import cores_of
 from marl.studies.mirror import LAST, Changes, Mirror, pieces
-from marl.studies.pool import Stop
+from marl.studies.pool import Stop, cores_of
 from marl.studies.process import TrainingProcess
 
 JOBS = 256  # how many runs are offered to Ray at once; it queues those that do not fit

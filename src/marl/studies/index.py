@@ -1,13 +1,25 @@
 """A sweep's folder: one folder for each run, and `sweep.json`, which lists and labels them."""
 
 import json
-from collections.abc import Mapping
+import re
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from marl.core.errors import UserError
 from marl.core.files import write_text
 
 INDEX = "sweep.json"
+MAX_NAME_BYTES = 120
+
+
+def run_name(parts: Iterable[str], seed: int) -> str:
+    """The parts of a label as a folder's name, on any system."""
+    text = ",".join(filter(None, parts))
+    plain = re.sub(r"[^\w.=,+-]+|^[.-]", "_", text).encode()
+    if len(plain) > MAX_NAME_BYTES:
+        plain = b"%s-%08x" % (plain[:MAX_NAME_BYTES], zlib.crc32(text.encode()))
+    return f"{plain.decode(errors='ignore')},seed={seed}".removeprefix(",")
 
 
 def read_labels(folder: Path) -> dict[str, str]:

@@ -1,14 +1,17 @@
 """Training several runs at a time, wherever they are, and telling how each ended."""
 
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 from marl.config.experiment import Experiment
+from marl.config.load import to_values
 from marl.core.errors import RunError, UserError
+from marl.core.schema import AUTO
 from marl.runs.folder import Run
-from marl.studies.process import LOG
+from marl.studies.process import LOG, TrainingProcess
 from marl.studies.progress import SweepProgress
 
 REFRESH_SECONDS = 0.25
@@ -29,6 +32,24 @@ class Outcome(NamedTuple):
 
 # Trains one run to its end or its stop, and gives the exit status.
 Executor: TypeAlias = Callable[[Experiment, Run, Stop], int]
+
+
+def cores_of(experiment: Experiment) -> int:
+    """The trainer waits while A3C's or an environment's workers step, so they share its cores."""
+    workers = (getattr(section, "workers", 0) for section in (experiment.env, experiment.algorithm))
+    return max(1 if experiment.threads == AUTO else experiment.threads, *workers)
+
+
+def train_here(experiment: Experiment, run: Run, stop: Stop) -> int:
+    """The executor for this machine."""
+    process = TrainingProcess(to_values(experiment), run.path)
+    while (status := process.wait(REFRESH_SECONDS)) is None:
+        if stop.forced:
+            process.kill()
+            return -signal.SIGTERM
+        if stop.asked:
+            process.stop()
+    return status
 
 
 class Pool:

@@ -1,10 +1,6 @@
-"""Tuning settings with Optuna: its TPE sampler draws them, and its median rule stops poor runs.
-
-Optuna's study lives in memory. It is rebuilt from search.json, so there is no database to lock.
-"""
+"""Tuning settings with Optuna: its TPE sampler draws them, and its median rule stops poor runs."""
 
 import math
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,24 +10,21 @@ from marl.config.auto import evaluation_interval
 from marl.config.experiment import Experiment
 from marl.config.layers import dotted
 from marl.config.load import to_values, to_yaml
-from marl.config.sweep_runs import PlannedRun, run_name
-from marl.config.sweep_search import Search
-from marl.config.sweep_settings import Range
 from marl.config.yaml_text import show
-from marl.core.errors import RunError, UserError, import_extra, suggest
+from marl.core.errors import RunError, UserError, suggest
 from marl.core.files import write_text
-from marl.evaluation.ranking import LEARNERS, groups_among, ranking_return, returns_cancel
+from marl.evaluation.ranking import groups_among, ranking_return, returns_cancel
 from marl.reporting.spreadsheet import as_csv
 from marl.runs.folder import Run
 from marl.runs.metrics import evaluated, read_metrics
 from marl.runs.resuming import fixed_settings
+from marl.studies.index import run_name
+from marl.studies.plan import PlannedRun, Search
 from marl.studies.pool import Outcome, Pool
 from marl.studies.progress import logged_step
-from marl.studies.trials import Trial, read_trials, write_trials
+from marl.studies.trials import Trial, Trials
 
 COMPARABLE = ("train.steps", "eval.every")  # a resume may change these, but a search may not
-RANDOM_TRIALS = 8  # the sampler draws at random until so many have ended
-UNSTOPPED_TRIALS = 4  # no trial is stopped until so many have finished
 ROUNDS = 4  # at most 1/ROUNDS of the trials run at once, so that later ones learn from earlier
 
 
@@ -39,21 +32,16 @@ class Tuner:
     """One search under way, in a sweep's folder."""
 
     def __init__(self, search: Search, sweep_folder: Path) -> None:
-        self.optuna = optuna = import_extra("optuna", "search")
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.search, self.settings = search, search.settings
         self.folder = sweep_folder / "-".join(filter(None, ["search", search.name]))
         self.config_path = sweep_folder / ("-".join(filter(None, ["best", search.name])) + ".yaml")
-        self.first = search.experiment({k: x.at(0.5) for k, x in search.ranges.items()}, 0)
+        self.first = search.experiment(search.drawn({}), 0)
         self.metric = (self.settings.metric or "").removeprefix("eval/")
-
-        pruner = optuna.pruners.MedianPruner(UNSTOPPED_TRIALS)
-        self.study = optuna.create_study(direction=self.settings.goal, pruner=pruner)
-        self.distributions = {key: self._distribution(x) for key, x in search.ranges.items()}
-        self.handles: dict[int, Any] = {}  # Optuna's side of each trial, by its number
         self.running: dict[Run, tuple[Trial, Experiment]] = {}
-        self.trials = read_trials(self.folder, self._terms())
-        self._restore()
+        self.trials = Trials(self.folder, search, self._terms())
+        if self.is_failing:  # the same command tries them again, as it does any failed run
+            for trial in self.failures:
+                trial.end(Outcome("unfinished"))
         self.waiting = {self._run(x): x for x in self.trials if x.state == "unfinished"}
 
     @property
@@ -79,17 +67,15 @@ class Tuner:
         best = max if self.settings.goal == "maximize" else min
         return best(finished, key=lambda trial: trial.score, default=None)
 
-    def drawn(self, trial: Trial) -> dict[str, Any]:
-        return {key: _value(x, trial.params[key]) for key, x in self.search.ranges.items()}
-
     def start_trial(self, pool: Pool) -> bool:
         """Continue an unfinished trial, or else draw one. False if neither is due."""
         crowded = len(self.running) >= math.ceil(self.settings.trials / ROUNDS)
         if crowded or self.is_failing or not self.trials_left:
             return False
-        trial = self.waiting.pop(next(iter(self.waiting))) if self.waiting else self._draw()
+        trial = self.waiting.pop(next(iter(self.waiting))) if self.waiting else self.trials.draw()
+        self._write_table()
         try:
-            experiment = self.search.experiment(self.drawn(trial), trial.seed)
+            experiment = self.search.experiment(self.search.drawn(trial.shares), trial.seed)
         except UserError as error:  # values that are valid apart may not be so together
             self._end(trial, self.first, Outcome("failed", str(error)), pool)
         else:
@@ -100,7 +86,7 @@ class Tuner:
     def follow(self, ended: dict[Run, Outcome], pool: Pool) -> None:
         """Take in the trials' new evaluations, and those trials that have ended."""
         for run, (trial, experiment) in list(self.running.items()):
-            is_due = logged_step(run) >= (len(trial.curve) + 1) * evaluation_interval(experiment)
+            is_due = logged_step(run) >= (len(trial.scores) + 1) * evaluation_interval(experiment)
             if trial.state == "unfinished" and (is_due or run in ended):
                 self._judge(trial, experiment)
             if run in ended:
@@ -113,7 +99,7 @@ class Tuner:
         """Write the winner's config, and give its runs on fresh seeds. Without one, do neither."""
         if (winner := self.winner) is None:
             return []
-        search, drawn = self.search, self.drawn(winner)
+        search, drawn = self.search, self.search.drawn(winner.shares)
         runs = []
         for seed in search.seeds:
             name = run_name([search.name, f"trial={winner.number}"], seed)
@@ -130,45 +116,16 @@ class Tuner:
         for trial in self.trials if self.winner else ():
             part = f"trial={trial.number}"
             stem = run_name([self.search.name, part], 0).removesuffix("0")
-            for path in self.folder.parent.glob(f"{stem}*") if trial is not self.winner else ():
+            for path in self.folder.parent.glob(f"{stem}*") if trial != self.winner else ():
                 labels[path.name] = ", ".join(filter(None, [self.search.label, part]))
         return labels
 
-    def _restore(self) -> None:
-        if self.is_failing:  # the same command tries them again, as it does any failed run
-            for trial in self.failures:
-                trial.state, trial.cause = "unfinished", ""
-        for trial in self.trials:
-            self.study.enqueue_trial(trial.params)
-            self.handles[trial.number] = handle = self.study.ask(self.distributions)
-            for index, (_, score) in enumerate(trial.curve):
-                handle.report(score, index)
-            self._tell(trial)
-
-    def _draw(self) -> Trial:
-        number = len(self.trials) + 1
-        # A sampler for each draw, so that a search that was interrupted draws what it would have.
-        seed = zlib.crc32(f"{self.settings.seed} {number}".encode())
-        self.study.sampler = self.optuna.samplers.TPESampler(
-            n_startup_trials=RANDOM_TRIALS, seed=seed
-        )
-        self.handles[number] = handle = self.study.ask(self.distributions)
-        run_seed = self.search.unused_seed({trial.seed for trial in self.trials})
-        self.trials.append(Trial(number, run_seed, handle.params))
-        self._save()
-        return self.trials[-1]
-
     def _judge(self, trial: Trial, experiment: Experiment) -> None:
         """One evaluation at a time, so that the verdict does not depend on when they are read."""
-        handle, steps = self.handles[trial.number], experiment.train.steps
-        for step, score in self._evaluations(trial)[len(trial.curve) :]:
-            handle.report(score, len(trial.curve))
-            trial.curve.append((step, score))
-            if self.settings.grace * steps <= step < steps and handle.should_prune():
-                trial.state = "stopped"
-                self._tell(trial)
-                self._save()
-                return
+        steps = experiment.train.steps
+        for step, score in self._evaluations(trial)[len(trial.scores) :]:
+            if trial.state == "unfinished":
+                trial.report(step, score, may_stop=self.settings.grace * steps <= step < steps)
 
     def _evaluations(self, trial: Trial) -> list[tuple[int, float]]:
         try:
@@ -178,7 +135,7 @@ class Tuner:
         rows = [row for row in rows if row["step"] > 0]  # before training, no setting has told
         names = {name for row in rows for name in evaluated(row)}
         metric = self.metric or ranking_return(self.first, groups_among(names))
-        if rows and not any(other.curve for other in self.trials):
+        if rows and not any(other.scores for other in self.trials):
             if metric not in names:
                 hint = suggest(metric, sorted(names))
                 raise UserError(f"sweep.search.metric: the runs log no '{metric}'. {hint}")
@@ -194,77 +151,42 @@ class Tuner:
         return [(int(row["step"]), row[column]) for row in rows if column in row]
 
     def _end(self, trial: Trial, experiment: Experiment, outcome: Outcome, pool: Pool) -> None:
-        if outcome.state == "finished" and not trial.curve:
+        if outcome.state == "finished" and not trial.scores:
             outcome = Outcome("failed", f"It never logged '{self.metric or 'return'}'.")
         if trial.state == "unfinished":
-            trial.state, trial.cause = outcome
-            self._tell(trial)
-        self._save()
+            trial.end(outcome)
+        self._write_table()
         if trial.state == "unfinished" and pool.signals:
             return
         how = f"{trial.state}. {trial.cause}" if trial.cause else trial.state
         if trial.state in ("finished", "stopped"):
-            how += f" at step {trial.curve[-1][0]:,} with {trial.score:.4g}"
+            how += f" at step {trial.step:,} with {trial.score:.4g}"
         name = ", ".join(filter(None, [self.search.label, f"trial {trial.number}"]))
         pool.progress.end(self._run(trial), experiment.train.steps, name, how)
 
-    def _tell(self, trial: Trial) -> None:
-        handle, states = self.handles[trial.number], self.optuna.trial.TrialState
-        if trial.state == "finished":
-            self.study.tell(handle, trial.score)
-        elif trial.state != "unfinished":
-            self.study.tell(
-                handle, state=states.PRUNED if trial.state == "stopped" else states.FAIL
-            )
-
-    def _save(self) -> None:
-        write_trials(self.folder, self._terms(), self.trials)
+    def _write_table(self) -> None:
         table: list[list[Any]] = [["trial", "seed", "state", "step", "score", *self.search.ranges]]
         for x in self.trials:
-            values = (v if type(v) in (int, float) else show(v) for v in self.drawn(x).values())
-            table.append(
-                [x.number, x.seed, x.state, *(x.curve[-1] if x.curve else ("", "")), *values]
-            )
+            drawn = self.search.drawn(x.shares).values()
+            values = (value if type(value) in (int, float) else show(value) for value in drawn)
+            table.append([x.number, x.seed, x.state, x.step, x.score if x.scores else "", *values])
         # Only a view of search.json, which a spreadsheet on Windows may be holding open.
         with suppress(RunError):
             write_text(self.folder / "trials.csv", as_csv(table))
 
     def _terms(self) -> dict[str, Any]:
         values = to_values(self.first)
-        ranges = {
-            k: x.model_dump(mode="json", exclude_none=True) for k, x in self.search.ranges.items()
-        }
+        ranges = self.settings.model_dump(mode="json", exclude_none=True)["ranges"]
         return {
-            "sweep.search.ranges": ranges,
-            "sweep.search.metric": self.metric or _usual_metric(self.first),
+            "sweep.search.ranges": {key: ranges[key] for key in self.search.ranges},
+            "sweep.search.metric": self.metric,
             "sweep.search.goal": self.settings.goal,
             **{key: dotted(values)[key] for key in COMPARABLE},
             **fixed_settings(values),
         }
 
     def _run(self, trial: Trial) -> Run:
-        return Run(self.folder / trial.name)
-
-    def _distribution(self, span: Range) -> Any:
-        kinds = self.optuna.distributions
-        if span.choice:
-            return kinds.CategoricalDistribution(range(len(span.choice)))
-        if span.integer:
-            return kinds.IntDistribution(*span.integer)
-        return kinds.FloatDistribution(
-            *span.uniform or span.log_uniform or (), log=not span.uniform
-        )
-
-
-def _usual_metric(experiment: Experiment) -> str:
-    """What ranks trials, as far as the config alone can tell."""
-    if experiment.eval.group:
-        return f"return/{experiment.eval.group}"
-    return LEARNERS if any(x.policy for x in experiment.groups.values()) else "return"
-
-
-def _value(span: Range, param: Any) -> Any:
-    return span.choice[param] if span.choice else param if span.integer else span.rounded(param)
+        return Run(self.folder / run_name([f"trial={trial.number}"], trial.seed))
 
 
 def tune(tuners: Sequence[Tuner], pool: Pool) -> None:

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from marl.config.experiment import Experiment
-from marl.config.sweep import Sweep
-from marl.config.sweep_runs import PlannedRun
 from marl.config.yaml_text import show
 from marl.core.cores import usable_cores
 from marl.core.errors import UserError, notice
@@ -20,8 +18,8 @@ from marl.runs.places import LOGS, check_vacant, locked
 from marl.runs.resuming import ADJUSTABLE, check_adjustable
 from marl.studies.cluster import JOBS, Cluster
 from marl.studies.index import INDEX, add_labels
-from marl.studies.local import cores_of, train_here
-from marl.studies.pool import Executor, Outcome, Pool
+from marl.studies.plan import PlannedRun, Sweep
+from marl.studies.pool import Executor, Outcome, Pool, cores_of, train_here
 from marl.studies.progress import SweepProgress
 from marl.studies.search import COMPARABLE, Tuner, tune
 
@@ -64,9 +62,8 @@ def run_sweep(
         if tuners:
             planned = [run for tuner in tuners for run in tuner.conclude()]
             _check_runs(_in(folder, planned))
-            add_labels(
-                folder, {k: x for tuner in tuners for k, x in tuner.earlier_winners().items()}
-            )
+        for tuner in tuners:
+            add_labels(folder, tuner.earlier_winners())
 
         add_labels(folder, {run.name: run.label for run in planned})
         runs = _in(folder, planned)

@@ -4,26 +4,51 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from marl.config.auto import evaluation_interval
+from marl.config.experiment import Experiment
 from marl.config.layers import Layer, dotted, nested, overlay
 from marl.config.legacy import is_legacy
 from marl.config.load import locate, read_config, to_values, validate
-from marl.config.sweep_runs import PlannedRun, blamed_on, run_name
-from marl.config.sweep_search import Search, plan_searches
-from marl.config.sweep_settings import RandomSearch, SearchSettings, SweepSettings
 from marl.config.yaml_text import parse_yaml, read_text, show
 from marl.core.errors import UserError, notice
 from marl.core.schema import explained
+from marl.studies.index import run_name
+from marl.studies.settings import RandomSearch, Range, SearchSettings, SweepSettings
 
 MAX_RUNS = 1000
 WINNER_SEEDS = range(1, 6)  # of a search whose grid names none
 
 Grid: TypeAlias = dict[str, list[Any]]  # dotted key -> the values to try
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    name: str  # its folder
+    label: str  # what it shares with its other seeds, as a report shows it
+    experiment: Experiment
+
+
+@dataclass(frozen=True)
+class Search:
+    label: str
+    name: str  # the label, as a file's name
+    values: Layer  # the config, over which a trial's values are laid
+    settings: SearchSettings
+    ranges: dict[str, Range]  # those of the settings that apply to this config
+    seeds: list[int]  # on which the winner is trained
+
+    def drawn(self, shares: Mapping[str, float]) -> dict[str, Any]:
+        """A key without a share is in the middle of its range."""
+        return {key: span.at(shares.get(key, 0.5)) for key, span in self.ranges.items()}
+
+    def experiment(self, drawn: Mapping[str, Any], seed: int) -> Experiment:
+        return validate(overlay(self.values, nested({**drawn, "seed": seed}), announce=False))
 
 
 @dataclass(frozen=True)
@@ -54,17 +79,17 @@ def load_sweep(source: str | Path, arguments: Iterable[str] = ()) -> Sweep:
     runs, values = [], {}
     with _each_notice_once():
         for variant, changes in variants.items():
-            with blamed_on(variant):
+            with _blamed_on(variant):
                 base = _variant_values(path, own, nested(changes))
             for (sample, drawn), point in itertools.product(_samples(random, typed), points):
                 parts = [variant, sample, *(f"{key}={show(point[key])}" for key in varied)]
                 parts = list(filter(None, parts))
-                with blamed_on(label := ", ".join(parts)):
+                with _blamed_on(label := ", ".join(parts)):
                     values[label] = overlay(base, nested(drawn | point))
                     experiment = validate(values[label])
                 runs.append(PlannedRun(run_name(parts, experiment.seed), label, experiment))
         _check_distinct(runs)
-        searches = plan_searches(search, runs, values, typed) if search else []
+        searches = _searches(search, runs, values, typed) if search else []
     return Sweep(path.stem, typed, runs, searches)
 
 
@@ -108,11 +133,51 @@ def _samples(search: RandomSearch | None, typed: Grid) -> list[tuple[str, dict[s
         return [("", {})]
     samples: dict[str, tuple[str, dict[str, Any]]] = {}
     for sample in range(1, search.samples + 1):
-        drawn = {key: value for key, value in search.draw(sample).items() if key not in typed}
+        shares = search.shares(sample)
+        drawn = {key: x.at(shares[key]) for key, x in search.ranges.items() if key not in typed}
         samples.setdefault(show(drawn), (f"sample={sample}", drawn))
     if repeats := search.samples - len(samples):
         notice(f"{repeats} of {search.samples} samples repeat an earlier one, and are left out.")
     return list(samples.values())
+
+
+def _searches(
+    settings: SearchSettings, runs: list[PlannedRun], values: Mapping[str, Layer], typed: Grid
+) -> list[Search]:
+    """One for each label. `runs` are the sweep's without the search, and `values` their configs."""
+    keys = {run.label: dotted(to_values(run.experiment)).keys() for run in runs}
+    searches = []
+    for label in values:
+        # A key that only other algorithms or environments have is tuned in their searches alone.
+        foreign = set().union(*keys.values()) - keys[label]
+        ranges = {k: x for k, x in settings.ranges.items() if k not in typed and k not in foreign}
+        for key in filter(foreign.__contains__, settings.ranges):
+            notice(f"{key} is searched only in the configs that have it.")
+        own = [run for run in runs if run.label == label]
+        first = own[0].experiment
+        if settings.grace < 1 and evaluation_interval(first) >= first.train.steps:
+            notice("No trial can be stopped early, as eval.every is not below train.steps.")
+        name = own[0].name.rpartition("seed=")[0].removesuffix(",")
+        seeds = [run.experiment.seed for run in own]
+        searches.append(Search(label, name, values[label], settings, ranges, seeds))
+        with _blamed_on(label):
+            _check_ranges(searches[-1])
+    return searches
+
+
+def _check_ranges(search: Search) -> None:
+    """Try each choice and each end of a range, with the other keys in the middle of theirs."""
+    if not search.ranges:
+        raise UserError("sweep.search.ranges: no key is left to search.")
+    for key, span in search.ranges.items():
+        # The odd share gives a fraction, which a setting for whole numbers refuses.
+        for value in span.choice or span.integer or [span.at(x) for x in (0, 0.377, 1)]:
+            drawn = search.drawn({}) | {key: value}
+            try:
+                search.experiment(drawn, 0)
+            except UserError as error:
+                tried = ", ".join(f"{k}={show(x)}" for k, x in drawn.items())
+                raise UserError(f"{error}\nsweep.search.ranges allows {tried}.") from error
 
 
 def _check_size(grid: Grid, repeats: int, search: SearchSettings | None) -> None:
@@ -136,6 +201,14 @@ def _check_distinct(runs: list[PlannedRun]) -> None:
         # Some file systems ignore case.
         if (first := folders.setdefault(run.name.casefold(), run)) is not run:
             raise UserError(f"'{first.label}' and '{run.label}' would share a folder's name.")
+
+
+@contextmanager
+def _blamed_on(label: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"With {label}: {error}" if label else str(error)) from error
 
 
 @contextmanager

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from marl.config.load import load_experiment
-from marl.config.sweep import load_sweep
-from marl.config.sweep_settings import Range
 from marl.core.errors import UserError
+from marl.studies.plan import load_sweep
+from marl.studies.settings import Range
 
 SWEEPS = Path(__file__).parents[2] / "configs" / "sweeps"
 SEARCH = """

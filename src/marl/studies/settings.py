@@ -25,6 +25,12 @@ class Range(Settings):
             raise ValueError("should be [low, high], with low below high")
         return self
 
+    @property
+    def marks(self) -> list[float]:
+        """The share that stands for each choice, if it has any."""
+        count = len(self.choice or ())
+        return [(index + 0.5) / count for index in range(count)]
+
     def at(self, share: float) -> Any:
         """The value that lies `share` of the way through, for a share in [0, 1)."""
         if self.choice:
@@ -34,45 +40,43 @@ class Range(Settings):
         ends = self.uniform or self.log_uniform
         assert ends
         low, high = ends
-        return self.rounded(
-            low + share * (high - low) if self.uniform else low * (high / low) ** share
-        )
-
-    def rounded(self, value: float) -> float:
-        ends = self.uniform or self.log_uniform
-        assert ends
+        value = low + share * (high - low) if self.uniform else low * (high / low) ** share
         # Six digits can be retyped, and hide the last bit, in which machines' powers may differ.
-        return min(max(float(f"{value:.6g}"), ends[0]), ends[1])
+        return min(max(float(f"{value:.6g}"), low), high)
 
 
-class RandomSearch(Settings):
-    samples: int = Field(ge=1)
-    """How many sets of values are drawn."""
-    seed: int = Field(0, ge=0)
-    """Decides the draws. The runs' own `seed` is another setting."""
+class Draws(Settings):
+    """A draw gives each key a share, from 0 to 1, of the way through its range."""
+
     ranges: dict[str, Range] = Field(min_length=1)
     """By dotted key."""
+    seed: int = Field(0, ge=0)
+    """Decides the draws. The runs' own `seed` is another setting."""
 
-    def draw(self, sample: int) -> dict[str, Any]:
-        """Each draw has its own generator, so more samples or keys change no earlier value."""
-        shares = {key: random.Random(f"{self.seed} {sample} {key}").random() for key in self.ranges}
-        return {key: self.ranges[key].at(share) for key, share in shares.items()}
+    def shares(self, number: int) -> dict[str, float]:
+        """Each has its own generator, so more draws or keys change no earlier value."""
+        shares = {}
+        for key, span in self.ranges.items():
+            share = random.Random(f"{self.seed} {number} {key}").random()
+            shares[key] = span.marks[int(share * len(span.marks))] if span.choice else share
+        return shares
 
 
-class SearchSettings(Settings):
+class RandomSearch(Draws):
+    samples: int = Field(ge=1)
+    """How many sets of values are drawn."""
+
+
+class SearchSettings(Draws):
     """A search by Optuna, which each variant and each point of the grid has to itself."""
 
     trials: int = Field(ge=2)
     """How many sets of values are tried, each in one run."""
-    ranges: dict[str, Range] = Field(min_length=1)
-    """By dotted key."""
     metric: str | None = Field(None, min_length=1)
     """A column of metrics.csv, without its `eval/`. Unset, it is the return, or `eval.group`'s."""
     goal: Literal["maximize", "minimize"] = "maximize"
     grace: float = Field(0.3, ge=0, le=1)
     """The share of `train.steps` before which no trial is stopped. With 1, none ever is."""
-    seed: int = Field(0, ge=0)
-    """Decides the draws. The runs' own `seed` is another setting."""
 
     @field_validator("ranges")
     @classmethod
