@@ -1,6 +1,6 @@
 """Keeping score of episodes as the worlds step."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from marl.core.errors import blaming
 from marl.core.spaces import Array, any_of
 from marl.envs.contract import Environment
 from marl.envs.finite import check_views
+from marl.evaluation.drivers import Driver
 
 AGENT = "agent_return/"  # the prefix of one agent's return
+Returns = dict[str, float]  # by group
 
 
 class Tally:
@@ -35,7 +37,7 @@ class Tally:
         if not any_of(env.done):
             return {}
         (ended,) = env.done.nonzero()
-        returns = {name: self._returns_of(name, ended) for name in self.returns}
+        returns = {name: self.returns_of(name, ended) for name in self.returns}
         metrics = {"return": mean_return(np.concatenate(list(returns.values()), 1))}
         if len(returns) > 1:
             metrics |= {f"return/{name}": mean_return(values) for name, values in returns.items()}
@@ -52,10 +54,24 @@ class Tally:
         played = {f"played/{name}": x for name, x in self.played.items()}
         return {"lengths": self.lengths, **returns, **played}
 
-    def _returns_of(self, group: str, worlds: Array) -> Array:
+    def returns_of(self, group: str, worlds: Array) -> Array:
         """NaN for an agent that has neither acted nor been paid: it was not in the episode."""
         returns = self.returns[group][worlds]
         return np.where(self.played[group][worlds] | (returns != 0), returns, np.nan)
+
+
+def watch(env: Environment, drivers: Mapping[str, Driver], seed: Array) -> Iterator[Returns]:
+    """A lone world's episode. At its start and after each step, each group's return so far."""
+    with blaming("The environment"):
+        env.reset(seed)
+    for driver in drivers.values():
+        driver.restart(np.ones(1, np.bool_))
+    tally = Tally(env)
+    yield dict.fromkeys(env.groups, 0.0)
+    while not (ended := tally.step({group: x.act() for group, x in drivers.items()})):
+        returns = {x: mean_return(tally.returns_of(x, np.array([0]))) for x in env.groups}
+        yield {group: np.nan_to_num(x[0]) for group, x in returns.items()}
+    yield {x: np.nan_to_num(ended.get(f"return/{x}", ended["return"])[0]) for x in env.groups}
 
 
 def mean_return(returns: Array) -> Array:

@@ -1,18 +1,17 @@
 """Episodes in a live window, where the user may steer one agent."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 import numpy as np
 
-from marl.core.errors import UserError, blaming, suggest
+from marl.core.errors import UserError, suggest
 from marl.core.spaces import Array
 from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.evaluation.drivers import Driver
+from marl.evaluation.episodes import Returns, watch
 from marl.evaluation.players import Players
-from marl.evaluation.recording import Returns
 from marl.evaluation.score import check_choices, episode_seeds
 from marl.reporting.window import Window
 
@@ -45,43 +44,6 @@ class Keyboard(Driver):
             self.teammates.restart(which)
 
 
-class Scoreboard:
-    """Each group's return so far, and how the last episode ended."""
-
-    def __init__(self, env: Environment, metrics: Sequence[str], agent: str | None) -> None:
-        self.env = env
-        self.metrics = metrics
-        self.keys = (f"The arrows steer {agent}. " if agent else "") + "Space pauses. Esc quits."
-        self.episode = 0
-        self.last_returns: dict[str, float] = {}
-        self.last_metrics = ""
-
-    def begin_episode(self) -> None:
-        self.episode += 1
-        self.step = 0
-        self.returns = Returns(self.env)
-
-    def count_step(self) -> None:
-        self.step += 1
-        self.returns.count_step()
-        if self.env.done[0]:
-            self.last_returns = self.returns.means()
-            figures = {"length": self.step} | {m: self.env.metrics[m][0] for m in self.metrics}
-            shown = [f"{name} {x:.4g}" for name, x in figures.items() if not np.isnan(x)]
-            self.last_metrics = ", ".join(shown)
-
-    def summary(self) -> str:
-        returns = ", ".join(f"return/{group} {x:.1f}" for group, x in self.last_returns.items())
-        return f"episode {self.episode}: {returns}, {self.last_metrics}"
-
-    def lines(self) -> list[str]:
-        lines = [f"Episode {self.episode}, step {self.step}"]
-        for group, score in self.returns.means().items():
-            last = f" (last episode {self.last_returns[group]:.1f})" if self.last_returns else ""
-            lines.append(f"Return of {group}: {score:.1f}{last}")
-        return [*lines, self.last_metrics and f"Last episode: {self.last_metrics}", self.keys]
-
-
 def play(
     players: Players,
     agent: str | None,
@@ -107,39 +69,37 @@ def play(
             keyboard.teammates = drivers.get(keyboard.group)
             drivers[keyboard.group] = keyboard
 
-        board = Scoreboard(env, settings.headline_metrics, agent)
-        for episode_seed in episode_seeds(settings, seed, "evaluate", episodes)[:, None]:
-            env.reset(episode_seed)
-            for picture in _pictures(env, drivers, board, report):
-                window.show(picture, board.lines())
+        keys = (f"The arrows steer {agent}. " if agent else "") + "Space pauses. Esc quits."
+        last, ending = Returns(), ""  # of the last episode
+        for episode, own in enumerate(episode_seeds(settings, seed, "evaluate", episodes), 1):
+            history: list[dict[str, Array]] = []
+            for step, returns in enumerate(watch(env, drivers, np.array([own]))):
+                if step and env.done[0]:
+                    last, ending = returns, _ending(env, step, settings.headline_metrics)
+                    scores = ", ".join(f"return/{group} {x:.1f}" for group, x in last.items())
+                    report(f"episode {episode}: {scores}, {ending}")
+                lines = [f"Episode {episode}, step {step}", *_score_lines(returns, last, ending)]
+                window.show(_picture(env, history), [*lines, keys])
                 if not window.open:
                     return
 
 
-def _pictures(
-    env: Environment,
-    drivers: Mapping[str, Driver],
-    board: Scoreboard,
-    report: Callable[[str], None],
-) -> Iterator[Array]:
-    """One episode. Each step waits until its picture is asked for."""
-    for driver in drivers.values():
-        driver.restart(np.ones(1, np.bool_))
-    board.begin_episode()
-    scene_bytes = sum(array.nbytes for array in env.scene().values())
-    history: deque[dict[str, Array]] = deque(maxlen=1 + HISTORY_BYTES // max(scene_bytes, 1))
+def _ending(env: Environment, length: int, metrics: Sequence[str]) -> str:
+    figures = {"length": length} | {name: env.metrics[name][0] for name in metrics}
+    return ", ".join(f"{name} {x:.4g}" for name, x in figures.items() if not np.isnan(x))
 
-    def picture() -> Array:
-        history.append({name: array[0].copy() for name, array in env.scene().items()})
-        scenes = {name: np.stack([scene[name] for scene in history]) for name in history[0]}
-        return env.draw(scenes, len(history) - 1)
 
-    yield picture()
-    while not (board.step and env.done[0]):
-        actions = {group: driver.act() for group, driver in drivers.items()}
-        with blaming("The environment"):
-            env.step(actions)
-        board.count_step()
-        if env.done[0]:
-            report(board.summary())
-        yield picture()
+def _score_lines(returns: Returns, last: Returns, ending: str) -> list[str]:
+    lines = [
+        f"Return of {group}: {x:.1f}" + (f" (last episode {last[group]:.1f})" if last else "")
+        for group, x in returns.items()
+    ]
+    return [*lines, ending and f"Last episode: {ending}"]
+
+
+def _picture(env: Environment, history: list[dict[str, Array]]) -> Array:
+    """The present scene, which joins the episode's latest ones in `history`."""
+    history.append(scene := {name: array[0].copy() for name, array in env.scene().items()})
+    del history[: -1 - HISTORY_BYTES // max(1, sum(array.nbytes for array in scene.values()))]
+    scenes = {name: np.stack([past[name] for past in history]) for name in scene}
+    return env.draw(scenes, len(history) - 1)

@@ -70,23 +70,6 @@ class Recorder:
         require_memory(needed, f"--episodes: {self.episodes:,} recorded episodes")
 
 
-class Returns:
-    """Each group's return so far in the first world, over the agents that have taken part."""
-
-    def __init__(self, env: Environment) -> None:
-        self.views = env.views
-        self.totals = dict.fromkeys(env.groups, 0.0)
-        self.played = {group: view.active[0].copy() for group, view in env.views.items()}
-
-    def count_step(self) -> None:
-        for group, view in self.views.items():
-            self.totals[group] += float(view.reward[0].sum())
-            self.played[group] |= view.active[0] | (view.reward[0] != 0)
-
-    def means(self) -> dict[str, float]:
-        return {group: x / max(1, self.played[group].sum()) for group, x in self.totals.items()}
-
-
 def save_record(
     path: Path, metrics: Mapping[str, Array], trajectories: Mapping[str, Array]
 ) -> None:

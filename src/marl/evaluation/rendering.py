@@ -1,6 +1,6 @@
 """Playing episodes and drawing them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -8,43 +8,16 @@ import numpy as np
 
 from marl.core.errors import UserError
 from marl.core.files import unused
+from marl.core.memory import require_memory
 from marl.core.spaces import Array
 from marl.envs.contract import Environment
 from marl.envs.registry import make_environment
 from marl.evaluation.drivers import Driver
+from marl.evaluation.episodes import Returns, watch
 from marl.evaluation.players import Players
-from marl.evaluation.recording import SCENE, Recorder, Returns
-from marl.evaluation.score import check_choices, episode_seeds, play_episodes
+from marl.evaluation.score import check_choices, episode_seeds
 from marl.reporting.caption import captioned
-from marl.reporting.film import Format, checked_format, write_film
-
-
-class Camera(Recorder):
-    """Records one episode, and stops it at the first frame for which the film has no room."""
-
-    def __init__(self, env: Environment, film: Format, taken: int) -> None:
-        super().__init__(env, 1)
-        self.film = film
-        self.room = film.most_frames - taken
-
-    def begin(self) -> None:
-        super().begin()
-        self.returns = Returns(self.env)
-        self.scores = [self.returns.means()]  # at each frame
-
-    def add_step(self, actions: Mapping[str, Array], drivers: Mapping[str, Driver]) -> None:
-        super().add_step(actions, drivers)
-        self.returns.count_step()
-        self.scores.append(self.returns.means())
-
-    def _seen(self) -> dict[str, Array]:
-        self.room -= 1
-        if self.room < 0:
-            raise UserError(
-                f"{self.film.name} holds up to {self.film.most_frames:,} frames."
-                " Ask for fewer or shorter episodes."
-            )
-        return super()._seen()
+from marl.reporting.film import checked_format, write_film
 
 
 def render(
@@ -62,14 +35,22 @@ def render(
     with closing(make_environment(players.experiment.env, 1, "draw")) as env:
         drivers = players.drivers(env, seed, noise)
         played: list[dict[str, Array]] = []
-        frames: list[tuple[dict[str, Array], int, str, dict[str, float]]] = []
+        frames: list[tuple[dict[str, Array], int, str, Returns]] = []
         for episode, episode_seed in enumerate(seeds[:, None], 1):
-            camera = Camera(env, film, taken=len(frames))
-            trajectories = play_episodes(env, drivers, episode_seed, camera).trajectories
-            played.append({name: array[0] for name, array in trajectories.items()})
-            scenes = _scenes(played[-1])
+            seen, scores = list[dict[str, Array]](), list[Returns]()
+            for returns in watch(env, drivers, episode_seed):
+                if (count := len(frames) + len(scores) + 1) > film.most_frames:
+                    raise UserError(
+                        f"{film.name} holds up to {film.most_frames:,} frames."
+                        " Ask for fewer or shorter episodes."
+                    )
+                seen.append(_seen(env, drivers))
+                scores.append(returns)
+                size = sum(array.nbytes for array in seen[-1].values())
+                require_memory(2 * count * size, f"--episodes: {count:,} frames")
+            played.append(scenes := _stacked(seen, env.scene()))
             step = f"Episode {episode}, step" if episodes > 1 else "Step"
-            frames += [(scenes, t, f"{step} {t}", x) for t, x in enumerate(camera.scores)]
+            frames += [(scenes, t, f"{step} {t}", x) for t, x in enumerate(scores)]
         pictures = (captioned(env.draw(scenes, t), title, x) for scenes, t, title, x in frames)
         write_film(path, pictures, fps)
     if not (rows := _mask_rows(env, played)):
@@ -80,11 +61,16 @@ def render(
     return [path, timeline]
 
 
-def _scenes(episode: Mapping[str, Array]) -> dict[str, Array]:
-    scenes = {name.removeprefix(SCENE): x for name, x in episode.items() if name.startswith(SCENE)}
-    # No mask is chosen in the closing frame, so it keeps the one before.
-    masks = {name: x for name, x in episode.items() if name.startswith("mask/")}
-    return scenes | {name: np.concatenate([x, x[-1:]]) for name, x in masks.items()}
+def _seen(env: Environment, drivers: Mapping[str, Driver]) -> dict[str, Array]:
+    """The scene, and the drivers' notes of the step that led to it."""
+    notes = {f"{k}/{group}": x for group, own in drivers.items() for k, x in own.notes().items()}
+    return {name: array[0].copy() for name, array in {**env.scene(), **notes}.items()}
+
+
+def _stacked(seen: list[dict[str, Array]], scene: Collection[str]) -> dict[str, Array]:
+    """A note goes with the frame that it was made in. The closing frame keeps the one before."""
+    ahead = [*seen[1:], seen[-1]]
+    return {k: np.stack([x[k] for x in (seen if k in scene else ahead)]) for k in seen[-1]}
 
 
 def _mask_rows(env: Environment, played: list[dict[str, Array]]) -> dict[str, Array]:
@@ -95,7 +81,7 @@ def _mask_rows(env: Environment, played: list[dict[str, Array]]) -> dict[str, Ar
             (f"coach_mask/{name}", ["coach" if len(env.groups) == 1 else f"coach ({name})"]),
         ):
             if key in played[0]:
-                masks = np.concatenate([episode[key] for episode in played])
+                masks = np.concatenate([episode[key][:-1] for episode in played])
                 each = masks.reshape(len(masks), len(labels), -1).swapaxes(0, 1)
                 rows |= dict(zip(labels, each, strict=True))
     return rows

@@ -24,7 +24,7 @@ from marl.evaluation.episodes import AGENT, Tally, mean_return
 from marl.evaluation.players import Players, open_players
 from marl.evaluation.ranking import LEARNERS, ranking_return
 from marl.evaluation.recording import Recorder, save_record
-from marl.evaluation.summary import summarize as summarize
+from marl.evaluation.summary import summarize
 
 MAX_EPISODES = 1_000_000
 
