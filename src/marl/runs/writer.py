@@ -115,10 +115,9 @@ class RunWriter:
             )
         write_text(run.config_path, to_yaml(experiment))
         (run.path / "media").mkdir(exist_ok=True)
-        for pattern in (".tmp*", ".*.partial"):  # what a kill in mid-save leaves
-            for leftover in run.path.glob(f"checkpoints/{pattern}"):
-                with writing(leftover):
-                    leftover.unlink(missing_ok=True)
+        for leftover in run.path.glob("checkpoints/.*.partial"):  # from a kill in mid-save
+            with writing(leftover):
+                leftover.unlink(missing_ok=True)
         if self._best and not self.continues:
             run.write("best", self._best)
         self._best = None
