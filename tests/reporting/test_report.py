@@ -14,8 +14,7 @@ from marl.reporting.latex import as_latex, escape
 from marl.reporting.marl_eval import as_marl_eval
 from marl.reporting.report import write_report
 from marl.reporting.study import Study, Variant
-from marl.reporting.tables import Cell, Table, overview_table
-from marl.reporting.terminal import as_text
+from marl.reporting.tables import Cell, Table, as_text, overview_table
 
 NAMES = ["<script>alert(1)</script>", r"$\cost$ & \"co\"", "_first", "海\x01"]
 

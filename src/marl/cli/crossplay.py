@@ -30,7 +30,9 @@ def command(
     from marl.core.files import new_file, write_text
 
     page = out and new_file(out, "--out", ".html")
-    from marl.reporting.crossplay import as_page, as_text, sides
+    from marl.reporting.crossplay import sides
+    from marl.reporting.page import render_page
+    from marl.reporting.tables import as_text
     from marl.studies.crossplay import crossplay
 
     result = crossplay(sources, checkpoint, episodes, trust)
@@ -38,7 +40,9 @@ def command(
         print(json.dumps(result))
     else:
         print(f"Means over {result['episodes']:,} episodes, with their 95% intervals.")
-        print(*(f"\n{as_text(side)}" for side in sides(result)), sep="\n")
+        for table in (side.table() for side in sides(result)):
+            print(f"\n{table.caption}:\n{as_text(table)}")
     if page:
-        write_text(page, as_page(result))
+        shown = {"title": "Cross-play", "episodes": result["episodes"], "sides": sides(result)}
+        write_text(page, render_page("crossplay.html", **shown))
         notice(f"Saved {page}")

@@ -71,8 +71,7 @@ def command(
         raise UserError("--minimize needs --metric, as in --metric error_m/median --minimize.")
     from marl.reporting.aggregate import aggregate, omissions
     from marl.reporting.crossplay import method_sides
-    from marl.reporting.tables import overview_table
-    from marl.reporting.terminal import as_text
+    from marl.reporting.tables import as_text, overview_table
     from marl.studies.scoring import score_study
 
     has_page = bool(out or figures or tables or not as_json)

@@ -1,4 +1,4 @@
-"""A cross-play's tables, as text and as a page of heat maps."""
+"""A cross-play's tables, which a page shows as heat maps."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from marl.reporting.markup import HEAD, Html, tag
 from marl.reporting.statistics import mean_interval
 from marl.reporting.study import Variant
-from marl.reporting.terminal import aligned
-from marl.reporting.words import decimals, fixed
+from marl.reporting.tables import Cell, Table
+from marl.reporting.words import bracketed, decimals, fixed
 
-PALE, DARK = (247, 251, 255), (66, 146, 198)  # black text reads on either
+PALE, DARK = np.array([[247, 251, 255], [66, 146, 198]])  # black text reads on either
 
 
 class Side(NamedTuple):
@@ -23,29 +22,25 @@ class Side(NamedTuple):
     returns: dict[str, dict[str, dict[str, Any]]]
 
     @property
-    def caption(self) -> str:
-        return f"The return of {self.group}, played by each row against each column's {self.rivals}"
-
-    @property
-    def heads(self) -> list[str]:
-        return [self.group, *next(iter(self.returns.values())), "Mean", "Worst"]
-
-    @property
     def means(self) -> list[float]:
         return [x["mean"] for row in self.returns.values() for x in row.values()]
 
-    def rows(self) -> dict[str, list[tuple[float, str, str]]]:
-        """Each cell's mean, and that and its 95% interval in words."""
-        places, rows = decimals(self.means, 4), {}
+    def table(self) -> Table:
+        places, low, high = decimals(self.means, 4), min(self.means), max(self.means)
+
+        def cell(mean: float, interval: str = "") -> Cell:
+            colour = PALE + (DARK - PALE) * (mean - low) / ((high - low) or 1)
+            code = "#{:02x}{:02x}{:02x}".format(*map(round, colour))
+            return Cell(fixed(mean, places), interval, colour=code)
+
+        rows = []
         for name, row in self.returns.items():
-            cells = [(x["mean"], x["ci95"]) for x in row.values()]
-            means = [mean for mean, _ in cells]
-            cells += [(fmean(means), [None]), (min(means), [None])]
-            rows[name] = [
-                (mean, fixed(mean, places), "" if None in ends else _interval(ends, places))
-                for mean, ends in cells
-            ]
-        return rows
+            cells = [cell(x["mean"], bracketed(x["ci95"], places)) for x in row.values()]
+            means = [x["mean"] for x in row.values()]
+            rows.append((name, [*cells, cell(fmean(means)), cell(min(means))]))
+        players = f"played by each row against each column's {self.rivals}"
+        columns = [*next(iter(self.returns.values())), "Mean", "Worst"]
+        return Table(f"The return of {self.group}, {players}", self.group, columns, rows)
 
 
 def sides(result: Mapping[str, Any]) -> list[Side]:
@@ -79,37 +74,3 @@ def _against(own: Variant, side: str, rivals: Variant) -> dict[str, Any]:
     means = [fmean(x) for x in known if x]
     ends = mean_interval(np.array(means), False) if len(means) > 1 else (None, None)
     return {"mean": fmean(means) if means else None, "ci95": list(ends)}
-
-
-def as_text(side: Side) -> str:
-    rows = [[name, *(f"{x} {y}".strip() for _, x, y in row)] for name, row in side.rows().items()]
-    return f"{side.caption}:\n{aligned([side.heads, *rows])}"
-
-
-def as_page(result: Mapping[str, Any]) -> str:
-    scope = (
-        f"Each cell is a mean over the same {result['episodes']:,} episodes, with its 95% interval."
-        " Darker is better for the row."
-    )
-    parts = [tag("title", "Cross-play"), tag("h1", "Cross-play"), tag("p", scope)]
-    for side in sides(result):
-        parts += [tag("h2", side.caption), heat_map(side)]
-    return "\n".join([HEAD, *parts, "</html>\n"])
-
-
-def heat_map(side: Side) -> Html:
-    low, high = min(side.means), max(side.means)
-
-    def cell(mean: float, value: str, interval: str) -> Html:
-        share = (mean - low) / ((high - low) or 1)
-        colour = (round(a + share * (b - a)) for a, b in zip(PALE, DARK, strict=True))
-        style = "background: #{:02x}{:02x}{:02x}".format(*colour)
-        return tag("td", value, tag("small", interval, style="color: inherit"), style=style)
-
-    head = tag("tr", *(tag("th", text) for text in side.heads))
-    body = (tag("tr", tag("th", x), *(cell(*y) for y in row)) for x, row in side.rows().items())
-    return tag("div", tag("table", tag("thead", head), tag("tbody", *body)), class_="table")
-
-
-def _interval(ends: Sequence[float], places: int) -> str:
-    return f"[{fixed(ends[0], places)}, {fixed(ends[1], places)}]"

@@ -14,12 +14,12 @@ from marl.reporting.statistics import band, interquartile_mean
 from marl.reporting.study import Study, Variant
 from marl.reporting.style import (
     COLOURS,
+    DASHES,
     LETTERS_AN_INCH,
     PAGE_WIDTH,
     STYLE,
     Plot,
     Styles,
-    line_styles,
     literal,
     new_figure,
     panels,
@@ -39,7 +39,10 @@ def drawn(study: Study, task: str) -> list[Variant]:
 def study_styles(study: Study) -> Styles:
     """A method looks the same in every figure."""
     methods = [x.method for task in study.tasks for x in drawn(study, task)]
-    return line_styles(list(dict.fromkeys([*methods, *study.methods])))
+    return {
+        method: {"color": COLOURS[i % len(COLOURS)], "linestyle": DASHES[i % len(DASHES)]}
+        for i, method in enumerate(dict.fromkeys([*methods, *study.methods]))
+    }
 
 
 @matplotlib.rc_context(STYLE)

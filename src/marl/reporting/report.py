@@ -31,7 +31,8 @@ def write_report(
     overall = plot_overview(study)
     overall += plot_aggregate(aggregate, study_styles(study)) if aggregate else []
     by_task = {task: plot_task(study, task) for task in study.tasks}
-    write_text(path, render_page(title, study, aggregate, overall, by_task))
+    values = {"study": study, "aggregate": aggregate, "overall": overall, "by_task": by_task}
+    write_text(path, render_page("report.html", title=title, **values))
 
     paths = [path]
 

@@ -4,7 +4,8 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Mapping, Sequence
+from base64 import b64encode
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import matplotlib
@@ -49,12 +50,9 @@ class Plot(NamedTuple):
     caption: str
     figure: Figure
 
-
-def line_styles(methods: Sequence[str]) -> Styles:
-    return {
-        method: {"color": COLOURS[i % len(COLOURS)], "linestyle": DASHES[i % len(DASHES)]}
-        for i, method in enumerate(methods)
-    }
+    def address(self) -> str:
+        """A link that holds the figure itself."""
+        return f"data:image/svg+xml;base64,{b64encode(encode(self.figure, 'svg')).decode()}"
 
 
 def new_figure(title: str, width: float, height: float, legend: Styles | None = None) -> Figure:
@@ -79,8 +77,8 @@ def panels(count: int) -> tuple[int, int, float]:
     return math.ceil(count / columns), columns, COLUMN_WIDTH if count == 1 else PAGE_WIDTH
 
 
-def shade(axes: Axes, x: Any, interval: Any, style: Mapping[str, Any], **options: Any) -> None:
-    axes.fill_between(x, *interval, color=style["color"], alpha=0.18, lw=0, **options)
+def shade(axes: Axes, x: Any, interval: Any, style: Mapping[str, Any]) -> None:
+    axes.fill_between(x, *interval, color=style["color"], alpha=0.18, lw=0)
 
 
 def literal(name: str, width: int) -> str:

@@ -1,11 +1,12 @@
-"""Tables of scores, before they are set in HTML or LaTeX."""
+"""Tables of scores, which are set as plain text here, and elsewhere as HTML or LaTeX."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from marl.config.yaml_text import show
 from marl.reporting.aggregate import Aggregate
 from marl.reporting.study import Study, Variant
-from marl.reporting.words import decimals, fixed, metric_title, span
+from marl.reporting.words import bracketed, decimals, fixed, metric_title, span
 
 BOLD = " Bold marks the best, and any whose interval overlaps its own."
 CONTESTS = (
@@ -20,6 +21,7 @@ class Cell(NamedTuple):
     note: str = ""
     extremes: str = ""  # the lowest and highest seed, which only the page has room for
     bold: bool = False
+    colour: str = ""  # of its background, in a heat map
 
 
 class Table(NamedTuple):
@@ -27,6 +29,17 @@ class Table(NamedTuple):
     corner: str
     columns: list[str]
     rows: list[tuple[str, list[Cell]]]
+
+    def transposed(self, corner: str) -> "Table":
+        rows = [(x, [cells[i] for _, cells in self.rows]) for i, x in enumerate(self.columns)]
+        return Table(self.caption, corner, [name for name, _ in self.rows], rows)
+
+
+def as_text(table: Table) -> str:
+    lines = [[table.corner, *table.columns]]
+    lines += [[name, *(f"{x.value} {x.interval}".strip() for x in row)] for name, row in table.rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 def overview_table(study: Study, aggregate: Aggregate | None) -> Table:
@@ -43,21 +56,18 @@ def overview_table(study: Study, aggregate: Aggregate | None) -> Table:
         lines.append(("All tasks", _cells([x and {**x, "iqm": x["value"]} for x in overall], 1)))
         caption += " “All tasks” pools the runs' normalized scores, with a stratified bootstrap. "
         caption += " ".join(aggregate.notes)
-    if len(methods) <= max(len(lines), 5):
-        return Table(caption, "Task", methods, lines)
-    rows = [(method, [cells[i] for _, cells in lines]) for i, method in enumerate(methods)]
-    return Table(caption, "Method", [task for task, _ in lines], rows)
+    table = Table(caption, "Task", methods, lines)
+    return table if len(methods) <= max(len(lines), 5) else table.transposed("Method")
 
 
 def task_table(study: Study, task: str) -> Table:
     """The headline metrics of each method."""
     variants, metrics = study.tasks[task], study.headline(task)
-    columns = [_column(study, variants, metric) for metric in metrics]
-    rows = [(x.method, [column[i] for column in columns]) for i, x in enumerate(variants)]
+    rows = [(metric_title(metric), _column(study, variants, metric)) for metric in metrics]
     caption = f"{task}. {_explain(variants)}"
     if len(variants) > 1 and study.metric in metrics:
         caption += BOLD.replace("best", f"best {metric_title(study.metric).lower()}")
-    return Table(caption, "Method", list(map(metric_title, metrics)), rows)
+    return Table(caption, "Metric", [x.method for x in variants], rows).transposed("Method")
 
 
 def every_metric_table(study: Study, task: str) -> Table:
@@ -65,6 +75,24 @@ def every_metric_table(study: Study, task: str) -> Table:
     metrics = dict.fromkeys(name for variant in variants for name in variant.scores)
     rows = [(metric, _column(study, variants, metric)) for metric in metrics]
     return Table("", "Metric", [variant.method for variant in variants], rows)
+
+
+def every_run_table(study: Study, task: str) -> Table:
+    metrics, rows = study.headline(task), []
+    for run in (run for variant in study.tasks[task] for run in variant.runs):
+        scores = map(run.scores.get, metrics)
+        cells = [Cell() if x is None else Cell(fixed(x, decimals([x], 4))) for x in scores]
+        rows.append((str(run.path), [Cell(str(run.seed)), Cell(f"{run.step:,}"), *cells]))
+    return Table("", "Run", ["Seed", "Step", *metrics], rows)
+
+
+def settings_table(study: Study) -> Table:
+    """Those in which the variants differ. The longer side goes down the page."""
+    variants = study.variants
+    keys = list(dict.fromkeys(key for variant in variants for key in variant.settings))
+    rows = [(x.name, [Cell(show(x.settings.get(key, "–"))) for key in keys]) for x in variants]
+    table = Table("", "", keys, rows)
+    return table.transposed("") if len(keys) > len(rows) else table
 
 
 def _column(study: Study, variants: Sequence[Variant], metric: str | None = None) -> list[Cell]:
@@ -92,7 +120,7 @@ def _cells(scores: Sequence[Mapping[str, Any] | None], direction: int) -> list[C
             continue
         low, high = _ends(score)
         own = max(places, decimals([score["iqm"] or high], 2))
-        interval = f"[{fixed(low, own)}, {fixed(high, own)}]" * (score["ci95"][0] is not None)
+        interval = bracketed(score["ci95"], own)
         overlaps = low <= _ends(best)[1] and _ends(best)[0] <= high
         extremes = ""
         if score.get("count", 0) >= 4:  # with fewer, nothing is trimmed

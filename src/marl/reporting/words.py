@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 def metric_title(metric: str) -> str:
@@ -30,3 +31,8 @@ def decimals(values: Iterable[float], digits: int) -> int:
 
 def fixed(value: float, places: int) -> str:
     return f"{value:z,.{places}f}".replace("-", "−")
+
+
+def bracketed(interval: Sequence[Any], places: int) -> str:
+    """Nothing if its ends are None."""
+    return "" if None in interval else f"[{', '.join(fixed(x, places) for x in interval)}]"

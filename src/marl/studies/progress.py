@@ -40,8 +40,5 @@ class SweepProgress(Progress):
     def end(self, run: Run, length: int, name: str, how: str) -> None:
         self.ended += 1
         self.steps[run] = max(length, self.steps.get(run, 0))
-        self.say(f"{name}: {how}")
-
-    def say(self, message: str) -> None:
         with suppress(OSError):  # a terminal that has gone is no reason to stop the runs
-            self.bar.write(message, sys.stderr)
+            self.bar.write(f"{name}: {how}", sys.stderr)
