@@ -20,7 +20,7 @@ from marl.runs.places import locked
 from marl.studies import process
 from marl.studies import sweep as launch
 from marl.studies.plan import load_sweep
-from marl.studies.pool import cores_of
+from marl.studies.pool import Stop, cores_of, train_here
 from marl.studies.progress import logged_step
 
 
@@ -198,3 +198,9 @@ def test_a_sweep_stopped_in_every_way_equals_its_runs_started_alone():
     for seed in (1, 3):  # one that was stopped, and one that never was
         finish(start("train", "toy.yaml", *HELD, f"seed={seed}", "--out", f"alone{seed}"))
         assert outcome(Path(f"out/seed={seed}")) == outcome(Path(f"alone{seed}"))
+
+
+def test_a_forced_stop_leaves_no_process():
+    before = set(workers(os.getpid()))
+    status = train_here(load_experiment("toy.yaml"), Run(Path("run")), Stop(True, True))
+    assert (status, set(workers(os.getpid()))) == (-signal.SIGTERM, before)
