@@ -17,6 +17,10 @@ class EnvSettings(Settings):
     median_metrics: ClassVar[tuple[str, ...]] = ()
     # The keys that change the reward in training only.
     training_hints: ClassVar[tuple[str, ...]] = ()
+    # The keys that choose how a task is tackled, so that a report counts them to the method.
+    method_keys: ClassVar[tuple[str, ...]] = ()
+    # Its scenes hold tracking's estimates and tracks, which a report draws.
+    has_tracks: ClassVar[bool] = False
     # Its worlds are separate copies, so steps cost more, and each is learned from more often.
     steps_one_at_a_time: ClassVar[bool] = False
 

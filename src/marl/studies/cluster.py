@@ -125,7 +125,7 @@ class Cluster:
             raise UserError(
                 f"--ray: the cluster at {address} wants a token that this machine lacks, or is open"
                 " to anyone. Start it with RAY_AUTH_MODE=token, and copy ~/.ray/auth_token here"
-                " from its head, as in the manual's clusters.md."
+                " from its head, as in the manual's studies.md."
             ) from error
         except (OSError, RuntimeError, ValueError) as error:
             raise UserError(f"--ray: cannot join a cluster at {address}: {error}") from error

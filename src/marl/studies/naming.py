@@ -14,7 +14,6 @@ from marl.config.origin import Origin
 from marl.config.yaml_text import show
 from marl.core.errors import UserError, suggest
 from marl.core.schema import AUTO
-from marl.envs.tracking.settings import TrackingSettings
 from marl.evaluation.ranking import CROSSPLAY, LEARNERS, groups_among, ranking_return
 from marl.reporting.study import ScoredRun, Variant
 from marl.runs.resuming import ADJUSTABLE
@@ -24,7 +23,6 @@ NAMING_KEYS = 3  # with more differences than this, a config's name stands for t
 INCIDENTAL = {"name", "seed", *ADJUSTABLE} - {"train.steps"}
 # These choose how a task is tackled, though they stand under `env`.
 METHOD_KEYS = ("env.worlds", "env.workers")
-TRACKING_METHOD_KEYS = ("env.estimator", "env.filter", "env.observation")
 SPELLINGS = {"teamreg": "TeamReg", "coachreg": "CoachReg"}  # the others are in capitals
 
 
@@ -77,8 +75,8 @@ class Entry:
     def task_settings(self, compare: Collection[str]) -> dict[str, Any]:
         """Those that decide what a score means: the environment's, and who the others are."""
         env = self.experiment.env
-        free = [*compare, *METHOD_KEYS, *(f"env.{key}" for key in env.training_hints)]
-        free += TRACKING_METHOD_KEYS if isinstance(env, TrackingSettings) else ()
+        own = (f"env.{key}" for key in (*env.training_hints, *env.method_keys))
+        free = [*compare, *METHOD_KEYS, *own]
         return {
             key: value
             for key, value in self.settings.items()

@@ -12,7 +12,6 @@ from marl.core.errors import RunError, UserError, suggest
 from marl.core.paths import typed_path
 from marl.core.spaces import Array
 from marl.envs.tracking.environment import GROUP
-from marl.envs.tracking.settings import TrackingSettings
 from marl.evaluation.players import Players, open_players
 from marl.evaluation.ranking import LEARNERS
 from marl.evaluation.recording import SCENE
@@ -126,7 +125,7 @@ def find_runs(sources: Iterable[Path]) -> dict[Run, str]:
 def _score(run: Run, players: Players, episodes: int | None, curves: bool) -> ScoredRun:
     experiment = players.experiment
     episodes = episodes or experiment.eval.episodes
-    tracking = isinstance(experiment.env, TrackingSettings)
+    tracking = experiment.env.has_tracks
     played = play_with(players, episodes, SEED, record=tracking, most_recorded=RECORDED_EPISODES)
     scores = {}
     for name, metric in summarize(played.metrics).items():

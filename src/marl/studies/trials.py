@@ -106,7 +106,9 @@ def _open_study(optuna: Any, path: Path, goal: str) -> Any:
     try:
         storage = optuna.storages.JournalStorage(journal)
     except (ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{path} is damaged: {error}.") from error
+        raise UserError(
+            f"{path} is damaged, or is from marl 0.1. Begin the search again with another --out."
+        ) from error
     pruner = optuna.pruners.MedianPruner(UNSTOPPED_TRIALS)
     return optuna.create_study(
         storage=storage, study_name="search", direction=goal, pruner=pruner, load_if_exists=True

@@ -115,7 +115,7 @@ class Loop:
         for group in [group for group, verdict in self.verdicts.items() if not verdict.better]:
             notice(
                 f"The best policy of '{group}' is no better than random play. The manual's"
-                " stalls.md says what to check."
+                " running.md says what to check when learning stalls."
             )
 
     def _start_callbacks(self, stack: ExitStack) -> None:

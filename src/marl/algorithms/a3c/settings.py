@@ -25,7 +25,6 @@ class A3cSettings(AlgorithmSettings):
     cuda_graph: ClassVar[bool] = False  # type: ignore[misc]
 
     agent_id: bool = False
-    """Networks also see which agent they serve. The policy then fits that number of agents only."""
     actor_lr: float = Field(1e-3, gt=0, le=1)
     """The actor's learning rate."""
     critic_lr: float = Field(2e-3, gt=0, le=1)

@@ -44,4 +44,4 @@ class IppoSettings(MappoSettings):
     """PPO with a value function for each agent, which sees what that agent sees."""
 
     critic: Literal["local"] = "local"
-    """With a `central` one it would be `mappo`."""
+    """It is always `local`."""

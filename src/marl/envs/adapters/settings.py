@@ -22,7 +22,7 @@ class ForeignSettings(EnvSettings):
     steps_one_at_a_time = True
 
     worlds: int = Field(16, ge=1, le=10_000)
-    """How many copies of the environment step together in training."""
+    """How many worlds step together in training."""
     id: str = Field(min_length=1)
     """Which environment."""
     options: dict[str, JsonValue] = Field(default_factory=dict)

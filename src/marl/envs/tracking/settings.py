@@ -87,6 +87,8 @@ class TrackingSettings(Mission, EnvSettings):
     headline_metrics: ClassVar[tuple[str, ...]] = ("success", "error_m", "lost", "collision")
     median_metrics: ClassVar[tuple[str, ...]] = ("error_m",)
     training_hints: ClassVar[tuple[str, ...]] = ("shaping",)
+    method_keys: ClassVar[tuple[str, ...]] = ("estimator", "filter", "observation")
+    has_tracks: ClassVar[bool] = True
 
     name: str = "tracking"
     """A name from `marl list`, or your own `package.module:Class`."""
