@@ -164,7 +164,7 @@ def page() -> str:
     algorithms = {name: ALGORITHMS.settings(name) for name in ALGORITHMS.entries}
     left = rows({"": Experiment}, "") | rows(algorithms, "algorithm.")
     left["env.worlds"] = rows(envs, "env.")["env.worlds"]
-    topics = {"## The keys that most users need": NAMES + [*map(left.pop, FIRST.split())]}
+    topics = {"## The keys that most users need": [*NAMES, *map(left.pop, FIRST.split())]}
     topics |= {f"## {title}": take(left, patterns) for title, patterns in LEARNING.items()}
 
     def family(patterns: str) -> dict[str, str]:
