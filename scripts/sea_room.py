@@ -24,25 +24,25 @@ EPISODES, WORLDS = 1000, 250
 
 class Informed(Driver):
     def act(self):
-        onboard = self.env.onboard
-        known = [onboard.estimates, onboard.belief.leads, onboard.waters]
+        minds = self.env.minds
+        known = [minds.estimates, minds.leads, minds.waters]
         kept = [array.copy() for array in known]
-        self.tell(onboard, self.env.truth)
+        self.tell(minds, self.env.truth)
         actions = self.env.scripted_actions(self.script, self.group)
         for array, own in zip(known, kept, strict=True):
             array[...] = own
         return actions
 
-    def tell(self, onboard, truth):
-        minds = self.env.minds_per_world
-        targets, seas = truth.targets.repeat(minds, 0), truth.seas.repeat(minds)
+    def tell(self, minds, truth):
+        count, settings = self.env.minds_per_world, self.env.settings
+        targets, seas = truth.targets.repeat(count, 0), truth.seas.repeat(count)
         for name in ("x", "y", "vx", "vy", "depth"):
-            onboard.estimates[name] = targets[name]
-        onboard.estimates["fixed"] = onboard.belief.leads["found"] = True
-        onboard.belief.leads["sought"] = onboard.belief.leads["missed"] = 0
-        if period := onboard.mission.tide_period:
-            angle = seas["phase"] + 2 * np.pi * seas["step"] * onboard.mission.step_seconds / period
-            peak, water = seas["peak_x"] + 1j * seas["peak_y"], onboard.waters["mean"][:, 0]
+            minds.estimates[name] = targets[name]
+        minds.estimates["fixed"] = minds.leads["found"] = True
+        minds.leads["sought"] = minds.leads["missed"] = 0
+        if period := settings.tide_period:
+            angle = seas["phase"] + 2 * np.pi * seas["step"] * settings.step_seconds / period
+            peak, water = seas["peak_x"] + 1j * seas["peak_y"], minds.waters["mean"][:, 0]
             water[:, tide.STEADY] = 0
             water[:, tide.TIDE], water[:, tide.COMING] = peak * np.cos(angle), -peak * np.sin(angle)
 

@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 import marl
-from marl.estimators import make_estimator
 from marl.estimators.estimator import PING
-from marl.estimators.settings import ESTIMATORS, FilterSettings
+from marl.estimators.registry import ESTIMATORS, make_estimator
+from marl.estimators.settings import FilterSettings
 
 STEP = 30.0
 LOST = 50.0  # a mean error above this, in metres, over an episode's second half

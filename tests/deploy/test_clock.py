@@ -11,7 +11,7 @@ from sea_trials import JUMPS, jump
 
 import marl
 from marl.deploy.protocol import LinePilot
-from marl.estimators.settings import ESTIMATORS
+from marl.estimators.registry import ESTIMATORS
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,7 @@ def replay(env, policy, act, folder):
                 time, place, fix["heading"], pings["depth"], pings["slant"], taken, messages
             )
             assert command.rudder == pytest.approx(rudders[0, seat, 0], abs=1e-4)
-            for own, simulated in zip(command.estimates, env.onboard.estimates[seat], strict=True):
+            for own, simulated in zip(command.estimates, env.minds.estimates[seat], strict=True):
                 if own is not None or simulated["fixed"]:
                     np.testing.assert_allclose(own, simulated[["x", "y"]].item(), atol=0.01)
             sent[seat], arrivals = command.message, arrivals + len(heard[seat])

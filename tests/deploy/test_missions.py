@@ -20,10 +20,6 @@ def policy(tmp_path_factory):
     return script_file(tmp_path_factory.mktemp("missions"))
 
 
-def whole(command):
-    return *command, vars(command)
-
-
 def test_a_command_is_four_values_and_more_by_name(policy):
     command = marl.Pilot(policy).step(0, (10, 20), 1.0, [None], [400])
     rudder, heading, estimate, covariance = command
@@ -31,7 +27,7 @@ def test_a_command_is_four_values_and_more_by_name(policy):
     assert complex(*command.waypoint) == pytest.approx(10 + 20j + cmath.rect(90, heading))
     np.testing.assert_equal(command.estimates, [estimate])
     assert (covariance.shape, command.status, command.message) == ((2, 2), "tracking", None)
-    np.testing.assert_equal(whole(pickle.loads(pickle.dumps(command))), whole(command))
+    np.testing.assert_equal(vars(pickle.loads(pickle.dumps(command))), vars(command))
 
 
 def test_a_late_range_counts_where_it_was_taken(policy):
@@ -105,7 +101,7 @@ def test_a_reboot_changes_no_command(policy, tmp_path, reboot):
             if step == reboot:
                 pilot.save(tmp_path / "state")
                 pilot = marl.Pilot(policy, state=tmp_path / "state")
-            commands.append(whole(boat.step(pilot, 800 + 0j if step < 60 else None)))
+            commands.append(vars(boat.step(pilot, 800 + 0j if step < 60 else None)))
         return commands
 
     np.testing.assert_equal(fly(reboot), fly(None))

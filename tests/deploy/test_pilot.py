@@ -84,7 +84,8 @@ def test_a_bad_fix_is_refused_and_changes_nothing(folder, fix, complaint):
         pilot.step(0, (0, 0), 0, 20, 400)
     with pytest.raises(marl.UserError, match=complaint):
         troubled.step(*fix, 380)
-    np.testing.assert_equal(troubled.step(30, (30, 0), 0, 20, -1), calm.step(30, (30, 0), 0, 20))
+    commands = troubled.step(30, (30, 0), 0, 20, -1), calm.step(30, (30, 0), 0, 20)
+    np.testing.assert_equal(*map(vars, commands))
 
 
 def test_other_files_are_refused(folder):

@@ -84,7 +84,7 @@ def test_a_pilot_flies_the_search_that_was_scored(name, script, cli):
         here = time, (fix["x"], fix["y"]), fix["heading"]
         command = pilot.step(*here, ping["depth"], ping["slant"], time - ping["age"])
         env.step({"vehicles": (wanted := act())})
-        assert command.rudder == pytest.approx(env.onboard.logbooks["rudder"].item(), abs=1e-4)
+        assert command.rudder == pytest.approx(env.minds.logbooks["rudder"].item(), abs=1e-4)
         overruled += abs(command.rudder - wanted.item()) > 1e-3
     assert overruled < 250
     assert overruled > 0 or not script

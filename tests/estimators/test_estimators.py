@@ -5,8 +5,9 @@ from scipy.linalg import block_diag
 from tracking_worlds import episodes, make
 
 from marl.core.plane import points
-from marl.estimators import ESTIMATORS, kalman, make_estimator
+from marl.estimators import covariance, kalman, kalman_bank
 from marl.estimators.estimator import PING, covariances
+from marl.estimators.registry import ESTIMATORS, make_estimator
 from marl.estimators.settings import FilterSettings
 
 TIMES = 30.0 * np.arange(150)
@@ -124,8 +125,8 @@ def test_one_filter_equals_the_textbook_matrices():
     one, twin = table[0, :, 0], table[0, :, 1]
 
     kalman.predict(one, 30.0, 0.5)
-    slant, variance = kalman.expect(one, link, np.array([(10, 20, 100, 0, 0, 0)], PING)[0])
-    kalman.correct(one, link, 3.0, 1 / (variance + 4))
+    slant, variance = kalman.expect(one, link, 10.0, 20.0, 100.0)
+    covariance.correct(kalman.PARTS, one, link, 3.0, 1 / (variance + 4))
     motion = np.eye(5) + 30 * np.diag([1, 1, 0], 2)
     mean, cov = motion @ mean, motion @ (cov + np.diag([0, 0, 0.5, 0.5, 0])) @ motion.T
     distance = np.linalg.norm([*(mean[:2] - [10, 20]), 100])
@@ -138,18 +139,19 @@ def test_one_filter_equals_the_textbook_matrices():
     np.testing.assert_allclose(covs[0], cov, atol=1e-8)
 
     twin[:] = one
-    kalman.split(one, twin, link, 0.8)
+    kalman_bank.split(one, twin, link)
     means, covs = (values[:2] for values in unpacked(table, 5))
     np.testing.assert_allclose(means.mean(axis=0), mean)
     between = np.cov(means.T, bias=True)
-    assert between[:2, :2].trace() == pytest.approx(0.64 * np.linalg.eigvalsh(cov[:2, :2])[1])
+    assert between[:2, :2].trace() == pytest.approx(0.85**2 * np.linalg.eigvalsh(cov[:2, :2])[1])
     np.testing.assert_allclose(covs.mean(axis=0) + between, cov, atol=1e-8)
 
 
 def test_a_turn_rotates_the_velocity_and_adds_doubt_across_it():
     root = np.random.default_rng(0).normal(size=(5, 5))
     table = packed([[1, 2, 0.4, 0, 1]], [root @ root.T], kalman.ROWS)
-    kalman.turn(table[0, :, 0], 0.6, 0.8, 0.5)
+    covariance.rotate_velocity(kalman.PARTS, table[0, :, 0], 0.6, 0.8)
+    covariance.doubt_velocity(kalman.PARTS, table[0, :, 0], 0.5**2, 0.0)
     rotation = block_diag(np.eye(2), [[0.6, -0.8], [0.8, 0.6]], 1)
     across = 0.5 * np.array([0, 0, -0.32, 0.24, 0])
     expected = rotation @ root @ root.T @ rotation.T + np.outer(across, across)

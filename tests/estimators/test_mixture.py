@@ -5,12 +5,11 @@ import pytest
 from kalman_tables import packed, unpacked
 from plain_sea import Circles, score, under
 
-from marl.estimators import make_estimator
+from marl.estimators.covariance import run_on
 from marl.estimators.estimator import PING
 from marl.estimators.mixture import hypothesis as h
-from marl.estimators.mixture.motion import run_on
 from marl.estimators.mixture.ranging import expect
-from marl.estimators.mixture.selection import LINK
+from marl.estimators.registry import make_estimator
 from marl.estimators.settings import FilterSettings
 
 HERE = np.ones(1, bool)
@@ -47,11 +46,11 @@ def test_a_late_bounced_range_is_linearised_as_differences_say():
     root = np.random.default_rng(0).normal(size=(9, 9))
     root *= np.array([1, 1, 0.01, 0.01, 300, 0.01, 1, 300, 1])[:, None]
     mean, cov = np.array([300, 100, 0.2, -0.1, 900, 0.01, 2, 15_000, 3]), root @ root.T
-    table, work = packed([mean], [cov], h.ROWS), np.zeros(LINK + h.SIZE)
+    table, work = packed([mean], [cov], h.ROWS), np.zeros(h.SIZE)
     one, track = table[0, :, 0], np.zeros(1, h.TRACK)[0]
     one[h.SINCE], one[h.NOISE], track["given"] = 500, 4, 100
     for position, velocity in ((h.X, h.VX), (h.Y, h.VY), (h.DEPTH, h.CLIMB)):
-        run_on(one, position, velocity, 30.0)
+        run_on(h.PARTS, one, position, velocity, 30.0)
     motion = np.eye(9)
     motion[[0, 1, 4], [2, 3, 8]] = 30
     mean, cov = motion @ mean, motion @ cov @ motion.T
@@ -69,7 +68,7 @@ def test_a_late_bounced_range_is_linearised_as_differences_say():
     assert miss == pytest.approx(400 - slant(mean), abs=1e-3)
     assert variance == pytest.approx(gradient @ cov @ gradient + 4, rel=0.01)
     spread = np.sqrt(variance * cov.diagonal())
-    np.testing.assert_allclose(work[LINK:] / spread, cov @ gradient / spread, atol=0.01)
+    np.testing.assert_allclose(work / spread, cov @ gradient / spread, atol=0.01)
 
 
 @pytest.mark.parametrize(("noise", "metres"), [(10, 16), (1, 5)])
@@ -160,16 +159,6 @@ def test_a_teammates_ranges_count_where_and_when_they_were_taken():
     assert misses(follow(pings, make(**exact)), target)[100:].mean() > 10
 
 
-@pytest.mark.parametrize(("drop", "early"), [(70 + 10j, True), (-700j, False)])
-def test_a_drop_position_helps_at_once_and_a_wrong_one_is_outgrown(drop, early):
-    estimator = make()
-    estimator.start_at(0, 0, drop.real, drop.imag, 20)
-    assert misses(estimator.estimates, drop) == 0
-    errors = misses(follow(pings_of(CIRCLE, 60), estimator), 60)
-    assert (errors[:3].max() < 30) == early
-    assert errors[-30:].mean() < 5
-
-
 def test_a_copied_state_and_a_forgotten_one_both_repeat_bit_for_bit():
     pings, first, second = pings_of(CIRCLE, 60, 5 * NOISE), make(), make()
     opening = follow(pings[:50], first)
@@ -222,8 +211,7 @@ def test_silence_tells_a_target_from_its_mirror_image(side):
     for listens in (False, True):
         estimator = make(speed=0.02)
         for step in pings:
-            quiet = np.isnan(step["slant"])[None] & listens
-            estimator.listen(quiet, step[None], 900.0, 30.0)
+            estimator.listen(HERE & listens, step[None, None], step[None], 900.0, 30.0)
             estimator.update(HERE, step[None, None], 30.0)
         errors[listens] = misses(estimator.estimates[0, 0], target)
     # The two places are 1 km apart, so 100 m is a tenth of the weight on the wrong one.

@@ -35,13 +35,14 @@ def test_the_kernels_equal_one_normal_distribution_over_all_rows():
     spread = seen @ joint @ seen.T + noise**2 * np.eye(len(values))
     gain = joint @ seen.T @ np.linalg.inv(spread)
 
-    model = rows, slopes, levels, doubt, np.zeros((count, *sampler.TABLE))
+    model = sampler.Model(rows, slopes, levels, doubt, np.zeros((count, *sampler.TABLE)))
     constant = len(values) / 2 * np.log(2 * np.pi)
     expected = multivariate_normal(cov=spread).logpdf(values) + constant
-    assert sampler.look_back(*model) == pytest.approx(expected)
+    assert sampler.look_back(model) == pytest.approx(expected)
     means, covs = np.zeros((count, size)), np.zeros((count, size, size))
     only_genuine = np.zeros((1, 2)), np.ones(1)
-    sampler.sweep(*model, 0.0, *only_genuine, np.full((count, 2), 0.5), means, covs)
+    out = sampler.Smoothed(means, covs)
+    sampler.sweep(model, 0.0, *only_genuine, np.full((count, 2), 0.5), out)
     np.testing.assert_allclose(means.ravel(), gain @ values, atol=1e-6)
     np.testing.assert_allclose(covs[-1], (joint - gain @ seen @ joint)[-size:, -size:], atol=1e-5)
 

@@ -5,7 +5,7 @@ import pytest
 
 from marl.config.load import load_experiment
 from marl.envs.registry import make_environment
-from marl.onboard import tide
+from marl.onboard import belief, tide
 
 
 def world(preset, *keys, worlds=64):
@@ -27,10 +27,10 @@ def test_silence_leaves_a_little_more_weight_than_there_are_tags_still_unheard()
     env = world("sea-search", worlds=256)
     for steps in (40, 40, 40):
         fly(env, "search", steps)
-        leads = env.onboard.belief.leads[:, 0]
+        leads = env.minds.leads[:, 0]
         unheard = ~leads["found"]
         assert leads["left"][unheard].mean() - unheard.mean() == pytest.approx(0.1, abs=0.1)
-    weights, places = env.onboard.belief.weights()[unheard, 0], env.onboard.belief.places()
+    weights, places = belief.weights(env.minds)[unheard, 0], belief.places(env.minds)
     near = abs(places[unheard, 0] - complex_of(env.truth.targets)[unheard]) < 500
     share = (weights * near).sum(1) / weights.sum(1)
     assert share.mean() > 1.5 * near.mean()  # the weight has moved towards the truth
@@ -40,14 +40,14 @@ def test_false_detections_do_not_end_a_search():
     far = "env={min_start_distance: 9000, max_start_distance: 9000, false_rate: 0.01}"
     env = world("sea-search", far, "env.stray_limits=99")
     fly(env, "constant", 400)
-    assert (env.onboard.estimates["ranges"] > 0).mean() > 0.9
-    assert env.onboard.belief.leads["found"].mean() < 0.05
+    assert (env.minds.estimates["ranges"] > 0).mean() > 0.9
+    assert env.minds.leads["found"].mean() < 0.05
 
 
 def test_a_slow_pinger_is_found():
     env = world("sea", "env.range_every=12", "env.motion=static", "env.max_start_distance=300")
     fly(env, "assign-orbit", 199)
-    assert env.onboard.belief.leads["found"].mean() > 0.9
+    assert env.minds.leads["found"].mean() > 0.9
 
 
 def test_the_tide_runs_as_a_sinusoid_and_the_vehicle_foresees_it():
@@ -56,7 +56,7 @@ def test_the_tide_runs_as_a_sinusoid_and_the_vehicle_foresees_it():
         fly(env, "keeper", 1)
         currents.append(complex_of(env.truth.seas, "current_x", "current_y"))
         if step == 185:
-            foreseen = np.array([tide.drift(x, 93 * 120.0) for x in env.onboard.waters[:, 0]])
+            foreseen = np.array([tide.drift(x, 93 * 120.0) for x in env.minds.waters[:, 0]])
     spectrum = abs(np.fft.fft(currents, axis=0)) / 372
     peaks = spectrum[1] + spectrum[-1]
     assert spectrum[[0, *range(2, 371)]].max() < 1e-9

@@ -48,11 +48,11 @@ def listen(messages, x=0.0, y=0.0, time=90.0, mission=PAIR):
 
 @pytest.mark.parametrize(("x", "y", "start"), [(0, 0, 0), (-431_987.6, 4_582_112.3, 1.75e9)])
 def test_a_message_gives_the_senders_place_and_its_ranges_where_and_when_taken(x, y, start):
-    onboard = listen([spoken(x, y, start)], x, y, start + 90).onboard
-    first, second = onboard.pings[["x", "y", "slant", "age", "source"]][0, 1, :2].tolist()
+    minds = listen([spoken(x, y, start)], x, y, start + 90).minds
+    first, second = minds.pings[["x", "y", "slant", "age", "source"]][0, 1, :2].tolist()
     assert first == pytest.approx((x + 30, y, 400, 60, 1), abs=0.3)
     assert second == pytest.approx((x + 35, y, 380, 55, 1), abs=0.3)
-    teammate = onboard.vehicles[["x", "y"]][0, 1].item()
+    teammate = minds.vehicles[["x", "y"]][0, 1].item()
     assert teammate == pytest.approx((x + 60 + 30 * np.cos(0.3), y + 30 * np.sin(0.3)), abs=0.5)
 
 
@@ -74,7 +74,7 @@ def test_a_message_that_is_damaged_stale_or_for_another_mission_is_ignored():
         listen([message], mission=other_mission),
     ):
         assert not receiver.estimates["ranges"].any()
-        assert receiver.onboard.ages[0, 1] == np.inf
+        assert receiver.minds.ages[0, 1] == np.inf
 
 
 def test_a_vehicle_takes_over_the_nearer_target_when_its_teammate_falls_silent():

@@ -4,7 +4,7 @@ from tracking_worlds import make, step
 
 from marl.core.plane import points
 from marl.envs.tracking import sensors
-from marl.estimators.settings import ESTIMATORS
+from marl.estimators.registry import ESTIMATORS
 from marl.onboard.observation import EXTENDED_OWN, NEIGHBOUR, OWN, TARGET, TEAMMATE
 
 
@@ -19,8 +19,8 @@ def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observ
     for _ in range(30):
         step(real)
         with monkeypatch.context() as patch:
-            patch.setattr(sensors, "take_ranges", lambda *_: None)
-            moved.onboard.pings[:] = real.onboard.pings
+            patch.setattr(sensors, "sense", lambda *given: sensors.take_fixes(*given[:3]))
+            moved.minds.pings[:] = real.minds.pings
             step(moved)
         np.testing.assert_array_equal(real.view.observation, moved.view.observation)
         assert (real.view.privileged[..., 2] != moved.view.privileged[..., 2]).all()
@@ -29,23 +29,23 @@ def test_with_the_ranges_held_the_truth_changes_no_observation(estimator, observ
 
 def test_egocentric_features_by_hand():
     env = make(agents=2, targets=2)
-    onboard = env.onboard
-    for records in (onboard.vehicles, onboard.logbooks, onboard.estimates):
+    minds = env.minds
+    for records in (minds.vehicles, minds.logbooks, minds.estimates):
         records[:] = 0
 
     def write(record, **values):
         for name, value in values.items():
             record[name] = value
 
-    write(onboard.vehicles[0, 0], x=100, ahead_y=1)  # heading north
-    write(onboard.vehicles[0, 1], x=100, y=300, ahead_x=1)
-    write(onboard.logbooks[0, 0], drift_x=0.2)
-    write(onboard.pings[0, 1, 0], slant=np.nan, depth=50)
-    write(onboard.contacts[0, 1, 0], range=410, rate=-0.3, age=30, x=100, y=-60)
-    write(onboard.estimates[0, 1], x=-300, vy=0.4, var_x=75, var_y=25, ranges=15, fixed=True)
-    write(onboard.estimates[0, 0], x=100, y=400, var_x=1, fixed=True)
-    onboard.assigned[:], onboard.risks[:] = (1, 0), (0, 0.01, 0.25)
-    onboard.observe(np.ones(1, bool), env.view.observation)
+    write(minds.vehicles[0, 0], x=100, ahead_y=1)  # heading north
+    write(minds.vehicles[0, 1], x=100, y=300, ahead_x=1)
+    write(minds.logbooks[0, 0], drift_x=0.2)
+    write(minds.pings[0, 1, 0], slant=np.nan, depth=50)
+    write(minds.contacts[0, 1, 0], range=410, rate=-0.3, age=30, x=100, y=-60)
+    write(minds.estimates[0, 1], x=-300, vy=0.4, var_x=75, var_y=25, ranges=15, fixed=True)
+    write(minds.estimates[0, 0], x=100, y=400, var_x=1, fixed=True)
+    minds.assigned[:], minds.risks[:] = (1, 0), (0, 0.01, 0.25)
+    env.onboard.observe(np.ones(1, bool), env.view.observation)
 
     vehicle = [0, -0.2, 0, 0.3, 1.5]
     contact = [0.41, 3 * np.exp(-4.1), -0.3, 0.2, -0.06, 0, 0.25]
@@ -70,8 +70,8 @@ def test_the_extended_observation_has_one_size_for_any_fleet():
 def test_a_vehicle_works_out_the_current_from_its_own_track():
     env = make(5, estimator="least_squares")
     step(env)
-    np.testing.assert_allclose(env.onboard.logbooks["drift_x"][:, 0], env.truth.seas["current_x"])
-    np.testing.assert_allclose(env.onboard.logbooks["drift_y"][:, 0], env.truth.seas["current_y"])
+    np.testing.assert_allclose(env.minds.logbooks["drift_x"][:, 0], env.truth.seas["current_x"])
+    np.testing.assert_allclose(env.minds.logbooks["drift_y"][:, 0], env.truth.seas["current_y"])
 
 
 @pytest.mark.parametrize(("agents", "targets"), [(1, 1), (3, 2)])

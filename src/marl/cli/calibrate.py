@@ -15,7 +15,7 @@ from marl.cli.estimate import (
     read_settings,
 )
 from marl.core.errors import notice
-from marl.estimators.settings import USUAL_ESTIMATOR
+from marl.estimators.registry import USUAL_ESTIMATOR
 
 PRESET = "sea"
 

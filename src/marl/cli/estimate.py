@@ -5,17 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from marl.core.errors import UserError, notice
-from marl.estimators.settings import ESTIMATORS, USUAL_ESTIMATOR
+from marl.estimators.registry import ESTIMATORS, USUAL_ESTIMATOR
 
 if TYPE_CHECKING:
-    from marl.envs.tracking.settings import TrackingSettings
+    from marl.onboard.mission import Mission
 
 # Real ranges are noisier than the simulator's, and an estimator that is told too little noise loses
 # the target. A log can also afford more hypotheses than training can.
 ASSUMED = {"range_noise": 3.0, "hypotheses": 1024}
-# What an estimator that learns reads of `env.filter`.
-KEYS_READ = {"hypotheses", "speed", "dive_speed", "turn_angle", "turn_rate"}
-KEYS_READ |= {"scale_error", "depth_error", "offset_error"}
 
 # How to read a log, here and in `marl calibrate`.
 Depth = Annotated[
@@ -66,7 +63,7 @@ def command(
         typer.Argument(metavar="[KEY=VALUE]...", help="Keys of env.filter, such as speed=1."),
     ] = None,
     estimator: Annotated[
-        str, typer.Option(metavar="NAME", help="Or kalman_bank, particle_filter or least_squares.")
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(ESTIMATORS)}.")
     ] = USUAL_ESTIMATOR,
     smooth: Annotated[bool, typer.Option("--smooth", help="Every row uses the whole log.")] = False,
     fixed: Fixed = False,
@@ -91,7 +88,7 @@ def command(
     out = out and new_file(out, "--out", ".csv", ".geojson")
     plot = plot and new_file(plot, "--plot", ".png", ".pdf", ".svg")
     settings = read_settings(estimator, overrides or [])
-    if (smooth or fixed) and not ESTIMATORS[settings.estimator].learns:
+    if (smooth or fixed) and settings.estimator != USUAL_ESTIMATOR:
         notice(f"A fit to the whole log does not use --estimator {settings.estimator}.")
 
     from marl.logs.estimating import Method, estimate_targets, learns
@@ -122,18 +119,15 @@ def command(
     notice(summary(targets, track, learned=learns(method)))
 
 
-def read_settings(estimator: str, overrides: list[str]) -> "TrackingSettings":
+def read_settings(estimator: str, overrides: list[str]) -> "Mission":
     from marl.config.layers import parse_overrides
     from marl.core.schema import explained
-    from marl.envs.tracking.settings import TrackingSettings
+    from marl.onboard.mission import Mission
 
     keys = parse_overrides([re.sub(r"^(env\.)?(filter\.)?", "", text) for text in overrides])
     with explained():
-        settings = TrackingSettings.model_validate(
-            {"estimator": estimator, "filter": {**ASSUMED, **keys}}
-        )
-    if ESTIMATORS[settings.estimator].learns and (
-        idle := [key for key in keys if key not in KEYS_READ]
-    ):
-        notice(f"These only affect another --estimator, such as kalman_bank: {', '.join(idle)}.")
+        settings = Mission.model_validate({"estimator": estimator, "filter": ASSUMED | keys})
+    read = settings.abilities.reads.split()
+    if read and (idle := [key for key in keys if key not in read]):
+        notice(f"These only affect another --estimator: {', '.join(idle)}.")
     return settings

@@ -8,7 +8,7 @@ indexed the same way.
 LLVM's own vectoriser gives up on loops with so many rows. These vectors compile on any processor,
 into as many registers as they need, and round exactly as scalars do.
 
-The Python bodies below say what each function means, and run under NUMBA_DISABLE_JIT=1.
+The Python bodies below only say what each function means.
 """
 
 import operator
@@ -49,19 +49,8 @@ def scratch_table(packs: int, rows: int) -> Array:
     return memory[start : start + packs * rows * lanes].reshape(packs, rows, lanes)
 
 
-class _Copying:
-    def __init__(self, rows: Array) -> None:
-        self.rows = rows
-
-    def __getitem__(self, row: int) -> Lanes:
-        return self.rows[row].copy()
-
-    def __setitem__(self, row: int, values: Lanes) -> None:
-        self.rows[row] = values
-
-
 def pack(table: Array, index: int) -> Filters:
-    return _Copying(table[index])
+    return table[index]
 
 
 def column(table: Array, index: int) -> Filters:

@@ -1,9 +1,11 @@
-"""Arrays of records, which let a kernel say `vehicle.x` at no cost."""
+"""Names for kernels at no cost: arrays of records, and named tuples of arrays."""
 
 from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from marl.core.schema import Settings
 from marl.core.spaces import Array
@@ -41,3 +43,22 @@ def fields(**arrays: Array) -> dict[str, Array]:
         for name, array in arrays.items()
         for field in array.dtype.names or ()
     }
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def borrowed(typing: Any, arrays: Any) -> Any:
+    """In a kernel: the tuple of arrays that it was given, without their reference counts.
+
+    Numba would count every view of them, in the innermost loops and from every thread. The caller
+    keeps them alive, so none may be returned.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        members = []
+        for kind, member in zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True):
+            array = context.make_array(kind)(context, builder, member)
+            array.meminfo = array.meminfo.type(None)
+            members.append(array._getvalue())
+        return context.make_tuple(builder, arrays, members)
+
+    return arrays(arrays), emit

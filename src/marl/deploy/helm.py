@@ -14,6 +14,7 @@ from marl.core.files import replacing
 from marl.core.paths import typed_path
 from marl.core.schema import explained
 from marl.core.spaces import Array
+from marl.deploy.migrations import migrate_settings
 from marl.envs.settings import EnvSettings
 from marl.envs.tracking.settings import TrackingSettings
 from marl.onboard import observation
@@ -45,10 +46,8 @@ class Helm:
         env = json.loads(notes.get("env", "{}"))
         if env.get("name") != "tracking":
             raise UserError(f"{path} is not a tracking policy from `marl export`.")
-        # Before this key, the count of ranges followed the window under every estimator.
-        env.setdefault("full_ranges", env.get("filter", {}).get("window"))
         with explained(f"{path}: env."):
-            self.settings = TrackingSettings.model_validate(env)
+            self.settings = TrackingSettings.model_validate(migrate_settings(env))
         self.script: str | None = notes.get("script")
         self._inputs = {
             given.name: np.zeros((1, *given.shape[1:]), np.float32)

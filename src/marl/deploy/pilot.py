@@ -3,10 +3,10 @@
 import cmath
 import math
 import warnings
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from marl.core.plane import points
 from marl.core.spaces import Array
 from marl.deploy import inputs
 from marl.deploy.helm import Helm
+from marl.deploy.migrations import migrate_state
 from marl.deploy.saved_state import read_state, write_state
 from marl.deploy.wake import LONGEST_PAUSE, LONGEST_STEP, Fix, Wake
 from marl.deploy.watch import Status, Watch
 from marl.estimators.estimator import covariances
-from marl.estimators.settings import ESTIMATORS
 from marl.onboard.computer import Computer
 from marl.onboard.fence import Fence
 from marl.onboard.handling import Handling
@@ -30,21 +30,22 @@ PerTarget: TypeAlias = float | Sequence[float | None] | Array | None
 WAYPOINT_STEPS = (3.0, 2.0, 1.0, 0.5)  # how far ahead it lies: the first that is inside the fence
 
 
-class Steering(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Command:
+    """It unpacks into its first four values."""
+
     rudder: float  # from −1 to 1; positive turns to port
     heading: float  # the heading that this rudder asks for, to be held until the next step
     estimate: Array | None  # the (x, y) of this vehicle's own target, once there is a fix
     covariance: Array | None  # of that estimate, 2 × 2
-
-
-class Command(Steering):
-    """It unpacks into the four values above. The rest are read by name."""
-
     status: Status
     waypoint: Array  # (x, y), ahead on `heading`
     estimates: list[Array | None]  # for each target
     message: bytes | None  # to broadcast
     fence_holds: bool  # False while the vehicle is outside its fence, or cannot stay inside
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.rudder, self.heading, self.estimate, self.covariance))
 
 
 class Pilot:
@@ -79,7 +80,6 @@ class Pilot:
         self._depths = np.full(mission.targets, np.nan)  # the last that were given
         self._rudder = np.zeros(1)  # the last that was commanded
         self._pings = np.zeros((0, 5))  # the last step's, as the computer took them
-        self._fence_holds = True
         if start is not None:
             self._watch.drops[:] = inputs.read_drops(start, mission.targets)
         self._blank = {name: array.copy() for name, array in self._state().items()}
@@ -129,7 +129,7 @@ class Pilot:
         self._pings = self._wake.pings(depths, np.where(early, np.nan, ranges), taken)
         rudder = self._think(fix, received)
         self._watch.update(self._fence)
-        command = self._command(fix, self._steer(fix, None if broken else last, rudder))
+        command = self._command(fix, *self._steer(fix, None if broken else last, rudder))
         self._units.check(self._wake, self._pings)
         self._units.check_dropped(ranges, self._pings)
         return command
@@ -151,7 +151,7 @@ class Pilot:
         if (depths > inputs.DEEPEST).any():
             raise UserError(f"depth should be a finite number of metres, not {np.nanmax(depths)}.")
         depths = np.where(np.isnan(depths), self._depths, depths)
-        if not ESTIMATORS[estimator].learns and np.isnan(depths).any():
+        if not self._mission.abilities.learns and np.isnan(depths).any():
             raise UserError(f"depth should be a finite number: this policy's {estimator} needs it.")
         return depths, ranges, taken
 
@@ -176,9 +176,9 @@ class Pilot:
             self._forget()
         return 0.0
 
-    def _steer(self, fix: Fix, last: Fix | None, rudder: float) -> float:
-        """The policy's rudder, unless the search or the fence overrules it."""
-        rudder = self._computer.overrule(rudder)
+    def _steer(self, fix: Fix, last: Fix | None, rudder: float) -> tuple[float, bool]:
+        """The policy's rudder, unless the search or the fence overrules it; and `fence_holds`."""
+        rudder, holds = self._computer.overrule(rudder), True
         seconds, handling = self._mission.step_seconds, self._handling
         if last and self._learn_motion(last, fix):
             asked = self._mission.max_turn * self._rudder.item()
@@ -186,9 +186,10 @@ class Pilot:
             seconds = max(seconds, fix.time - last.time)
         if self._fence:
             rudder = self._fence.steer(fix.place, fix.heading, rudder, handling, seconds)
-            self._watch_fence(self._fence, fix, seconds)
+            holds = self._fence.can_be_held(fix.place, fix.heading, handling, seconds)
+            self._units.check_fence(self._fence, fix.place, holds, handling)
         self._rudder[0] = rudder
-        return rudder
+        return rudder, holds
 
     def _learn_motion(self, last: Fix, fix: Fix) -> bool:
         """Whether it was a step to learn from. A pause says nothing of the vehicle."""
@@ -198,28 +199,26 @@ class Pilot:
             self._handling.learn_motion((fix.place - last.place) / gap, fix.heading)
         return usable
 
-    def _watch_fence(self, fence: Fence, fix: Fix, seconds: float) -> None:
-        handling = self._handling
-        self._fence_holds = fence.can_be_held(fix.place, fix.heading, handling, seconds)
-        self._units.check_fence(fence, fix.place, self._fence_holds, handling)
-
-    def _command(self, fix: Fix, rudder: float) -> Command:
+    def _command(self, fix: Fix, rudder: float, fence_holds: bool) -> Command:
         found, own, mission = self._computer.estimates, self._computer.target, self._mission
         heading = (fix.heading + mission.max_turn * rudder) % math.tau
         places = [
             x if fixed else None for x, fixed in zip(points(found), found["fixed"], strict=True)
         ]
-        covariance = None if places[own] is None else covariances(found)[own]
-        command = Command(rudder, heading, places[own], covariance)
-
         step = cmath.rect(mission.vehicle_speed * mission.step_seconds, heading)
         ahead = [fix.place + steps * step for steps in WAYPOINT_STEPS]
         waypoint = next((x for x in ahead if not self._fence or self._fence.contains(x)), ahead[0])
-        command.waypoint = np.array([waypoint.real, waypoint.imag])
-        command.status, command.estimates = self._watch.status, places
-        command.fence_holds = self._fence_holds
-        command.message = self._computer.steer(rudder)
-        return command
+        return Command(
+            rudder=rudder,
+            heading=heading,
+            estimate=places[own],
+            covariance=None if places[own] is None else covariances(found)[own],
+            status=self._watch.status,
+            waypoint=np.array([waypoint.real, waypoint.imag]),
+            estimates=places,
+            message=self._computer.steer(rudder),
+            fence_holds=fence_holds,
+        )
 
     @property
     def _owner(self) -> str:
@@ -239,11 +238,7 @@ class Pilot:
         """A start or a fence that was given takes the place of the saved one."""
         drops = self._watch.drops.copy()
         edges, saved = read_state(path, self._owner, self._state())
-        if "search.centres" in saved:  # an earlier release kept no belief
-            self._watch.recall(saved)
-        if "handling.mean" not in saved:  # and one before that knew no tide
-            for last, fix in pairwise(self._wake.latest()):
-                self._learn_motion(last, fix)
+        migrate_state(saved, self._computer.minds, self._wake.latest(), self._learn_motion)
         self._watch.start_from(drops)
         if self._fence is None and len(edges):
             self._fence = Fence(edges)
@@ -260,5 +255,5 @@ class Pilot:
                 command = self.step(time, (30 * time, 0), 0, 50, ranges, taken, messages)
                 messages += [command.message] if command.message else []
         self._load(kept[0])
-        self._fence, self._fence_holds = kept[1], True
+        self._fence = kept[1]
         self._units = inputs.UnitCheck(self._mission)

@@ -4,7 +4,6 @@ That is where targets were dropped, where its fence lets it listen, and that a m
 """
 
 import math
-from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -22,8 +21,7 @@ class Watch:
 
     def __init__(self, computer: Computer, episode_steps: int) -> None:
         self._computer, mission = computer, computer.mission
-        self._belief = computer.onboard.belief
-        self.drops, self._leads = self._belief.drops[0], self._belief.leads[0]
+        self.drops, self._leads = computer.minds.drops[0], computer.minds.leads[0]
         # A fleet with more targets than vehicles leaves each unheard for longer.
         turns = math.ceil(mission.targets / mission.agents)
         self._patience = turns * belief.PATIENCE
@@ -44,15 +42,15 @@ class Watch:
     def update(self, fence: Fence | None) -> None:
         # No policy has learned of a silence longer than its episodes. One that is not shown the
         # belief has not learned to look for a target that it had.
-        leads, mission = self._leads, self._computer.mission
+        leads, minds, mission = self._leads, self._computer.minds, self._computer.mission
         blind = leads["found"] & (mission.observation != "planning")
         leads["missed"][leads["age"] > np.where(blind, self._patience, self._episode)] = math.inf
         if fence is None:
             return
         for target in np.flatnonzero(leads["sought"]):
-            clearances = fence.clearances(self._belief.places()[0, target])
+            clearances = fence.clearances(belief.places(minds)[0, target])
             heard = clearances > -belief.DEEP * mission.range_limit
-            self._belief.clouds[0, target, belief.ALLOWED] = heard if heard.any() else True
+            minds.clouds[0, target, belief.ALLOWED] = heard if heard.any() else True
 
     @property
     def status(self) -> Status:
@@ -63,17 +61,3 @@ class Watch:
 
     def state(self) -> dict[str, Array]:
         return {"search.drops": self.drops}
-
-    def recall(self, saved: Mapping[str, Array]) -> None:
-        """Make the belief from a state that had none, and only where each target was last heard."""
-        estimates = self._computer.estimates
-        for target in np.flatnonzero((estimates["ranges"] > 0) | saved["search.lost"]):
-            lead, estimate = self._leads[target], estimates[target]
-            place, age = saved["search.centres"][target], saved["search.silences"][target]
-            if estimate["fixed"]:
-                velocity = complex(estimate["vx"], estimate["vy"])
-                place = complex(estimate["x"], estimate["y"]) - age * velocity
-                lead["vx"], lead["vy"] = estimate["vx"], estimate["vy"]
-            lead["x"], lead["y"] = lead["from_x"], lead["from_y"] = place.real, place.imag
-            lead["age"] = lead["missed"] = lead["quiet"] = age if math.isfinite(age) else math.nan
-            lead["found"], lead["ranges"] = True, belief.PLENTY

@@ -15,7 +15,7 @@ from marl.estimators.settings import FilterSettings
 PING = record_type("x y depth slant age", source=int)
 
 # Until `fixed`, only `ranges` has a meaning: it counts those that the estimator has taken in.
-# Only the mixture Kalman filter writes these:
+# Only an estimator that `learns` writes these:
 #   depth, var_depth      the target's depth
 #   diving                the chance that it dives
 #   var_v                 the variance of its velocity on each axis
@@ -28,7 +28,6 @@ ESTIMATE = record_type(
     ranges=int,
     fixed=bool,
 )
-COMMON_FIELDS = ["x", "y", "vx", "vy", "var_x", "var_y", "cov_xy", "ranges", "fixed"]
 
 # The squared Mahalanobis radius that holds 95% of a normal distribution on the plane.
 REGION_95 = 5.991464547107979
@@ -50,18 +49,18 @@ class Estimator(ABC):
         """Start afresh in the worlds of a mask."""
         self.estimates[which] = 0
 
-    def start_at(self, world: int, target: int, x: float, y: float, spread: float) -> None:  # noqa: B027
-        """Hear where a target was dropped, before any range. Not every estimator uses it."""
-
-    def listen(self, quiet: Array, listeners: Array, earshot: float, seconds: float) -> None:  # noqa: B027
-        """Hear that the targets of a mask, [world, target], were silent. Not every one uses it."""
+    def listen(  # noqa: B027 (not every estimator uses it)
+        self, which: Array, pings: Array, listeners: Array, earshot: float, seconds: float
+    ) -> None:
+        """Before `update`: a target with no range among the pings went unheard by the listeners."""
 
     @abstractmethod
     def update(self, which: Array, pings: Array, seconds: float) -> None:
         """Let time pass in the worlds of a mask, then take in pings [world, target, slot]."""
 
     def state(self) -> dict[str, Array]:
-        return {"estimator_random": self.random, **fields(estimates=self.estimates[COMMON_FIELDS])}
+        """The live arrays that decide all that follows. A subclass adds its own."""
+        return {"estimator_random": self.random, **fields(estimates=self.estimates)}
 
 
 def covariances(estimates: Array) -> Array:

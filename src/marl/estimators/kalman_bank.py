@@ -6,11 +6,13 @@ turned, or changed speed, at one particular moment.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.lanes import (
+    Filters,
     at_least,
     at_most,
     bits,
@@ -24,32 +26,14 @@ from marl.core.lanes import (
     prefetch,
     sqrt,
     tables,
-    total,
     where,
 )
 from marl.core.plane import planar_range
-from marl.core.records import Record
+from marl.core.records import Record, borrowed
 from marl.core.spaces import Array
+from marl.estimators import covariance, kalman
 from marl.estimators.estimator import OUTLIER_SPAN, Estimator
-from marl.estimators.kalman import (
-    CURVATURE,
-    LANES,
-    ROWS,
-    SCALE,
-    SIZE,
-    VX,
-    VY,
-    WEIGHT,
-    X,
-    Y,
-    begin,
-    correct,
-    cov,
-    expect,
-    predict,
-    split,
-    turn,
-)
+from marl.estimators.kalman import CURVATURE, LANES, PARTS, ROWS, SCALE, VX, VY, WEIGHT, X, Y, cov
 from marl.estimators.settings import FilterSettings
 
 MOST_MISSES = 3  # start again after this many ranges in a row that no filter explains
@@ -62,27 +46,40 @@ SPLIT_SHIFT = 0.85  # how far each half moves, in deviations
 
 # The bank is a table (see `lanes`). So is `shared`, whose rows serve every bank in turn: `link`'s
 # come first, and then UNUSED, which is infinite in the columns that only fill the last pack.
-UNUSED = SIZE
+UNUSED = len(PARTS)
 # One pack holds a copy of a filter for each manoeuvre: the turns, and then a change of speed. After
 # a filter's rows it has each manoeuvre's constants.
-COS, SIN, TURN_DOUBT, SPEED_VARIANCE = range(ROWS, ROWS + 4)
+COS, SIN, TURN_VARIANCE, SPEED_VARIANCE = range(ROWS, ROWS + 4)
+
+
+class Memory(NamedTuple):
+    assumptions: Array
+    banks: Array
+    misses: Array  # how many ranges in a row no filter has explained
+    estimates: Array
+    shared: Array
+    manoeuvres: Array
 
 
 class KalmanBank(Estimator):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
         self.banks = tables((worlds, targets), ROWS, settings.filters, float)
-        self.misses = np.zeros((worlds, targets), int)
-        self._shared = tables((), UNUSED + 1, settings.filters, float)
-        self._shared[-1, UNUSED, (settings.filters - 1) % LANES + 1 :] = np.inf
-        self._manoeuvres = manoeuvres(settings)
+        self.memory = Memory(
+            assumptions=self.assumptions,
+            banks=self.banks,
+            misses=np.zeros((worlds, targets), int),
+            estimates=self.estimates,
+            shared=tables((), UNUSED + 1, settings.filters, float),
+            manoeuvres=manoeuvres(settings),
+        )
+        self.memory.shared[-1, UNUSED, (settings.filters - 1) % LANES + 1 :] = np.inf
 
     def update(self, which: Array, pings: Array, seconds: float) -> None:
-        memory = self.banks, self.misses, self.estimates, self._shared, self._manoeuvres
-        update(which, self.assumptions, float(seconds), pings, *memory)
+        update(self.memory, which, pings, float(seconds))
 
     def state(self) -> dict[str, Array]:
-        return super().state() | {"banks": self.banks, "misses": self.misses}
+        return super().state() | {"banks": self.banks, "misses": self.memory.misses}
 
 
 def manoeuvres(settings: FilterSettings) -> Array:
@@ -90,36 +87,28 @@ def manoeuvres(settings: FilterSettings) -> Array:
     angles = np.zeros(LANES)
     angles[:TURNS] = (np.arange(TURNS) + 0.5) * fan - settings.turn_angle
     table[0, COS], table[0, SIN] = np.cos(angles), np.sin(angles)
-    table[0, TURN_DOUBT, :TURNS] = ARC_SHARE * fan
+    table[0, TURN_VARIANCE, :TURNS] = (ARC_SHARE * fan) ** 2
     table[0, SPEED_VARIANCE, :TURNS] = (TURN_SLIP * settings.speed_change) ** 2
     table[0, SPEED_VARIANCE, TURNS] = settings.speed_change**2
     return table
 
 
 @kernel
-def update(
-    which: Array,
-    assumptions: Array,
-    seconds: float,
-    pings: Array,
-    banks: Array,
-    misses: Array,
-    estimates: Array,
-    shared: Array,
-    copies: Array,
-) -> None:
-    assumed = assumptions[0]
+def update(memory: Memory, which: Array, pings: Array, seconds: float) -> None:
+    memory = borrowed(memory)
+    assumed = memory.assumptions[0]
+    banks, misses, shared = memory.banks, memory.misses, memory.shared
     worlds, targets, vehicles = pings.shape
     chance = (1 - math.exp(-assumed.turn_rate * seconds)) / (TURNS + 1)  # of each manoeuvre
     for world in range(worlds):
         for target in range(targets if which[world] else 0):
-            bank, estimate = banks[world, target], estimates[world, target]
+            bank, estimate = banks[world, target], memory.estimates[world, target]
             if estimate.fixed:
                 refine(bank, shared, assumed)
-                suppose_manoeuvres(bank, shared, copies, chance)
+                suppose_manoeuvres(bank, shared, memory.manoeuvres, chance)
                 upcoming = banks[min(world + 1, worlds - 1), target]
                 for at in range(len(bank)):
-                    predict(pack(bank, at), seconds, assumed.velocity_noise**2 * seconds)
+                    kalman.predict(pack(bank, at), seconds, assumed.velocity_noise**2 * seconds)
                     for row in range(ROWS):  # or waiting for memory takes half of the time
                         prefetch(pack(upcoming, at), row)
             for vehicle in range(vehicles):
@@ -135,7 +124,7 @@ def update(
                     estimate.fixed, estimate.ranges, misses[world, target] = True, 0, 0
                 estimate.ranges += 1
             if estimate.fixed:
-                summarise(bank, estimate)
+                covariance.collapse(PARTS, bank, WEIGHT, covariance.row_sum(bank, WEIGHT), estimate)
 
 
 @kernel
@@ -152,7 +141,7 @@ def spread_on_ring(bank: Array, assumed: Record, ping: Record) -> None:
         one[Y] = ping.y + radius * math.sin(bearing)
         one[VX], one[VY], one[SCALE] = 0.0, 0.0, 1.0
         one[WEIGHT] = (index < count) / count
-        begin(one, spread, assumed.speed, assumed.scale_error)
+        kalman.begin(one, spread, assumed.speed, assumed.scale_error)
 
 
 @kernel
@@ -166,7 +155,18 @@ def refine(bank: Array, shared: Array, assumed: Record) -> None:
         if column(bank, spare)[WEIGHT] >= NEGLIGIBLE * column(bank, wide)[WEIGHT]:
             return
         copy_column(bank, wide, spare)
-        split(column(bank, wide), column(bank, spare), column(shared, 0), SPLIT_SHIFT)
+        split(column(bank, wide), column(bank, spare), column(shared, 0))
+
+
+@kernel
+def split(one: Filters, twin: Filters, link: Filters) -> None:
+    """Part two copies of a filter along the position's longest axis."""
+    angle = math.atan2(2 * one[cov(X, Y)], one[cov(X, X)] - one[cov(Y, Y)]) / 2
+    x, y = math.cos(angle), math.sin(angle)
+    stride = SPLIT_SHIFT / math.sqrt(covariance.variance_along(PARTS, one, x, y))
+    covariance.separate(PARTS, one, twin, link, x, y, stride)
+    one[WEIGHT] = twin[WEIGHT] = one[WEIGHT] / 2
+    one[CURVATURE] = twin[CURVATURE] = one[CURVATURE] * (1 - SPLIT_SHIFT**2) ** 2
 
 
 @kernel
@@ -175,7 +175,8 @@ def suppose_manoeuvres(bank: Array, shared: Array, copies: Array, chance: float)
     best, moved = max(heaviest(bank, 0.0), 0), pack(copies, 0)
     for row in range(ROWS):
         moved[row] = column(bank, best)[row]
-    turn(moved, moved[COS], moved[SIN], moved[TURN_DOUBT])
+    covariance.rotate_velocity(PARTS, moved, moved[COS], moved[SIN])
+    covariance.doubt_velocity(PARTS, moved, moved[TURN_VARIANCE], 0.0)
     moved[cov(VX, VX)] += moved[SPEED_VARIANCE]
     moved[cov(VY, VY)] += moved[SPEED_VARIANCE]
     moved[WEIGHT] = chance
@@ -220,43 +221,16 @@ def weigh(bank: Array, shared: Array, assumed: Record, ping: Record) -> bool:
     """Weigh each filter by a range, correct those that explain it, and say whether any did."""
     as_outlier = assumed.outlier_rate / OUTLIER_SPAN
     peak = (1 - assumed.outlier_rate) / math.sqrt(math.tau)
-    weights, explained = pack(bank, 0)[WEIGHT] * 0.0, 0
+    explained = 0
     for at in range(len(bank)):
         filters, link = pack(bank, at), pack(shared, at)
-        slant, variance = expect(filters, link, ping)
+        slant, variance = kalman.expect(filters, link, ping.x, ping.y, ping.depth)
         precision = 1 / (variance + filters[CURVATURE] + assumed.range_noise**2)
         innovation = ping.slant - slant
         as_genuine = peak * sqrt(precision) * decay(0.5 * innovation * innovation * precision)
         genuine = as_genuine > as_outlier
-        correct(filters, link, innovation, where(genuine, precision, 0.0))
+        covariance.correct(PARTS, filters, link, innovation, where(genuine, precision, 0.0))
         explained |= bits(genuine & (filters[WEIGHT] > DEAD))
         filters[WEIGHT] *= as_genuine + as_outlier
-        weights += filters[WEIGHT]
-    factor = 1 / total(weights)
-    for at in range(len(bank)):
-        pack(bank, at)[WEIGHT] *= factor
+    covariance.normalise(bank, WEIGHT)
     return explained != 0
-
-
-@kernel
-def summarise(bank: Array, estimate: Record) -> None:
-    """The mean and covariance of the whole mixture."""
-    weights = x = y = vx = vy = var_x = var_y = cov_xy = pack(bank, 0)[WEIGHT] * 0.0
-    for at in range(len(bank)):
-        filters = pack(bank, at)
-        weight = filters[WEIGHT]
-        x, y = x + weight * filters[X], y + weight * filters[Y]
-        vx, vy = vx + weight * filters[VX], vy + weight * filters[VY]
-        weights += weight
-    factor = 1 / total(weights)
-    mean_x, mean_y = factor * total(x), factor * total(y)
-    for at in range(len(bank)):
-        filters = pack(bank, at)
-        weight, x, y = filters[WEIGHT], filters[X] - mean_x, filters[Y] - mean_y
-        var_x += weight * (filters[cov(X, X)] + x * x)
-        var_y += weight * (filters[cov(Y, Y)] + y * y)
-        cov_xy += weight * (filters[cov(X, Y)] + x * y)
-    estimate.x, estimate.y = mean_x, mean_y
-    estimate.vx, estimate.vy = factor * total(vx), factor * total(vy)
-    estimate.var_x, estimate.var_y = factor * total(var_x), factor * total(var_y)
-    estimate.cov_xy = factor * total(cov_xy)

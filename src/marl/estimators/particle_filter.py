@@ -1,13 +1,14 @@
 """A bootstrap particle filter over a target's position and velocity."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.plane import distance, planar_range
 from marl.core.random import integer, normal, uniform
-from marl.core.records import Record, fields, record_type
+from marl.core.records import Record, borrowed, fields, record_type
 from marl.core.sharing import shared
 from marl.core.spaces import Array
 from marl.estimators.estimator import OUTLIER_SPAN, Estimator
@@ -17,34 +18,33 @@ PARTICLE = record_type("x y vx vy weight")
 ROOT_3 = math.sqrt(3)  # a uniform draw within ± this has a variance of 1
 
 
+class Memory(NamedTuple):
+    assumptions: Array
+    random: Array
+    clouds: Array
+    estimates: Array
+
+
 class ParticleFilter(Estimator):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
-        self.clouds = np.zeros((worlds, targets, settings.particles), PARTICLE)
+        clouds = np.zeros((worlds, targets, settings.particles), PARTICLE)
+        self.memory = Memory(self.assumptions, self.random, clouds, self.estimates)
 
     def update(self, which: Array, pings: Array, seconds: float) -> None:
-        memory = self.random, self.clouds, self.estimates
-        update(len(which), which, self.assumptions, seconds, pings, *memory)
+        update(len(which), self.memory, which, pings, float(seconds))
 
     def state(self) -> dict[str, Array]:
-        return super().state() | fields(particles=self.clouds)
+        return super().state() | fields(particles=self.memory.clouds)
 
 
 @shared
-def update(
-    world: int,
-    which: Array,
-    assumptions: Array,
-    seconds: float,
-    pings: Array,
-    random: Array,
-    clouds: Array,
-    estimates: Array,
-) -> None:
-    assumed = assumptions[0]
+def update(world: int, memory: Memory, which: Array, pings: Array, seconds: float) -> None:
+    memory = borrowed(memory)
+    assumed, random = memory.assumptions[0], memory.random
     _, targets, vehicles = pings.shape
     for target in range(targets if which[world] else 0):
-        cloud, estimate = clouds[world, target], estimates[world, target]
+        cloud, estimate = memory.clouds[world, target], memory.estimates[world, target]
         if estimate.fixed:
             predict(cloud, assumed, seconds, random, world)
         ranges = estimate.ranges

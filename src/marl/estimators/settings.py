@@ -1,36 +1,10 @@
 """What a vehicle's estimator assumes, in metres, seconds and radians."""
 
 import math
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
 
 from marl.core.schema import Settings
-
-
-class Abilities(NamedTuple):
-    """An estimator's class within `estimators`, and what it can do beyond finding a position."""
-
-    source: str
-    learns: bool = False  # the depth, the noise and the ranges' scale, so it needs to be told none
-    takes_late_ranges: bool = False  # each counts where and when it was taken
-    needs_true_noise: bool = False  # told too little, it takes noise for turns and loses the target
-
-
-ESTIMATORS = {
-    "least_squares": Abilities("least_squares:LeastSquares"),
-    "particle_filter": Abilities("particle_filter:ParticleFilter"),
-    "kalman_bank": Abilities("kalman_bank:KalmanBank", needs_true_noise=True),
-    "mixture_kalman": Abilities(
-        "mixture.filter:MixtureKalman", learns=True, takes_late_ranges=True
-    ),
-}
-USUAL_ESTIMATOR = "mixture_kalman"
-
-if TYPE_CHECKING:
-    EstimatorName: TypeAlias = str
-else:
-    EstimatorName = Literal[tuple(ESTIMATORS)]
 
 
 class FilterSettings(Settings):

@@ -105,10 +105,11 @@ class Chain:
         self._draw_levels()
         turns, seconds = self.rows["turned"].sum(), self.rows["seconds"].sum()
         turn_rate = self.random.gamma(1 + turns) / (TURN_SECONDS + seconds)
-        model = self.rows, self.slopes, self.levels, self.doubt, self._futures
+        model = sampler.Model(self.rows, self.slopes, self.levels, self.doubt, self._futures)
         draws = self.random.random((len(self.rows), 2))
-        sampler.look_back(*model)
-        sampler.sweep(*model, turn_rate, KINDS, self._draw_chances(), draws, self.means, self.covs)
+        sampler.look_back(model)
+        out = sampler.Smoothed(self.means, self.covs)
+        sampler.sweep(model, turn_rate, KINDS, self._draw_chances(), draws, out)
         self.track += FOLLOW * (self.means - self.track)
         self.variances += FOLLOW * (self.covs[:, X, X] + self.covs[:, Y, Y] - self.variances)
 
@@ -129,12 +130,9 @@ class Chain:
         used = self.levels > 0
 
         def merit(levels: Array) -> float:
-            none = self._futures[:0]
-            likelihood = sampler.look_back(self.rows, self.slopes, levels, self.doubt, none)
-            return (
-                likelihood
-                - float(((np.log(levels[used] / MEDIANS[used]) / WIDTHS[used]) ** 2).sum()) / 2
-            )
+            model = sampler.Model(self.rows, self.slopes, levels, self.doubt, self._futures[:0])
+            deviations = np.log(levels[used] / MEDIANS[used]) / WIDTHS[used]
+            return sampler.look_back(model) - float((deviations**2).sum()) / 2
 
         now = merit(self.levels)
         for level in np.flatnonzero(self.levels):

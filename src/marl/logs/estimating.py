@@ -6,7 +6,8 @@ from typing import Literal
 import pandas as pd
 
 from marl.core.errors import UserError
-from marl.estimators.settings import ESTIMATORS, EstimatorName, FilterSettings
+from marl.estimators.registry import ESTIMATORS, EstimatorName
+from marl.estimators.settings import FilterSettings
 from marl.logs import trust
 from marl.logs.filtering import causal_fit
 from marl.logs.fit import Fit, fresh_ranges

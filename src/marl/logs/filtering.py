@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from marl.core.spaces import Array
-from marl.estimators import make_estimator
 from marl.estimators.estimator import ESTIMATE, PING
-from marl.estimators.settings import ESTIMATORS, EstimatorName, FilterSettings
+from marl.estimators.registry import ESTIMATORS, EstimatorName, make_estimator
+from marl.estimators.settings import FilterSettings
 from marl.logs.fit import COLUMNS, LEAST_NOISE, Fit
 
 # From long straight legs, a filter that allows for motion can follow the ghost of a target that has

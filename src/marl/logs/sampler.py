@@ -11,6 +11,7 @@ matrix and its entry of the vector are worked on at once.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,19 @@ ROW = record_type("seconds value curvature bias variance", kind=int, turned=bool
 # The deviations: of a range, of its slow error, of a manoeuvre's change in velocity, and per √s of
 # the wander of the velocity, of the depth and of the vertical speed.
 LEVELS = NOISE, SLOW_NOISE, MANOEUVRE, WANDER, DRIFT, DIVE = range(6)
+
+
+class Model(NamedTuple):
+    rows: Array
+    slopes: Array  # [row, state]
+    levels: Array
+    doubt: Array  # [state]: its deviation before any range, where no level sets that
+    futures: Array  # [row, *TABLE]: what the later rows say of it
+
+
+class Smoothed(NamedTuple):
+    means: Array  # [row, state]
+    covs: Array  # [row, state, state]
 
 
 @kernel
@@ -128,7 +142,7 @@ def copy(source: Array, table: Array) -> None:
 
 @kernel
 def first_kicks(doubt: Array, levels: Array) -> Array:
-    """Each state's deviation before any range, as pushes. `doubt` has those that no level sets."""
+    """Each state's deviation before any range, as pushes."""
     kicks = np.zeros((STATES, STATES))
     for i in range(STATES):
         kicks[i, i] = doubt[i]
@@ -161,18 +175,18 @@ def hear(future: Array, row: Record, slope: Array, levels: Array) -> float:
 
 
 @kernel
-def look_back(rows: Array, slopes: Array, levels: Array, doubt: Array, futures: Array) -> float:
+def look_back(model: Model) -> float:
     """Give the log's log-likelihood. Write what later rows say of each row that `futures` has."""
     future, kicks, total = np.zeros(TABLE), np.zeros((KICKS, STATES)), 0.0
-    for index in range(len(rows) - 1, -1, -1):
-        row = rows[index]
-        if index < len(futures):
-            copy(future, futures[index])
-        total += hear(future, row, slopes[index], levels)
-        write_motion(kicks, row, levels, row.turned)
+    for index in range(len(model.rows) - 1, -1, -1):
+        row = model.rows[index]
+        if index < len(model.futures):
+            copy(future, model.futures[index])
+        total += hear(future, row, model.slopes[index], model.levels)
+        write_motion(kicks, row, model.levels, row.turned)
         total += loosen(future, kicks)
         move(future, VX, X, row.seconds)
-    return total + loosen(future, first_kicks(doubt, levels))
+    return total + loosen(future, first_kicks(model.doubt, model.levels))
 
 
 @kernel
@@ -213,32 +227,22 @@ def eliminate(table: Array, factors: Filters, k: int, pivot: int) -> None:
 
 @kernel
 def sweep(
-    rows: Array,
-    slopes: Array,
-    levels: Array,
-    doubt: Array,
-    futures: Array,
-    turn_rate: float,
-    kinds: Array,
-    chances: Array,
-    draws: Array,
-    means: Array,
-    covs: Array,
+    model: Model, turn_rate: float, kinds: Array, chances: Array, draws: Array, out: Smoothed
 ) -> None:
     """Draw every row's switches afresh, and write its smoothed state. Call `look_back` first.
 
     `kinds` is [kind, (bias, variance)], `chances` [kind], and `draws` uniform, [row, 2].
     """
     past, both, work = np.zeros(TABLE), np.zeros(TABLE), np.zeros(TABLE)
-    kicks = np.zeros((KICKS, STATES))
-    push(past, first_kicks(doubt, levels))
-    for index in range(len(rows)):
-        row, slope = rows[index], slopes[index]
+    kicks, levels = np.zeros((KICKS, STATES)), model.levels
+    push(past, first_kicks(model.doubt, levels))
+    for index in range(len(model.rows)):
+        row, slope = model.rows[index], model.slopes[index]
         move(past, X, VX, row.seconds)
         write_motion(kicks, row, levels, False)
         push(past, kicks)
 
-        copy(futures[index], both)
+        copy(model.futures[index], both)
         hear(both, row, slope, levels)
         join(both, past, -1.0, work)
         write_kicks(kicks, row.seconds, levels[MANOEUVRE] ** 2)
@@ -249,7 +253,7 @@ def sweep(
             push(past, kicks[:4])
 
         copy(past, both)
-        join(both, futures[index], 1.0, work)  # the state, going by all the other ranges
+        join(both, model.futures[index], 1.0, work)  # the state, going by all the other ranges
         if not math.isnan(row.value):
             expected, variance = project(both, slope)
             variance = max(variance, 0.0) + levels[NOISE] ** 2 + row.curvature
@@ -258,9 +262,9 @@ def sweep(
             correct(past, row, slope, levels)
             correct(both, row, slope, levels)
         for i in range(STATES):
-            means[index, i] = column(both, VECTOR)[i]
+            out.means[index, i] = column(both, VECTOR)[i]
             for j in range(STATES):
-                covs[index, i, j] = column(both, j)[i]
+                out.covs[index, i, j] = column(both, j)[i]
 
 
 @kernel

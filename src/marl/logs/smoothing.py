@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from marl.estimators.settings import USUAL_ESTIMATOR, FilterSettings
+from marl.estimators.registry import USUAL_ESTIMATOR
+from marl.estimators.settings import FilterSettings
 from marl.logs import sampler
 from marl.logs.chain import Chain
 from marl.logs.filtering import causal_fit

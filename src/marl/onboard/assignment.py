@@ -8,6 +8,7 @@ from marl.core.kernel import kernel
 from marl.core.plane import distance
 from marl.core.records import Record
 from marl.core.spaces import Array
+from marl.onboard.minds import Minds
 
 # Costs in metres, each beyond any sum of the ones before it.
 UNFOUND = 1e7  # of searching for a target that has no fix
@@ -16,20 +17,12 @@ MOST_DOUBT = 300.0  # metres: a target is no more urgent for being more uncertai
 
 
 @kernel
-def assign(
-    which: Array,
-    settings: Array,
-    clocks: Array,
-    vehicles: Array,
-    ages: Array,
-    estimates: Array,
-    assigned: Array,
-) -> None:
+def assign(minds: Minds, which: Array) -> None:
     """Cover as many targets as can be, for the least total distance, among the vehicles not gone.
 
     A mind that is not shared takes only its own vehicle's part. The others tell it theirs.
     """
-    rules = settings[0]
+    rules, vehicles, estimates = minds.rules[0], minds.vehicles, minds.estimates
     agents, targets = vehicles.shape[1], estimates.shape[1]
     costs = np.empty((agents, targets * -(-agents // targets)))
     present = np.empty(agents, np.int64)
@@ -38,11 +31,11 @@ def assign(
             continue
         rows = 0
         for index in range(agents):
-            if ages[mind, index] == math.inf:
+            if minds.ages[mind, index] == math.inf:
                 continue
             for column in range(costs.shape[1]):
                 target = column % targets
-                kept = clocks[mind].step > 0 and assigned[mind, index] == target
+                kept = minds.clocks[mind].step > 0 and minds.assigned[mind, index] == target
                 cost = price(vehicles[mind, index], estimates[mind, target], rules.urgency)
                 costs[rows, column] = cost - kept * rules.commitment + SHARED * (column // targets)
             present[rows] = index
@@ -50,7 +43,7 @@ def assign(
         owners = cheapest_matching(costs[:rows])
         for column in range(costs.shape[1]):
             if owners[column] == 0 or (owners[column] > 0 and rules.shared_mind):
-                assigned[mind, present[owners[column]]] = column % targets
+                minds.assigned[mind, present[owners[column]]] = column % targets
 
 
 @kernel

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.plane import planar_range
-from marl.core.records import Record, fields, record_type
+from marl.core.plane import distance, planar_range
+from marl.core.records import Record, record_type
 from marl.core.spaces import Array
+from marl.onboard.minds import Minds
 
 # What a cloud is made from.
 #   x, y, vx, vy        the drop, or the estimate at the last credible range
@@ -78,66 +79,47 @@ STRAIGHT = np.where(FATE < ON, 1, np.clip(2 * _SPEED - 1, 0, 1))
 SWERVE = np.where((FATE >= STOPS) & (FATE < TURNS), np.exp(1j * math.tau * _COURSE), 0)
 
 
-class Belief:
-    """For each mind and target. `drops` are where each was last seen, or NaN for the start."""
+def forget(minds: Minds, which: Array | slice) -> None:
+    minds.leads["age"][which] = np.nan
 
-    def __init__(self, minds: int, targets: int) -> None:
-        self.drops = np.full((minds, targets), np.nan, complex)
-        self.leads = np.zeros((minds, targets), LEAD)
-        self.clouds = np.ones((minds, targets, 4, GUESSES), np.float32)
-        self.forget(slice(None))
 
-    def forget(self, which: Array | slice) -> None:
-        self.leads["age"][which] = np.nan
+def places(minds: Minds) -> Array:
+    """Of the guesses, as complex numbers: [mind, target, guess]."""
+    origins = (minds.leads["x"] + 1j * minds.leads["y"])[..., None]
+    return np.asarray(origins + minds.clouds[:, :, X] + 1j * minds.clouds[:, :, Y])
 
-    def places(self) -> Array:
-        """Of the guesses, as complex numbers: [mind, target, guess]."""
-        origins = (self.leads["x"] + 1j * self.leads["y"])[..., None]
-        return np.asarray(origins + self.clouds[:, :, X] + 1j * self.clouds[:, :, Y])
 
-    def weights(self) -> Array:
-        """[mind, target, guess], and 0 for a target that is not sought."""
-        kept = self.clouds[:, :, UNHEARD] * self.clouds[:, :, ALLOWED]
-        return np.asarray(WEIGHTS * kept * self.leads["sought"][..., None])
-
-    def state(self) -> dict[str, Array]:
-        return {"clouds": self.clouds} | fields(leads=self.leads)
+def weights(minds: Minds) -> Array:
+    """[mind, target, guess], and 0 for a target that is not sought."""
+    kept = minds.clouds[:, :, UNHEARD] * minds.clouds[:, :, ALLOWED]
+    return np.asarray(WEIGHTS * kept * minds.leads["sought"][..., None])
 
 
 @kernel
-def update(
-    which: Array,
-    settings: Array,
-    seconds: float,
-    listeners: Array,
-    pings: Array,
-    estimates: Array,
-    drops: Array,
-    leads: Array,
-    clouds: Array,
-) -> None:
-    rules = settings[0]
+def update(minds: Minds, which: Array, seconds: float) -> None:
+    rules, steered = minds.rules[0], minds.logbooks.shape[1]
     fade = 0.5 ** (seconds / (RECENT_STEPS * rules.step_seconds))
     for mind in range(len(which)):
-        for target in range(leads.shape[1] if which[mind] else 0):
-            lead, cloud = leads[mind, target], clouds[mind, target]
+        for target in range(rules.targets if which[mind] else 0):
+            lead, cloud = minds.leads[mind, target], minds.clouds[mind, target]
+            estimate, listeners = minds.estimates[mind, target], minds.vehicles[mind, :steered]
             if math.isnan(lead.age):
-                begin(lead, drops[mind, target], listeners[mind, 0], rules)
+                begin(lead, minds.drops[mind, target], listeners[0], rules)
             lead.age += seconds
             lead.quiet += seconds
             lead.recent *= fade
-            hear(lead, cloud, pings[mind, target], estimates[mind, target])
-            estimate, near = estimates[mind, target], False
-            for vehicle in listeners[mind]:
-                near |= apart(vehicle, estimate) < EARSHOT * rules.range_limit
-                lead.far &= not lead.found and apart(vehicle, lead) > arrived_within(rules)
+            hear(lead, cloud, minds.pings[mind, target], estimate)
+            near = False
+            for vehicle in listeners:
+                near |= distance(vehicle, estimate) < EARSHOT * rules.range_limit
+                lead.far &= not lead.found and distance(vehicle, lead) > arrived_within(rules)
             lead.missed += seconds * (lead.found and lead.age > 0 and near)
             was_sought, lead.sought = lead.sought, not lead.found or is_lost(lead, 0.5)
             if lead.sought:
                 if not was_sought:
                     cloud[UNHEARD] = 1.0
                 scatter(cloud, lead, rules)
-                listen(cloud, lead, listeners[mind], seconds, rules)
+                listen(cloud, lead, listeners, seconds, rules)
 
 
 @kernel
@@ -152,11 +134,6 @@ def begin(lead: Record, drop: complex, vehicle: Record, rules: Record) -> None:
 def arrived_within(rules: Record) -> float:
     """Three times the radius of a vehicle's tightest turn."""
     return float(3 * rules.vehicle_speed * rules.step_seconds / rules.max_turn)
-
-
-@kernel
-def apart(a: Record, b: Record) -> float:
-    return math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2)
 
 
 @kernel

@@ -24,19 +24,14 @@ class Computer:
         if mission.agents > 1:  # real vehicles share no mind, however they were trained
             mission = mission.model_copy(update={"shared_mind": False})
         self.onboard = Onboard(mission, np.array([vehicle]))
-        self.mission = self.onboard.mission
-        self.estimates, self.sightings = self.onboard.estimates[0], self.onboard.sightings[0]
-        self._time = np.full(1, np.nan)
-
-    @property
-    def time(self) -> float | None:
-        """Of the last update, if there has been one."""
-        return None if np.isnan(self._time[0]) else float(self._time[0])
+        self.mission, self.minds = self.onboard.mission, self.onboard.minds
+        self.estimates = self.minds.estimates[0]
+        self._time = np.full(1, np.nan)  # of the last update
 
     @property
     def target(self) -> int:
         """The one that this vehicle has chosen."""
-        return int(self.onboard.assigned[0, 0])
+        return int(self.minds.assigned[0, 0])
 
     @property
     def is_sound(self) -> bool:
@@ -64,10 +59,10 @@ class Computer:
         point(fix, float(heading))
         onboard.own_pings[["x", "y", "depth", "slant", "age"]][0, :, 0] = list(map(tuple, pings))
         self._receive(messages, ticks(float(time)))
-        if self.time is None:
+        if np.isnan(self._time[0]):
             onboard.restart(HERE, float(time))
         else:
-            onboard.update(HERE, float(time - self.time))
+            onboard.update(HERE, time - self._time[0])
         self._time[0] = time
 
     def _receive(self, messages: Iterable[bytes], now: int) -> None:
@@ -86,7 +81,7 @@ class Computer:
 
     def script(self, name: str) -> float:
         """The rudder that a scripted policy would take, rounded as a policy's action is."""
-        return float(np.float32(SCRIPTS[name](self.onboard, HERE).item()))
+        return float(np.float32(SCRIPTS[name](self.minds, HERE).item()))
 
     def overrule(self, rudder: float) -> float:
         """This rudder, unless the vehicle is astray."""

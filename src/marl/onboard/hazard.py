@@ -13,13 +13,13 @@ from marl.core.lanes import (
     decay,
     pack,
     sqrt,
-    tables,
     total,
     where,
 )
 from marl.core.records import Record
 from marl.core.spaces import Array
-from marl.estimators.kalman import ROWS, VX, VY, WEIGHT, X, Y, begin, cov
+from marl.estimators.kalman import LANES, ROWS, VX, VY, WEIGHT, X, Y, begin, cov
+from marl.onboard.minds import Minds
 from marl.onboard.mission import Mission
 
 RUDDERS = (-1.0, 0.0, 1.0)  # the courses that a policy sees: each holds one of these
@@ -35,45 +35,29 @@ def courses(mission: Mission, rudders: Array) -> Array:
     return np.cumsum(mission.vehicle_speed * mission.step_seconds * np.exp(1j * headings), axis=0)
 
 
-def workspace() -> Array:
-    """A table of Kalman filters, whose first stands for one obstacle after another."""
-    return tables((), ROWS, 1, float)
-
-
 @kernel
-def foresee(
-    which: Array,
-    settings: Array,
-    paths: Array,
-    clocks: Array,
-    vehicles: Array,
-    ages: Array,
-    logbooks: Array,
-    estimates: Array,
-    banks: Array,
-    scratch: Array,
-    risks: Array,
-) -> None:
+def foresee(minds: Minds, which: Array, paths: Array, risks: Array) -> None:
     """Write `risks`, [mind, vehicle, course]. Every obstacle is put as one Kalman filter."""
-    column(scratch, 0)[WEIGHT] = 1.0
-    rules, obstacle = settings[0], pack(scratch, 0)
+    rules, banks, scratch = minds.rules[0], minds.banks, np.zeros((1, ROWS, LANES))
+    column(scratch, 0)[WEIGHT] = 1.0  # this one filter stands for one obstacle after another
     for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
-            risk = risks[mind, index]
+        for index in range(minds.logbooks.shape[1] if which[mind] else 0):
+            vehicle, logbook = minds.vehicles[mind, index], minds.logbooks[mind, index]
+            # A pack does not own its table, so it is taken here, where the table is still in use.
+            risk, obstacle = risks[mind, index], pack(scratch, 0)
             for course in range(paths.shape[1]):
                 risk[course] = 0.0
             for other in range(rules.agents):
-                age = ages[mind, other]
-                if age == math.inf and clocks[mind].step == 0:
+                age = minds.ages[mind, other]
+                if age == math.inf and minds.clocks[mind].step == 0:
                     add_blind_risk(risk, vehicle, paths)
                 elif age < math.inf and other != index:
-                    as_teammate(obstacle, vehicles[mind, other], age, logbook, rules)
+                    as_teammate(obstacle, minds.vehicles[mind, other], age, logbook, rules)
                     add_risk(
                         risk, obstacle, rules.vehicle_clearance, vehicle, logbook, paths, rules
                     )
             for target in range(rules.targets):
-                estimate, clearance = estimates[mind, target], rules.target_clearance
+                estimate, clearance = minds.estimates[mind, target], rules.target_clearance
                 if estimate.fixed and banks.shape[2] == 0:
                     as_estimate(obstacle, estimate)
                     add_risk(risk, obstacle, clearance, vehicle, logbook, paths, rules)
@@ -104,17 +88,9 @@ def as_teammate(
 @kernel
 def as_estimate(obstacle: Filters, estimate: Record) -> None:
     begin(obstacle, 0.0, 0.0, 0.0)
-    obstacle[X], obstacle[Y], obstacle[VX], obstacle[VY] = (
-        estimate.x,
-        estimate.y,
-        estimate.vx,
-        estimate.vy,
-    )
-    obstacle[cov(X, X)], obstacle[cov(Y, Y)], obstacle[cov(X, Y)] = (
-        estimate.var_x,
-        estimate.var_y,
-        estimate.cov_xy,
-    )
+    obstacle[X], obstacle[VX], obstacle[cov(X, X)] = estimate.x, estimate.vx, estimate.var_x
+    obstacle[Y], obstacle[VY], obstacle[cov(Y, Y)] = estimate.y, estimate.vy, estimate.var_y
+    obstacle[cov(X, Y)] = estimate.cov_xy
 
 
 @kernel

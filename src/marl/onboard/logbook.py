@@ -6,6 +6,7 @@ from marl.core.kernel import kernel
 from marl.core.plane import planar_range
 from marl.core.records import record_type
 from marl.core.spaces import Array
+from marl.onboard.minds import Minds
 from marl.onboard.vehicle import wrap
 
 CLOCK = record_type("time", step=int)
@@ -20,31 +21,28 @@ SIGHTING = record_type("age x y")
 
 
 @kernel
-def begin(
-    which: Array, vehicles: Array, logbooks: Array, contacts: Array, sightings: Array
-) -> None:
+def begin(minds: Minds, which: Array) -> None:
     for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
+        for index in range(minds.logbooks.shape[1] if which[mind] else 0):
+            vehicle, logbook = minds.vehicles[mind, index], minds.logbooks[mind, index]
             logbook.heard_x, logbook.heard_y = vehicle.x, vehicle.y
             logbook.drift_x = logbook.drift_y = logbook.rudder = logbook.turn = 0.0
-            for target in range(contacts.shape[1]):
-                contact, sighting = contacts[mind, target, index], sightings[mind, target]
+            for target in range(minds.contacts.shape[1]):
+                contact = minds.contacts[mind, target, index]
+                sighting = minds.sightings[mind, target]
                 contact.range = contact.rate = contact.age = sighting.age = 0.0
                 contact.x, contact.y = sighting.x, sighting.y = vehicle.x, vehicle.y
 
 
 @kernel
-def log_track(
-    which: Array, settings: Array, seconds: float, clocks: Array, vehicles: Array, logbooks: Array
-) -> None:
-    rules = settings[0]
+def log_track(minds: Minds, which: Array, seconds: float) -> None:
+    rules = minds.rules[0]
     speed, kept = rules.vehicle_speed, rules.current_smoothing
     for mind in range(len(which)):
         if not which[mind]:
             continue
-        for index in range(logbooks.shape[1]):
-            vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
+        for index in range(minds.logbooks.shape[1]):
+            vehicle, logbook = minds.vehicles[mind, index], minds.logbooks[mind, index]
             if seconds > 0:  # the current is the motion that the vehicle's own does not explain
                 x = (vehicle.x - logbook.x) / seconds - speed * vehicle.ahead_x
                 y = (vehicle.y - logbook.y) / seconds - speed * vehicle.ahead_y
@@ -52,38 +50,30 @@ def log_track(
                 logbook.drift_y = kept * logbook.drift_y + (1 - kept) * y
                 logbook.turn = wrap(vehicle.heading - logbook.heading)
             logbook.x, logbook.y, logbook.heading = vehicle.x, vehicle.y, vehicle.heading
-        clocks[mind].time += seconds
-        clocks[mind].step += 1
+        minds.clocks[mind].time += seconds
+        minds.clocks[mind].step += 1
 
 
 @kernel
-def log_ranges(
-    which: Array,
-    seconds: float,
-    pings: Array,
-    estimates: Array,
-    logbooks: Array,
-    contacts: Array,
-    sightings: Array,
-) -> None:
+def log_ranges(minds: Minds, which: Array, seconds: float) -> None:
     """The last pings are those of the vehicles that have logbooks. Any others were relayed."""
-    relayed = pings.shape[2] - logbooks.shape[1]
+    relayed = minds.pings.shape[2] - minds.logbooks.shape[1]
     for mind in range(len(which)):
-        for target in range(pings.shape[1] if which[mind] else 0):
-            estimate, sighting = estimates[mind, target], sightings[mind, target]
+        for target in range(minds.pings.shape[1] if which[mind] else 0):
+            estimate, sighting = minds.estimates[mind, target], minds.sightings[mind, target]
             sighting.age += seconds
-            for index in range(logbooks.shape[1]):
-                contacts[mind, target, index].age += seconds
-            for slot in range(pings.shape[2]):
-                ping = pings[mind, target, slot]
+            for index in range(minds.logbooks.shape[1]):
+                minds.contacts[mind, target, index].age += seconds
+            for slot in range(minds.pings.shape[2]):
+                ping = minds.pings[mind, target, slot]
                 if math.isnan(ping.slant):
                     continue
                 if ping.age <= sighting.age:
                     sighting.age, sighting.x, sighting.y = ping.age, ping.x, ping.y
                 if slot < relayed:
                     continue
-                contact = contacts[mind, target, slot - relayed]
-                logbook = logbooks[mind, slot - relayed]
+                contact = minds.contacts[mind, target, slot - relayed]
+                logbook = minds.logbooks[mind, slot - relayed]
                 estimated = estimate.var_depth > 0 or math.isnan(ping.depth)
                 planar = planar_range(ping.slant, estimate.depth if estimated else ping.depth)
                 if contact.range > 0 and contact.age > ping.age:
@@ -93,12 +83,12 @@ def log_ranges(
 
 
 @kernel
-def drop_repeats(which: Array, pings: Array, last_slants: Array) -> None:
+def drop_repeats(minds: Minds, which: Array) -> None:
     """A modem's driver may repeat its last range when none arrives."""
     for mind in range(len(which)):
-        for target in range(pings.shape[1] if which[mind] else 0):
-            ping = pings[mind, target, -1]
-            if ping.slant == last_slants[mind, target]:
+        for target in range(minds.pings.shape[1] if which[mind] else 0):
+            ping = minds.pings[mind, target, -1]
+            if ping.slant == minds.last_slants[mind, target]:
                 ping.slant = math.nan
             elif not math.isnan(ping.slant):
-                last_slants[mind, target] = ping.slant
+                minds.last_slants[mind, target] = ping.slant

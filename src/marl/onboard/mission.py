@@ -6,13 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from marl.core.schema import Settings
-from marl.estimators.settings import (
-    ESTIMATORS,
-    USUAL_ESTIMATOR,
-    Abilities,
-    EstimatorName,
-    FilterSettings,
-)
+from marl.estimators.registry import ESTIMATORS, USUAL_ESTIMATOR, Abilities, EstimatorName
+from marl.estimators.settings import FilterSettings
 from marl.onboard.intervals import is_interval, middle
 
 FULL_RANGES = 30
@@ -129,7 +124,14 @@ class Mission(Settings):
         """What its estimator can do."""
         return ESTIMATORS[self.estimator]
 
+    @property
+    def is_advised(self) -> bool:
+        """Whether the observation shows an advisor's rudder."""
+        return self.advisor != "none" and self.observation in ("extended", "planning")
+
     def nominal(self) -> "Mission":
         """Without what a subclass adds, and with the middle of each interval: never the draw."""
         values = {name: getattr(self, name) for name in Mission.model_fields}
+        usual = self.filter.window if self.abilities.windowed else FULL_RANGES
+        values["full_ranges"] = self.full_ranges or usual
         return Mission(**{name: middle(x) if is_interval(x) else x for name, x in values.items()})

@@ -2,19 +2,16 @@
 
 import cmath
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.records import Record
+from marl.core.records import Record, borrowed
 from marl.core.spaces import Array
 from marl.onboard import belief, tide
 from marl.onboard.belief import BEARINGS, COURSES
+from marl.onboard.minds import Minds
 from marl.onboard.vehicle import wrap
-
-if TYPE_CHECKING:
-    from marl.onboard.onboard import Onboard
 
 TURN_SHARES = 1 - 0.3 * np.abs(np.angle(BEARINGS)) / math.pi  # a turn must pay for its time
 SWEEP_GAIN = 3.0  # how sharply a vehicle off a wide circle turns towards it
@@ -23,33 +20,19 @@ FAIR_DOUBT, MOST_DOUBTS, NEED_POWER = 25.0, 10.0, 0.25
 SWING_LEAD, SWING_WIDTH = 0.2, 0.85  # the angles by which its swing leads a tag, and that it spans
 
 
-def seek(onboard: "Onboard", which: Array, rudders: Array, when_astray: bool = False) -> Array:
-    """These rudders, but for the vehicles whose target is sought, or only those that are astray."""
-    known = onboard.fixes, onboard.logbooks, onboard.assigned
-    believed = onboard.belief.leads, onboard.belief.clouds
-    return _seek(which, onboard.rules, *known, *believed, when_astray, rudders.astype(float))
-
-
 @kernel
-def _seek(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    logbooks: Array,
-    assigned: Array,
-    leads: Array,
-    clouds: Array,
-    when_astray: bool,
-    rudders: Array,
-) -> Array:
-    rules, gains = settings[0], np.empty(COURSES)
+def seek(minds: Minds, which: Array, rudders: Array, when_astray: bool) -> Array:
+    """Change the rudders of the vehicles whose target is sought, or only of those astray."""
+    minds = borrowed(minds)
+    rules, gains = minds.rules[0], np.empty(COURSES)
     vehicle: Record
     lead: Record
     for mind, index in np.ndindex(rudders.shape):
-        vehicle, lead = vehicles[mind, index], leads[mind, assigned[mind, index]]
+        own, leads = minds.assigned[mind, index], minds.leads[mind]
+        vehicle, lead = minds.vehicles[mind, index], leads[own]
         unheard = not lead.found or belief.is_lost(lead, 1.0)
         if when_astray:
-            unheard = belief.is_astray(leads[mind], int(assigned[mind, index]), rules)
+            unheard = belief.is_astray(leads, int(own), rules)
         if not (which[mind] and unheard):
             continue
         offset = complex(lead.x - vehicle.x, lead.y - vehicle.y)
@@ -59,9 +42,9 @@ def _seek(
             # To head for the best prospect would leave gaps that are slow to come back to.
             course = round_about(offset, sweep_radius(lead, rules))
         else:
-            belief.prospects(leads[mind], clouds[mind], vehicle, rules, gains)
+            belief.prospects(leads, minds.clouds[mind], vehicle, rules, gains)
             course = vehicle.heading + best_turn((gains - gains.min()) * TURN_SHARES)
-        rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
+        rudders[mind, index] = make_good(course, vehicle, minds.logbooks[mind, index], rules)
     return rudders
 
 
@@ -98,37 +81,25 @@ def steer_to(heading: float, vehicle: Record, rules: Record) -> float:
     return float(min(max(wrap(heading - vehicle.heading) / rules.max_turn, -1.0), 1.0))
 
 
-def lap(onboard: "Onboard", which: Array) -> Array:
-    known = onboard.fixes, onboard.logbooks, onboard.estimates
-    return _lap(which, onboard.rules, *known, onboard.belief.leads, onboard.belief.clouds)
-
-
 @kernel
-def _lap(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    logbooks: Array,
-    estimates: Array,
-    leads: Array,
-    clouds: Array,
-) -> Array:
+def lap(minds: Minds, which: Array) -> Array:
     """Go round the middle of the tags, and swing out towards each as it comes up."""
-    rules, rudders = settings[0], np.zeros(vehicles.shape)
+    rules, rudders = minds.rules[0], np.zeros(minds.logbooks.shape)
     vehicle: Record
-    places, needs = np.empty(leads.shape[1], np.complex128), np.empty(leads.shape[1])
-    for mind, index in np.ndindex(vehicles.shape):
+    places, needs = np.empty(rules.targets, np.complex128), np.empty(rules.targets)
+    for mind, index in np.ndindex(rudders.shape):
         if not which[mind]:
             continue
-        vehicle, radius, drop = vehicles[mind, index], rules.orbit_radius, -1
-        for target, lead in enumerate(leads[mind]):
-            places[target] = complex(estimates[mind, target].x, estimates[mind, target].y)
+        vehicle, radius, drop = minds.vehicles[mind, index], rules.orbit_radius, -1
+        for target, lead in enumerate(minds.leads[mind]):
+            estimate = minds.estimates[mind, target]
+            places[target] = complex(estimate.x, estimate.y)
             if not lead.found and lead.left > belief.EXHAUSTED:
                 radius, drop = max(radius, sweep_radius(lead, rules)), target
                 places[target] = complex(lead.x, lead.y)
             elif lead.sought:
-                places[target] = belief.likeliest(lead, clouds[mind, target])
-            doubt = math.sqrt(abs(estimates[mind, target].var_x + estimates[mind, target].var_y))
+                places[target] = belief.likeliest(lead, minds.clouds[mind, target])
+            doubt = math.sqrt(abs(estimate.var_x + estimate.var_y))
             needs[target] = min(max(doubt / FAIR_DOUBT, 1.0), MOST_DOUBTS)
         centre = places[drop] if drop >= 0 else places.mean()
         outward = complex(vehicle.x, vehicle.y) - centre
@@ -139,33 +110,19 @@ def _lap(
             swing = math.exp(-0.5 * (angle / SWING_WIDTH) ** 2)
             radius = max(radius, swing * (abs(spoke) - passing))
         course = round_about(-outward, radius)
-        rudders[mind, index] = make_good(course, vehicle, logbooks[mind, index], rules)
+        rudders[mind, index] = make_good(course, vehicle, minds.logbooks[mind, index], rules)
     return rudders
 
 
-def stem(onboard: "Onboard", which: Array, rudders: Array) -> Array:
-    """These rudders, but where the tide would come to set a vehicle too far from its target."""
-    known = onboard.fixes, onboard.waters, onboard.estimates, onboard.assigned
-    return _stem(which, onboard.rules, *known, onboard.belief.leads, rudders)
-
-
 @kernel
-def _stem(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    waters: Array,
-    estimates: Array,
-    assigned: Array,
-    leads: Array,
-    rudders: Array,
-) -> Array:
-    rules = settings[0]
+def stem(minds: Minds, which: Array, rudders: Array) -> Array:
+    """Change the rudders where the tide would come to set a vehicle too far from its target."""
+    rules = minds.rules[0]
     for mind, index in np.ndindex(rudders.shape):
-        vehicle, own = vehicles[mind, index], assigned[mind, index]
+        vehicle, own = minds.vehicles[mind, index], minds.assigned[mind, index]
         if which[mind]:
-            offset = station(leads[mind, own], estimates[mind, own], vehicle)
-            worst, way = tide.worst_set(waters[mind, index], offset, rules.vehicle_speed)
+            offset = station(minds.leads[mind, own], minds.estimates[mind, own], vehicle)
+            worst, way = tide.worst_set(minds.waters[mind, index], offset, rules.vehicle_speed)
             if worst > max(rules.leeway, abs(offset)):
                 rudders[mind, index] = steer_to(cmath.phase(way), vehicle, rules)
     return rudders

@@ -6,8 +6,9 @@ import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.plane import distance
-from marl.core.records import Record
+from marl.core.records import Record, borrowed
 from marl.core.spaces import Array
+from marl.onboard.minds import Minds
 from marl.onboard.mission import Mission
 
 # How many features the egocentric observation has of each thing.
@@ -42,74 +43,53 @@ def outlook_size(mission: Mission) -> int:
 
 
 @kernel
-def egocentric(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    logbooks: Array,
-    pings: Array,
-    contacts: Array,
-    estimates: Array,
-    assigned: Array,
-    risks: Array,
-    out: Array,
-) -> None:
+def egocentric(minds: Minds, which: Array, out: Array) -> None:
     """The vehicle with its assigned target, a row per teammate, then a row per other target."""
-    rules = settings[0]
+    minds = borrowed(minds)
+    rules = minds.rules[0]
     for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, row, own = vehicles[mind, index], out[mind, index], assigned[mind, index]
-            see_vehicle(row, vehicle, logbooks[mind, index], risks[mind, index], rules)
-            depth = known_depth(pings[mind, own, index], estimates[mind, own])
-            see_contact(row, VEHICLE, vehicle, depth, contacts[mind, own, index])
-            see_estimate(row, VEHICLE + CONTACT, vehicle, estimates[mind, own], rules)
-            see_doubt(row, OWN - DOUBT, vehicle, estimates[mind, own], rules)
+        for index in range(out.shape[1] if which[mind] else 0):
+            fleet, row, own = minds.vehicles[mind], out[mind, index], minds.assigned[mind, index]
+            vehicle, estimate = fleet[index], minds.estimates[mind, own]
+            see_vehicle(row, vehicle, minds.logbooks[mind, index], minds.risks[mind, index], rules)
+            depth = known_depth(minds.pings[mind, own, index - out.shape[1]], estimate)
+            see_contact(row, VEHICLE, vehicle, depth, minds.contacts[mind, own, index])
+            see_estimate(row, VEHICLE + CONTACT, vehicle, estimate, rules)
+            see_doubt(row, OWN - DOUBT, vehicle, estimate, rules)
             at = OWN
             for other in range(rules.agents):
                 if other != index:
-                    see_teammate(row, at, vehicle, vehicles[mind, other])
+                    see_teammate(row, at, vehicle, fleet[other])
                     at += TEAMMATE
             for target in range(rules.targets):
                 if target != own:
-                    see_target(row, at, vehicles[mind], index, estimates[mind, target], rules)
+                    see_target(row, at, fleet, index, minds.estimates[mind, target], rules)
                     at += TARGET
 
 
 @kernel
-def extended(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    logbooks: Array,
-    pings: Array,
-    contacts: Array,
-    estimates: Array,
-    assigned: Array,
-    risks: Array,
-    out: Array,
-    ages: Array,
-    advice: Array,
-) -> None:
+def extended(minds: Minds, which: Array, out: Array) -> None:
     """As `egocentric` with more of each thing, and rows for the nearest few: zeros for none."""
-    rules = settings[0]
+    minds = borrowed(minds)
+    rules = minds.rules[0]
     distances = np.empty(max(rules.agents, rules.targets))
     for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, row, own = vehicles[mind, index], out[mind, index], assigned[mind, index]
-            logbook, estimate = logbooks[mind, index], estimates[mind, own]
+        for index in range(out.shape[1] if which[mind] else 0):
+            fleet, row, own = minds.vehicles[mind], out[mind, index], minds.assigned[mind, index]
+            vehicle, logbook = fleet[index], minds.logbooks[mind, index]
+            estimate = minds.estimates[mind, own]
             row[:] = 0.0
-            see_vehicle(row, vehicle, logbook, risks[mind, index], rules)
-            see_contact(row, VEHICLE, vehicle, estimate.depth, contacts[mind, own, index])
+            see_vehicle(row, vehicle, logbook, minds.risks[mind, index], rules)
+            see_contact(row, VEHICLE, vehicle, estimate.depth, minds.contacts[mind, own, index])
             see_estimate(row, VEHICLE + CONTACT, vehicle, estimate, rules)
             see_doubt(row, OWN - DOUBT, vehicle, estimate, rules)
             row[OWN], row[OWN + 1] = logbook.rudder, logbook.turn / rules.max_turn
-            row[ADVICE] = advice[mind, index]
             if estimate.fixed:
                 see_sea(row, OWN + HELM, vehicle, logbook, estimate, rules)
 
-            fleet, tracks = vehicles[mind], estimates[mind]
-            see_teammates(row, fleet, index, ages[mind], assigned[mind], estimate, rules, distances)
-            see_targets(row, fleet, index, tracks, own, rules, distances)
+            ages, assigned = minds.ages[mind], minds.assigned[mind]
+            see_teammates(row, fleet, index, ages, assigned, estimate, rules, distances)
+            see_targets(row, fleet, index, minds.estimates[mind], own, rules, distances)
 
 
 @kernel
@@ -276,48 +256,39 @@ def see_sea(
 @kernel
 def see_doubt(row: Array, at: int, vehicle: Record, estimate: Record, rules: Record) -> None:
     """The ranges held, and the uncertainty's long axis at twice its angle, as it has no sign."""
-    row[at] = min(estimate.ranges / rules.ranges_when_full, 1.0)
+    row[at] = min(estimate.ranges / rules.full_ranges, 1.0)
     variance = estimate.var_x + estimate.var_y + LEAST_VARIANCE
     x, y = turned(vehicle, estimate.var_x - estimate.var_y, 2 * estimate.cov_xy)
     row[at + 1], row[at + 2] = turned(vehicle, x / variance, y / variance)
 
 
 @kernel
-def classic(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    logbooks: Array,
-    pings: Array,
-    contacts: Array,
-    estimates: Array,
-    assigned: Array,
-    risks: Array,
-    out: Array,
-) -> None:
+def classic(minds: Minds, which: Array, out: Array) -> None:
     """RLforUTracking's vector, in km and km/s in the world's frame."""
-    rules = settings[0]
+    rules = minds.rules[0]
     for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, row = vehicles[mind, index], out[mind, index]
+        for index in range(out.shape[1] if which[mind] else 0):
+            vehicle, row = minds.vehicles[mind, index], out[mind, index]
             speed = rules.vehicle_speed
             at = put(row, 0, speed * vehicle.ahead_x, speed * vehicle.ahead_y)
             at = put(row, at, vehicle.x, vehicle.y)
             for target in range(rules.targets):
-                estimate = estimates[mind, target]
+                estimate = minds.estimates[mind, target]
                 if estimate.fixed:
                     at = put(row, at, estimate.x - vehicle.x, estimate.y - vehicle.y)
                 else:
                     at = put(row, at, 0.0, 0.0)
             for teammate in range(rules.agents):
                 if teammate != index:
-                    other = vehicles[mind, teammate]
+                    other = minds.vehicles[mind, teammate]
                     at = put(row, at, other.x - vehicle.x, other.y - vehicle.y)
             for target in range(rules.targets):
-                ping, contact = pings[mind, target, index], contacts[mind, target, index]
+                ping = minds.pings[mind, target, index - out.shape[1]]
+                contact = minds.contacts[mind, target, index]
+                depth = known_depth(ping, minds.estimates[mind, target])
                 row[at + target] = -1.0 if math.isnan(ping.slant) else contact.range / KM
-                row[at + rules.targets + target] = known_depth(ping, estimates[mind, target]) / KM
-            logbook = logbooks[mind, index]
+                row[at + rules.targets + target] = depth / KM
+            logbook = minds.logbooks[mind, index]
             put(row, at + 2 * rules.targets, logbook.heard_x, logbook.heard_y)
 
 
@@ -332,3 +303,7 @@ def put(row: Array, at: int, x: float, y: float) -> int:
     """Write a vector in km, and give the index that follows it."""
     row[at], row[at + 1] = x / KM, y / KM
     return at + 2
+
+
+# Each writes [mind, steered, feature] for the minds of a mask. `outlook` has the rest of the last.
+LAYOUTS = {"egocentric": egocentric, "classic": classic, "extended": extended, "planning": extended}

@@ -1,21 +1,18 @@
-"""All that the vehicles know. The simulator and the Pilot both observe through this class.
-
-A mind is one set of estimates, with a picture of the fleet. A shared mind steers every vehicle.
-Otherwise each vehicle has its own, comes first in its own picture, and hears the others by radio.
-"""
+"""A vehicle's step. The simulator and the Pilot both observe through this class."""
 
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.records import as_record, fields
+from marl.core.records import as_record, borrowed, fields
 from marl.core.spaces import Array
-from marl.estimators import make_estimator
 from marl.estimators.estimator import PING
-from marl.onboard import belief, hazard, logbook, observation, outlook, scripts, tide
+from marl.estimators.registry import make_estimator
+from marl.onboard import belief, hazard, logbook, observation, outlook, planner, radio, tide
 from marl.onboard.assignment import assign
-from marl.onboard.mission import FULL_RANGES, Mission
+from marl.onboard.minds import Minds
+from marl.onboard.mission import Mission
 from marl.onboard.missions import seek
-from marl.onboard.radio import Radio, relayed_slots
+from marl.onboard.scripts import SCRIPTS, safer
 from marl.onboard.vehicle import VEHICLE
 
 
@@ -27,129 +24,124 @@ class Onboard:
 
     def __init__(self, mission: Mission, seats: Array) -> None:
         self.mission = mission = mission.nominal()
-        window = mission.filter.window if mission.estimator == "least_squares" else FULL_RANGES
-        self.rules = as_record(
-            mission,
-            mission.script,
-            assumed_speed=mission.filter.speed,
-            assumed_noise=mission.filter.range_noise,
-            ranges_when_full=mission.full_ranges or window,
-        )
-        self.seats = seats
-        minds, targets = len(seats), mission.targets
-        steered = mission.agents if mission.shared_mind else 1
-        relayed = 0 if mission.shared_mind else relayed_slots(mission)
-        self.radio = Radio(mission, seats) if relayed else None
-
-        self.vehicles = np.zeros((minds, mission.agents), VEHICLE)
-        self.ages = np.zeros(self.vehicles.shape)  # of the news of each; inf if it is gone
-        self.assigned = np.zeros(self.vehicles.shape, int)  # each one's target
-        self.pings = np.zeros((minds, targets, relayed + steered), PING)
-        self.fixes, self.own_pings = self.vehicles[:, :steered], self.pings[..., relayed:]
-        self.own_pings["source"] = seats[:, None, None] + np.arange(steered)
-
-        self.clocks = np.zeros(minds, logbook.CLOCK)
-        self.logbooks = np.zeros(self.fixes.shape, logbook.LOGBOOK)
-        self.contacts = np.zeros(self.own_pings.shape, logbook.CONTACT)
-        self.sightings = np.zeros((minds, targets), logbook.SIGHTING)
-        self.last_slants = np.zeros((minds, targets))
-        self.estimator = make_estimator(mission.estimator, mission.filter, minds, targets)
-        self.estimates = self.estimator.estimates
-        self.belief = belief.Belief(minds, targets)
+        count, agents, targets = len(seats), mission.agents, mission.targets
+        steered = agents if mission.shared_mind else 1
+        relayed = 0 if mission.shared_mind else radio.relayed_slots(mission)
+        self.radio = radio.Radio.silent(mission, count) if relayed else None
+        self.estimator = make_estimator(mission.estimator, mission.filter, count, targets)
         self._unknown_water = tide.unknown_water(mission.vehicle_speed, mission.tide_period)
-        self.waters = np.tile(self._unknown_water, self.fixes.shape)
-        self.risks = np.zeros((*self.fixes.shape, len(hazard.RUDDERS)))
-        self._courses = hazard.courses(mission, np.tile(hazard.RUDDERS, (mission.risk_steps, 1)))
-        self._obstacle = hazard.workspace()
+        speed, noise = mission.filter.speed, mission.filter.range_noise
+        self.minds = Minds(
+            rules=as_record(mission, mission.script, assumed_speed=speed, assumed_noise=noise),
+            courses=hazard.courses(mission, np.tile(hazard.RUDDERS, (mission.risk_steps, 1))),
+            plans=planner.courses(mission),
+            seats=seats,
+            clocks=np.zeros(count, logbook.CLOCK),
+            vehicles=np.zeros((count, agents), VEHICLE),
+            ages=np.zeros((count, agents)),
+            assigned=np.zeros((count, agents), int),
+            logbooks=np.zeros((count, steered), logbook.LOGBOOK),
+            waters=np.tile(self._unknown_water, (count, steered)),
+            risks=np.zeros((count, steered, len(hazard.RUDDERS))),
+            pings=np.zeros((count, targets, relayed + steered), PING),
+            contacts=np.zeros((count, targets, steered), logbook.CONTACT),
+            sightings=np.zeros((count, targets), logbook.SIGHTING),
+            last_slants=np.zeros((count, targets)),
+            estimates=self.estimator.estimates,
+            banks=self.estimator.banks,
+            drops=np.full((count, targets), np.nan, complex),
+            leads=np.zeros((count, targets), belief.LEAD),
+            clouds=np.ones((count, targets, 4, belief.GUESSES), np.float32),
+        )
+        belief.forget(self.minds, slice(None))
+        self.fixes = self.minds.vehicles[:, :steered]
+        self.own_pings = self.minds.pings[..., relayed:]
+        self.own_pings["source"] = seats[:, None, None] + np.arange(steered)
 
     def restart(self, which: Array, time: float = 0.0) -> None:
         """Forget all but the belief in the minds of a mask, and take in their first fixes."""
+        minds = self.minds
         self.estimator.forget(which)
-        self.clocks[which] = time, -1
-        self.last_slants[which], self.waters[which] = np.nan, self._unknown_water
-        logbook.begin(which, self.vehicles, self.logbooks, self.contacts, self.sightings)
+        minds.clocks[which] = time, -1
+        minds.last_slants[which], minds.waters[which] = np.nan, self._unknown_water
+        logbook.begin(minds, which)
         if self.radio:
             self.radio.restart(which)
         self.update(which, 0.0)
 
     def update(self, which: Array, seconds: float) -> None:
         """Take in the fixes, pings and messages that came this long after the previous ones."""
-        rules, clocks, vehicles, pings = self.rules, self.clocks, self.vehicles, self.pings
-        if self.mission.tide_period and seconds > 0:
-            tide.follow(which, seconds, vehicles, self.logbooks, self.waters)
-        logbook.log_track(which, rules, seconds, clocks, vehicles, self.logbooks)
-        if not self.mission.shared_mind:
-            logbook.drop_repeats(which, pings, self.last_slants)
+        minds, pings, seconds = self.minds, self.minds.pings, float(seconds)
+        take_in_fixes(minds, which, seconds)
         if self.radio:
-            self.radio.listen(which, clocks, vehicles, pings)
-            self.radio.reckon(which, clocks, self.logbooks, vehicles, self.ages, self.assigned)
-        quiet = which[:, None] & np.isnan(pings["slant"]).all(-1)
-        self.estimator.listen(quiet, self.fixes, belief.EARSHOT * self.mission.range_limit, seconds)
-        on_time = self.mission.abilities.takes_late_ranges or not pings["age"].any()
-        self.estimator.update(
-            which, pings if on_time else as_if_now(pings, self.estimates), seconds
-        )
-        logs = self.logbooks, self.contacts, self.sightings
-        logbook.log_ranges(which, seconds, pings, self.estimates, *logs)
-        believed = self.belief.drops, self.belief.leads, self.belief.clouds
-        belief.update(which, rules, seconds, self.fixes, pings, self.estimates, *believed)
-        if self.mission.targets > 1:
-            assign(which, rules, clocks, vehicles, self.ages, self.estimates, self.assigned)
-        self.foresee(which, self._courses, self.risks)
-
-    def foresee(self, which: Array, courses: Array, risks: Array) -> None:
-        """Write the risk of a collision on some `hazard.courses`, [mind, vehicle, course]."""
-        fleet = self.clocks, self.vehicles, self.ages, self.logbooks
-        targets = self.estimates, self.estimator.banks
-        hazard.foresee(which, self.rules, courses, *fleet, *targets, self._obstacle, risks)
+            radio.listen(minds, which, self.radio)
+        earshot = belief.EARSHOT * self.mission.range_limit
+        self.estimator.listen(which, pings, self.fixes, earshot, seconds)
+        if not self.mission.abilities.takes_late_ranges and pings["age"].any():
+            pings = as_if_now(pings, minds.estimates)
+        self.estimator.update(which, pings, seconds)
+        take_in_estimates(minds, which, seconds)
 
     def observe(self, which: Array, out: Array) -> None:
         """Write observations, [mind, vehicle, feature], for the minds of a mask."""
-        mission = self.mission
-        known = self.vehicles, self.logbooks, self.own_pings, self.contacts, self.estimates
-        arguments = which, self.rules, *known, self.assigned, self.risks, out
-        if mission.observation not in ("extended", "planning"):
-            getattr(observation, mission.observation)(*arguments)
-        elif mission.advisor == "none":
-            observation.extended(*arguments, self.ages, np.zeros(self.fixes.shape))
-        else:
-            advice = scripts.SCRIPTS[mission.advisor](self, which)
-            observation.extended(*arguments, self.ages, advice)
-        if extra := observation.outlook_size(mission):
-            own = self.fixes, self.logbooks, self.waters, self.estimates, self.assigned
-            believed = self.belief.leads, self.belief.clouds
-            outlook.see(which, self.rules, *own, *believed, out[..., -extra:])
+        observation.LAYOUTS[self.mission.observation](self.minds, which, out)
+        if self.mission.is_advised:
+            advice = SCRIPTS[self.mission.advisor](self.minds, which)
+            np.copyto(out[..., observation.ADVICE], advice, where=which[:, None])
+        if extra := observation.outlook_size(self.mission):
+            outlook.see(self.minds, which, out[..., -extra:])
 
     def overrule(self, which: Array, rudders: Array) -> Array:
         """These rudders, but the search's for any vehicle that is astray."""
-        sought = seek(self, which, rudders, when_astray=True)
+        sought = seek(self.minds, which, rudders.astype(float), when_astray=True)
         if self.mission.agents == self.mission.targets == 1:  # it would only be dodging a guess
             return sought
-        return np.where(sought == rudders, rudders, scripts.safer(self, sought))
+        return np.where(sought == rudders, rudders, safer(self.minds, sought))
 
     def steer(self, rudders: Array) -> None:
         """Note the rudders chosen, [mind, vehicle], and write the messages that are due."""
-        self.logbooks["rudder"] = rudders
+        self.minds.logbooks["rudder"] = rudders
         if self.radio:
-            self.radio.send(self.clocks, self.vehicles, self.logbooks, self.assigned)
+            radio.send(self.minds, self.radio)
 
     def state(self) -> dict[str, Array]:
+        minds = self.minds
         return (
             self.estimator.state()
             | (self.radio.state() if self.radio else {})
-            | self.belief.state()
-            | ({"waters": self.waters.view(float)} if self.mission.tide_period else {})
-            | {"assigned": self.assigned, "risks": self.risks}
-            | {"ages": self.ages, "last_slants": self.last_slants}
+            | ({"waters": minds.waters.view(float)} if self.mission.tide_period else {})
+            | {"assigned": minds.assigned, "risks": minds.risks, "clouds": minds.clouds}
+            | {"ages": minds.ages, "last_slants": minds.last_slants}
             | fields(
-                fleet=self.vehicles,
-                pings=self.pings[["x", "y", "depth", "slant"]],
-                clocks=self.clocks,
-                logbooks=self.logbooks,
-                contacts=self.contacts,
-                sightings=self.sightings,
+                fleet=minds.vehicles,
+                pings=minds.pings[["x", "y", "depth", "slant"]],
+                clocks=minds.clocks,
+                logbooks=minds.logbooks,
+                contacts=minds.contacts,
+                sightings=minds.sightings,
+                leads=minds.leads,
             )
         )
+
+
+@kernel
+def take_in_fixes(minds: Minds, which: Array, seconds: float) -> None:
+    rules = minds.rules[0]
+    if rules.tide_period > 0 and seconds > 0:
+        tide.follow(minds, which, seconds)
+    logbook.log_track(minds, which, seconds)
+    if not rules.shared_mind:
+        logbook.drop_repeats(minds, which)
+
+
+@kernel
+def take_in_estimates(minds: Minds, which: Array, seconds: float) -> None:
+    minds = borrowed(minds)
+    logbook.log_ranges(minds, which, seconds)
+    belief.update(minds, which, seconds)
+    if minds.rules[0].targets > 1:
+        assign(minds, which)
+    hazard.foresee(minds, which, minds.courses, minds.risks)
 
 
 @kernel

@@ -5,43 +5,35 @@ import math
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.records import Record
+from marl.core.records import Record, borrowed
 from marl.core.spaces import Array
 from marl.onboard import belief, tide
 from marl.onboard.belief import BEARINGS, COURSES
+from marl.onboard.minds import Minds
 from marl.onboard.missions import station
 from marl.onboard.observation import FAR, SEARCH, WATER, see_place, staleness, turned
 
 
 @kernel
-def see(
-    which: Array,
-    settings: Array,
-    vehicles: Array,
-    logbooks: Array,
-    waters: Array,
-    estimates: Array,
-    assigned: Array,
-    leads: Array,
-    clouds: Array,
-    out: Array,
-) -> None:
+def see(minds: Minds, which: Array, out: Array) -> None:
     """`out` is the end of each observation."""
-    rules, gains = settings[0], np.empty(COURSES)
+    minds = borrowed(minds)
+    rules, gains = minds.rules[0], np.empty(COURSES)
     vehicle: Record
     lead: Record
     logbook: Record
-    for mind, index in np.ndindex(vehicles.shape):
+    for mind, index in np.ndindex(minds.logbooks.shape):
         if not which[mind]:
             continue
-        vehicle, row, own = vehicles[mind, index], out[mind, index], assigned[mind, index]
+        vehicle, row, leads = minds.vehicles[mind, index], out[mind, index], minds.leads[mind]
+        own, logbook = minds.assigned[mind, index], minds.logbooks[mind, index]
         row[:] = 0.0
-        belief.prospects(leads[mind], clouds[mind], vehicle, rules, gains)
+        belief.prospects(leads, minds.clouds[mind], vehicle, rules, gains)
         if gains.max() > 0:
             see_prospects(row, gains)
-        lead, logbook, at = leads[mind, own], logbooks[mind, index], COURSES + 4
-        for other in leads[mind]:
-            row[at] += other.sought / len(leads[mind])
+        lead, at = leads[own], COURSES + 4
+        for other in leads:
+            row[at] += other.sought / len(leads)
             if other.sought and not other.found:
                 see_place(row, at + 1, vehicle, other.x, other.y)
                 row[at + 5] = other.left
@@ -49,10 +41,10 @@ def see(
         row[at + 8] = staleness(lead.missed)
         row[at + 9] = math.hypot(vehicle.x - logbook.heard_x, vehicle.y - logbook.heard_y) / FAR
         if rules.neighbours and rules.targets > rules.agents:
-            see_field(row, SEARCH, estimates[mind], leads[mind], vehicle)
+            see_field(row, SEARCH, minds.estimates[mind], leads, vehicle)
         if rules.tide_period > 0:
-            offset = station(lead, estimates[mind, own], vehicle)
-            see_water(row, len(row) - WATER, waters[mind, index], offset, vehicle, rules)
+            offset = station(lead, minds.estimates[mind, own], vehicle)
+            see_water(row, len(row) - WATER, minds.waters[mind, index], offset, vehicle, rules)
 
 
 @kernel

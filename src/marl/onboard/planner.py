@@ -5,66 +5,50 @@ leave in the target's position, with more for being far from the target and for 
 """
 
 import math
-from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.records import Record
+from marl.core.records import Record, borrowed
 from marl.core.sharing import shared
 from marl.core.spaces import Array
 from marl.onboard import hazard
+from marl.onboard.minds import Minds
 from marl.onboard.mission import Mission
-
-if TYPE_CHECKING:
-    from marl.onboard.onboard import Onboard
 
 # Every first rudder with every second.
 FIRST, SECOND = np.reshape(np.meshgrid(np.linspace(1, -1, 7), hazard.RUDDERS), (2, -1))
 DEPTH_SHARE = 0.25  # of the depth's variance that counts as noise: the ranges correct the rest
 
 
-def plan(onboard: "Onboard", which: Array) -> Array:
-    mission, courses = onboard.mission, _courses(onboard.mission)
-    costs = np.zeros((*onboard.fixes.shape, len(FIRST)))
-    onboard.foresee(which, courses[: mission.risk_steps], costs)
-    costs *= mission.script.risk_cost
-    known = onboard.vehicles, onboard.logbooks, onboard.estimates, onboard.assigned
-    add_tracking_costs(len(which), which, onboard.rules, courses, *known, costs)
+def plan(minds: Minds, which: Array) -> Array:
+    rules, costs = minds.rules[0], np.zeros((*minds.logbooks.shape, len(FIRST)))
+    hazard.foresee(minds, which, minds.plans[: rules["risk_steps"]], costs)
+    costs *= rules["risk_cost"]
+    add_tracking_costs(len(which), minds, which, costs)
     rudders: Array = FIRST[costs.argmin(axis=2)]
     return rudders
 
 
-@cache
-def _courses(mission: Mission) -> Array:
+def courses(mission: Mission) -> Array:
     steps = np.arange(mission.script.horizon)[:, None]
     return hazard.courses(mission, np.where(steps < mission.script.first_leg, FIRST, SECOND))
 
 
 @shared
-def add_tracking_costs(
-    mind: int,
-    which: Array,
-    settings: Array,
-    courses: Array,
-    vehicles: Array,
-    logbooks: Array,
-    estimates: Array,
-    assigned: Array,
-    costs: Array,
-) -> None:
-    rules = settings[0]
-    for index in range(logbooks.shape[1] if which[mind] else 0):
-        vehicle, logbook = vehicles[mind, index], logbooks[mind, index]
+def add_tracking_costs(mind: int, minds: Minds, which: Array, costs: Array) -> None:
+    minds = borrowed(minds)
+    rules, courses = minds.rules[0], minds.plans
+    for index in range(minds.logbooks.shape[1] if which[mind] else 0):
+        vehicle, logbook = minds.vehicles[mind, index], minds.logbooks[mind, index]
         for target in range(rules.targets):
-            estimate, own = estimates[mind, target], target == assigned[mind, index]
+            estimate, own = minds.estimates[mind, target], target == minds.assigned[mind, index]
             weight = 1.0 if own else rules.other_targets
             helped = 0.0, 0.0, 0.0  # by teammates, if they keep their bearings
             for other in range(rules.agents):
                 if other != index:
-                    weight *= own or assigned[mind, other] != target
-                    teammate = vehicles[mind, other]
+                    weight *= own or minds.assigned[mind, other] != target
+                    teammate = minds.vehicles[mind, other]
                     offset = complex(estimate.x - teammate.x, estimate.y - teammate.y)
                     helped = plus(helped, information(offset, estimate, rules))
             for course in range(courses.shape[1] if weight > 0 and estimate.fixed else 0):

@@ -5,7 +5,6 @@ Each gives rudders, [mind, vehicle], for the minds of a mask.
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,96 +13,78 @@ from marl.core.plane import distance
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.onboard.hazard import RUDDERS
+from marl.onboard.minds import Minds
 from marl.onboard.missions import lap, seek, stem
 from marl.onboard.planner import plan
 from marl.onboard.vehicle import wrap
 
-if TYPE_CHECKING:
-    from marl.onboard.onboard import Onboard
+
+def constant(minds: Minds, which: Array) -> Array:
+    return np.full(minds.logbooks.shape, 0.5)
 
 
-def constant(onboard: "Onboard", which: Array) -> Array:
-    return np.full(onboard.fixes.shape, 0.5)
-
-
-def orbit(onboard: "Onboard", which: Array) -> Array:
+def orbit(minds: Minds, which: Array) -> Array:
     """Each vehicle circles the estimate nearest to it."""
-    vehicles, estimates = onboard.vehicles[:, :, None], onboard.estimates[:, None]
+    vehicles, estimates = minds.vehicles[:, :, None], minds.estimates[:, None]
     away = np.hypot(estimates["x"] - vehicles["x"], estimates["y"] - vehicles["y"])
-    return _circle(onboard, which, np.where(estimates["fixed"], away, np.inf).argmin(axis=2))
+    return circle(minds, which, np.where(estimates["fixed"], away, np.inf).argmin(axis=2))
 
 
-def assign_orbit(onboard: "Onboard", which: Array) -> Array:
+def assign_orbit(minds: Minds, which: Array) -> Array:
     """Each vehicle circles its assigned estimate, unless another course is clearly safer."""
-    return safer(onboard, _circle(onboard, which, onboard.assigned))
+    return safer(minds, circle(minds, which, minds.assigned))
 
 
-def search(onboard: "Onboard", which: Array) -> Array:
+def search(minds: Minds, which: Array) -> Array:
     """As `assign_orbit`, but a target that is unheard is sought where it can still be."""
-    return safer(onboard, seek(onboard, which, _circle(onboard, which, onboard.assigned)))
+    rudders = circle(minds, which, minds.assigned)
+    return safer(minds, seek(minds, which, rudders, when_astray=False))
 
 
-def tour(onboard: "Onboard", which: Array) -> Array:
-    return safer(onboard, lap(onboard, which))
+def tour(minds: Minds, which: Array) -> Array:
+    return safer(minds, lap(minds, which))
 
 
-def keeper(onboard: "Onboard", which: Array) -> Array:
+def keeper(minds: Minds, which: Array) -> Array:
     """As `search`, but it works upstream before a tide that it could not stem."""
-    rudders = seek(onboard, which, _circle(onboard, which, onboard.assigned))
-    return safer(onboard, stem(onboard, which, rudders))
-
-
-def safer(onboard: "Onboard", rudders: Array) -> Array:
-    """These rudders, or the safest where they needlessly risk a collision."""
-    return _safer(onboard.risks, onboard.mission.script.tolerable_risk, rudders)
+    rudders = seek(minds, which, circle(minds, which, minds.assigned), when_astray=False)
+    return safer(minds, stem(minds, which, rudders))
 
 
 @kernel
-def _safer(risks: Array, tolerable: float, rudders: Array) -> Array:
+def safer(minds: Minds, rudders: Array) -> Array:
+    """These rudders, or the safest where they needlessly risk a collision."""
     chosen = np.empty(rudders.shape)
     for mind, index in np.ndindex(rudders.shape):
-        rudder, risk, nearest, safest = rudders[mind, index], risks[mind, index], 0, 0
+        rudder, risk, nearest, safest = rudders[mind, index], minds.risks[mind, index], 0, 0
         for course in range(1, len(RUDDERS)):
             if abs(rudder - RUDDERS[course]) < abs(rudder - RUDDERS[nearest]):
                 nearest = course
             if risk[course] < risk[safest]:
                 safest = course
-        needless = risk[nearest] - risk[safest] > tolerable
+        needless = risk[nearest] - risk[safest] > minds.rules[0].tolerable_risk
         chosen[mind, index] = RUDDERS[safest] if needless else rudder
     return chosen
 
 
-def _circle(onboard: "Onboard", which: Array, chosen: Array) -> Array:
-    known = onboard.clocks, onboard.vehicles, onboard.logbooks, onboard.estimates
-    return circle(which, onboard.rules, *known, onboard.seats, chosen)
-
-
 @kernel
-def circle(
-    which: Array,
-    settings: Array,
-    clocks: Array,
-    vehicles: Array,
-    logbooks: Array,
-    estimates: Array,
-    seats: Array,
-    chosen: Array,
-) -> Array:
+def circle(minds: Minds, which: Array, chosen: Array) -> Array:
     """The rudder that takes each vehicle counter-clockwise round the estimate that it chose."""
-    rules, rudders = settings[0], np.ones(logbooks.shape)
+    rules, rudders = minds.rules[0], np.ones(minds.logbooks.shape)
     for mind in range(len(which)):
-        for index in range(logbooks.shape[1] if which[mind] else 0):
-            vehicle, centre = vehicles[mind, index], estimates[mind, chosen[mind, index]]
+        for index in range(minds.logbooks.shape[1] if which[mind] else 0):
+            vehicle = minds.vehicles[mind, index]
+            centre = minds.estimates[mind, chosen[mind, index]]
             away = distance(vehicle, centre)
-            if clocks[mind].step < rules.opening_steps or not centre.fixed or away == 0:
+            if minds.clocks[mind].step < rules.opening_steps or not centre.fixed or away == 0:
                 continue
             radius = rules.orbit_radius + rules.radius_per_depth * centre.depth
-            radius += rules.radius_per_seat * (seats[mind] + index)
+            radius += rules.radius_per_seat * (minds.seats[mind] + index)
             for other in range(rules.agents):
-                nearer = distance(vehicles[mind, other], centre) < away
+                nearer = distance(minds.vehicles[mind, other], centre) < away
                 if nearer and chosen[mind, other] == chosen[mind, index]:
                     radius += rules.radius_per_teammate
-            turn = turn_for_circle(vehicle, logbooks[mind, index], centre, radius, rules)
+            turn = turn_for_circle(vehicle, minds.logbooks[mind, index], centre, radius, rules)
             rudders[mind, index] = min(max(turn / rules.max_turn, -1.0), 1.0)
     return rudders
 
@@ -124,7 +105,7 @@ def turn_for_circle(
     return float(wrap(course - vehicle.heading) + chord / 2 / max(away, radius))
 
 
-SCRIPTS: dict[str, Callable[["Onboard", Array], Array]] = {
+SCRIPTS: dict[str, Callable[[Minds, Array], Array]] = {
     "constant": constant,
     "orbit": orbit,
     "assign-orbit": assign_orbit,

@@ -12,6 +12,7 @@ import numpy as np
 from marl.core.kernel import kernel
 from marl.core.records import Record, record_type
 from marl.core.spaces import Array
+from marl.onboard.minds import Minds
 
 WAY, STEADY, TIDE, COMING = range(4)  # COMING is the tide a quarter of its period from now
 LUNAR_PERIOD = 44_712.0  # seconds, of the twice-daily tide
@@ -92,12 +93,13 @@ def worst_set(water: Record, offset: complex, speed: float) -> tuple[float, comp
 
 
 @kernel
-def follow(which: Array, seconds: float, vehicles: Array, logbooks: Array, waters: Array) -> None:
+def follow(minds: Minds, which: Array, seconds: float) -> None:
     """Take in each vehicle's latest step, before its logbook does."""
     vehicle: Record
     last: Record
-    for mind, index in np.ndindex(waters.shape):
+    for mind, index in np.ndindex(minds.waters.shape):
         if which[mind]:
-            vehicle, last, water = vehicles[mind, index], logbooks[mind, index], waters[mind, index]
+            vehicle, last = minds.vehicles[mind, index], minds.logbooks[mind, index]
+            water = minds.waters[mind, index]
             wait(water, seconds)
             learn(water, complex(vehicle.x - last.x, vehicle.y - last.y) / seconds, vehicle.heading)

@@ -14,7 +14,7 @@ def test_the_bound_inverts_the_fisher_information_of_all_the_ranges():
         if count:
             step(env, "orbit")
         seconds = 30 * count
-        for ping in env.onboard.pings[0, 0]:
+        for ping in env.minds.pings[0, 0]:
             if np.isfinite(ping["slant"]):
                 offset = points(env.truth.targets)[0, 0] - [ping["x"], ping["y"]]
                 slant = np.hypot(np.linalg.norm(offset), ping["depth"])

@@ -20,10 +20,10 @@ def test_an_interval_is_drawn_for_each_episode_and_the_vehicle_is_told_its_middl
         env.restart(np.arange(1000) < 500)
     assert np.quantile(speeds[0], [0, 0.5, 1]) == pytest.approx([0.8, 1, 1.2], abs=0.02)
     assert np.isclose(*speeds, rtol=1e-9).tolist() == [False] * 500 + [True] * 500
-    shares = np.bincount(env.truth.conditions.rules["echo_steps"]) / 1000
+    shares = np.bincount(env.truth.rules["echo_steps"]) / 1000
     assert shares == pytest.approx([0, 0, 0, 1 / 3, 1 / 3, 1 / 3], abs=0.05)
     assert env.onboard.mission.vehicle_speed == 1
-    assert "range_loss" not in env.onboard.rules.dtype.names
+    assert "range_loss" not in env.minds.rules.dtype.names
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from tracking_worlds import make, step
 
 from marl.core.team import team
-from marl.estimators.settings import ESTIMATORS
+from marl.estimators.registry import ESTIMATORS
 
 BUSY = {"agents": 2, "targets": 2, "motion": "turning", "episode_steps": 15, "range_noise": 1}
 

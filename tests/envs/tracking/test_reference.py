@@ -21,7 +21,7 @@ def replay(trace, monkeypatch):
     env = make(
         agents=agents, targets=targets, estimator="least_squares", observation="classic", **quiet
     )
-    take_ranges = sensors.take_ranges
+    sense = sensors.sense
 
     def start(*_):
         current = 1000 * trace["current_speed"] * np.exp(1j * trace["current_angle"])
@@ -34,13 +34,13 @@ def replay(trace, monkeypatch):
         env.truth.targets["depth"] = trace["target_depth_m"]
 
     def take_recorded_ranges(*arguments):
-        take_ranges(*arguments)
-        slants = env.onboard.pings["slant"][0].T
+        sense(*arguments)
+        slants = env.minds.pings["slant"][0].T
         slants += 1000 * np.array(record["range_noise"])
         slants[np.array(record["range"]) < 0] = np.nan
 
     monkeypatch.setattr(world, "start", start)
-    monkeypatch.setattr(sensors, "take_ranges", take_recorded_ranges)
+    monkeypatch.setattr(sensors, "sense", take_recorded_ranges)
     for record in trace["records"]:
         if record is first:
             env.restart(np.ones(1, bool))
@@ -52,8 +52,8 @@ def replay(trace, monkeypatch):
 @pytest.mark.parametrize("name", TRACES)
 def test_motion_ranges_and_endings_match(name, monkeypatch):
     for env, record in replay(TRACES[name], monkeypatch):
-        arrived = np.isfinite(env.onboard.pings["slant"][0].T)
-        ranges = np.where(arrived, env.onboard.contacts["range"][0].T / 1000, -1)
+        arrived = np.isfinite(env.minds.pings["slant"][0].T)
+        ranges = np.where(arrived, env.minds.contacts["range"][0].T / 1000, -1)
         np.testing.assert_allclose(
             points(env.truth.vehicles)[0] / 1000, record["agent_pos"], atol=1e-7
         )
@@ -72,7 +72,7 @@ def test_well_conditioned_estimates_and_observations_match(name, monkeypatch):
     compared = 0
     for env, record in replay(TRACES[name], monkeypatch):
         if all(0 < condition < 1e6 for condition in record["condition"]):
-            estimates = points(env.onboard.estimates)[0] / 1000
+            estimates = points(env.minds.estimates)[0] / 1000
             np.testing.assert_allclose(estimates, record["estimate"], atol=1e-5)
             np.testing.assert_allclose(env.view.observation[0, -1, :-2], record["obs"], atol=1e-5)
             compared += 1

@@ -113,7 +113,7 @@ def test_own_credit_moves_reward_between_vehicles_in_training_alone(purpose, lea
     places = [(0, 0), (5000, 0)], [(0, 100), (0, 500)]
     env = staged(*places, purpose=purpose, shaping={"own_credit": 0.5})
     step(env)
-    assert env.onboard.assigned.tolist() == [[0, 1]]
+    assert env.minds.assigned.tolist() == [[0, 1]]
     own = np.array([0.01 * (0.004 - 0.1) + 1, 0.01 * (0.004 - 0.5) + 0.01 * (0.7 - 0.5) - 0.1])
     expected = (1 - lean) * own.sum() + lean * 2 * own
     np.testing.assert_allclose(env.view.reward[0], expected, rtol=1e-6)
@@ -125,7 +125,7 @@ def test_hints_are_paid_in_training_alone(rudder, needless):
     rewards = {}
     for purpose in ("train", "evaluate"):
         env = staged([(0, 0)], [(30, 0)], purpose=purpose, shaping=shaping)
-        env.onboard.risks[:] = 0.1**2, 0.5**2, 0.3**2
+        env.minds.risks[:] = 0.1**2, 0.5**2, 0.3**2
         step(env, rudder)
         rewards[purpose] = env.view.reward.item()
     plain, hints = 0.01 * (0.004 - 0.03) + 1, 2 * np.log(51 / 31) - 5 * needless

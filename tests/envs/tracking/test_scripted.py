@@ -16,12 +16,12 @@ def test_orbit_settles_on_its_circle():
 
 def test_assign_orbit_sends_a_vehicle_to_the_target_that_is_nearest_to_none():
     env = make(agents=2, targets=2, estimator="least_squares")
-    env.onboard.clocks["step"] = 50
-    place(env.onboard.vehicles, (0, 0), (0, 1000))
-    env.onboard.vehicles["heading"] = 0
-    place(env.onboard.estimates, (0, 500), (0, -600))
-    env.onboard.estimates["fixed"] = True
-    env.onboard.pings["slant"] = np.nan
+    env.minds.clocks["step"] = 50
+    place(env.minds.vehicles, (0, 0), (0, 1000))
+    env.minds.vehicles["heading"] = 0
+    place(env.minds.estimates, (0, 500), (0, -600))
+    env.minds.estimates["fixed"] = True
+    env.minds.pings["slant"] = np.nan
     env.onboard.update(np.ones(1, bool), 0.0)
     assert env.scripted_actions("orbit", "vehicles").ravel().tolist() == [1, -1]
     assert env.scripted_actions("assign-orbit", "vehicles").ravel().tolist() == [-1, -1]

@@ -86,7 +86,7 @@ def test_with_no_depth_given_a_vehicle_observes_the_estimated_one(observation, c
     env = make(20, estimator="mixture_kalman", depth_unknown=1, observation=observation)
     for _ in range(5):
         seen = env.views["vehicles"].observation[:, 0]
-        depth = env.onboard.estimates["depth"][:, 0]
+        depth = env.minds.estimates["depth"][:, 0]
         assert np.isfinite(seen).all()
         np.testing.assert_allclose(seen[:, column] * metres, depth, 1e-5)
         step(env)
@@ -103,10 +103,10 @@ def test_a_vehicle_reads_its_position_and_heading_with_errors():
 def test_messages_come_in_their_turn_a_step_late_and_only_within_range():
     link = {"message_every": 4, "message_loss": 0.2, "message_range": 1000}
     env = make(500, agents=2, shared_mind=False, **link, **CLEAN)
-    assert (env.onboard.ages[:, 1] == np.inf).all()
+    assert (env.minds.ages[:, 1] == np.inf).all()
     for count in range(5):
         near = np.linalg.norm(np.diff(points(env.truth.vehicles), axis=1)[:, 0], axis=-1) <= 1000
         step(env)
-        heard = (env.onboard.ages[:, 1] == 30).reshape(-1, 2)
+        heard = (env.minds.ages[:, 1] == 30).reshape(-1, 2)
         assert not heard[~near].any()
         assert heard[near].mean() == pytest.approx(0.8 * (count % 4 == 0), abs=0.06)

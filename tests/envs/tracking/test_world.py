@@ -5,8 +5,8 @@ from scipy.spatial.distance import pdist
 from tracking_worlds import make, place, step
 
 from marl.core.plane import points
+from marl.envs.tracking.conditions import mantegna_sigma
 from marl.envs.tracking.settings import TrackingSettings
-from marl.envs.tracking.world import mantegna_sigma
 
 
 def target_velocities(steps=50, worlds=200, **settings):
@@ -22,9 +22,9 @@ def target_velocities(steps=50, worlds=200, **settings):
 def range_errors(**settings):
     env = make(20_000, estimator="least_squares", range_limit=1e5, **settings)
     planar = np.linalg.norm(points(env.truth.targets) - points(env.truth.vehicles), axis=-1)
-    return (
-        env.onboard.pings["slant"][..., 0] - 1.01 * np.hypot(planar, env.truth.targets["depth"])
-    )[:, 0]
+    return (env.minds.pings["slant"][..., 0] - 1.01 * np.hypot(planar, env.truth.targets["depth"]))[
+        :, 0
+    ]
 
 
 def test_vehicles_start_apart_and_take_targets_in_turn():
@@ -100,7 +100,7 @@ def test_ranges_have_gaussian_noise_and_echoes():
 def test_no_range_comes_from_beyond_the_limit():
     env = make(5000, estimator="least_squares", range_loss=0, range_jitter=0, range_scale=1)
     planar = np.linalg.norm(points(env.truth.targets) - points(env.truth.vehicles), axis=-1)
-    np.testing.assert_array_equal(np.isnan(env.onboard.pings["slant"][..., 0]), planar > 900)
+    np.testing.assert_array_equal(np.isnan(env.minds.pings["slant"][..., 0]), planar > 900)
 
 
 @pytest.mark.parametrize(

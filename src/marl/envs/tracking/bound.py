@@ -6,85 +6,58 @@ so for targets that do not run straight it is a guide, and no strict bound.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from marl.core.kernel import kernel
-from marl.core.records import as_record
 from marl.core.spaces import Array
 from marl.envs.tracking.settings import TrackingSettings
 from marl.envs.tracking.truth import Truth
-from marl.estimators.estimator import PING
-from marl.estimators.kalman import (
-    ROWS,
-    SCALE,
-    SIZE,
-    VX,
-    VY,
-    X,
-    Y,
-    begin,
-    correct,
-    cov,
-    expect,
-    predict,
-)
+from marl.estimators import covariance, kalman
+from marl.estimators.kalman import PARTS, ROWS, SCALE, VX, VY, X, Y, cov
 from marl.onboard.intervals import middle
 
 LEAST_VARIANCE = 1e-6  # of a range, so that a world with no noise divides by something
 
 
-class Bound:
-    def __init__(self, settings: TrackingSettings, worlds: int) -> None:
+class Bound(NamedTuple):
+    speed: float  # the priors' standard deviations: of a velocity on each axis, and of the scale
+    scale: float
+    filters: Array  # [world, target, row]
+    variances: Array  # [world, target]: the bound on each squared error
+
+    @classmethod
+    def blank(cls, settings: TrackingSettings, worlds: int) -> "Bound":
         slow, fast = middle(settings.min_target_speed), middle(settings.max_target_speed)
         moving = np.mean([motion != "static" for motion in settings.motions])
         mean_square_speed = (slow**2 + slow * fast + fast**2) / 3 * moving
-        self.priors = as_record(
-            speed=math.sqrt(mean_square_speed / 2), scale=settings.filter.scale_error
+        return cls(
+            speed=math.sqrt(mean_square_speed / 2),
+            scale=settings.filter.scale_error,
+            filters=np.zeros((worlds, settings.targets, ROWS)),
+            variances=np.zeros((worlds, settings.targets)),
         )
-        self.filters = np.zeros((worlds, settings.targets, ROWS))
-        self.variances = np.zeros((worlds, settings.targets))  # the bound on each squared error
-        self._ping = np.zeros(1, PING)
-
-    def update(self, which: Array, truth: Truth, pings: Array, first: bool) -> None:
-        """Take in the step's pings in the worlds of a mask. `first` begins an episode."""
-        world = truth.conditions.rules, truth.vehicles, truth.targets
-        update(which, self.priors, first, *world, pings, self.filters, self.variances, self._ping)
-
-    def state(self) -> dict[str, Array]:
-        return {"bound": self.filters}
 
 
 @kernel
-def update(
-    which: Array,
-    priors: Array,
-    first: bool,
-    conditions: Array,
-    vehicles: Array,
-    targets: Array,
-    pings: Array,
-    filters: Array,
-    variances: Array,
-    scratch: Array,
-) -> None:
-    prior, true_ping, link = priors[0], scratch[0], np.empty(SIZE)
+def tighten(bound: Bound, truth: Truth, which: Array, pings: Array, first: bool) -> None:
+    """Take in the step's pings in the worlds of a mask. `first` begins an episode."""
+    link = np.empty(len(PARTS))
     for world in range(len(which)):
-        rules = conditions[world]
+        rules = truth.rules[world]
         range_variance = max(rules.range_jitter**2 / 3 + rules.range_noise**2, LEAST_VARIANCE)
         for index in range(rules.targets if which[world] else 0):
-            target, kalman = targets[world, index], filters[world, index]
+            target, one = truth.targets[world, index], bound.filters[world, index]
             if first:
-                begin(kalman, rules.max_start_distance, prior.speed, prior.scale)
+                kalman.begin(one, rules.max_start_distance, bound.speed, bound.scale)
             else:
-                change = (target.vx - kalman[VX]) ** 2 + (target.vy - kalman[VY]) ** 2
-                predict(kalman, rules.step_seconds, change / 2)
-            kalman[X], kalman[Y], kalman[VX], kalman[VY] = target.x, target.y, target.vx, target.vy
-            kalman[SCALE] = rules.range_scale
-            for sender in range(rules.agents):
+                change = (target.vx - one[VX]) ** 2 + (target.vy - one[VY]) ** 2
+                kalman.predict(one, rules.step_seconds, change / 2)
+            one[X], one[Y], one[VX], one[VY] = target.x, target.y, target.vx, target.vy
+            one[SCALE] = rules.range_scale
+            for sender, vehicle in enumerate(truth.vehicles[world]):
                 if not math.isnan(pings[world, index, sender].slant):
-                    vehicle = vehicles[world, sender]
-                    true_ping.x, true_ping.y, true_ping.depth = vehicle.x, vehicle.y, target.depth
-                    _, variance = expect(kalman, link, true_ping)
-                    correct(kalman, link, 0.0, 1 / (variance + range_variance))
-            variances[world, index] = kalman[cov(X, X)] + kalman[cov(Y, Y)]
+                    _, variance = kalman.expect(one, link, vehicle.x, vehicle.y, target.depth)
+                    covariance.correct(PARTS, one, link, 0.0, 1 / (variance + range_variance))
+            bound.variances[world, index] = one[cov(X, X)] + one[cov(Y, Y)]

@@ -1,12 +1,15 @@
 """The numbers that each world's episode runs by. A setting that is an interval is drawn afresh."""
 
+import math
+from typing import get_args
+
 import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.random import uniform
 from marl.core.records import as_record, record_type
 from marl.core.spaces import Array
-from marl.envs.tracking.settings import TrackingSettings
+from marl.envs.tracking.settings import Layout, TrackingSettings
 from marl.onboard.intervals import is_interval
 
 # `word` is the setting's place in a record of rules, whose numbers each take 8 bytes.
@@ -14,10 +17,12 @@ INTERVAL = record_type("low width", word=int, whole=bool)
 
 
 class Conditions:
-    def __init__(self, settings: TrackingSettings, worlds: int, **constants: float) -> None:
+    def __init__(self, settings: TrackingSettings, worlds: int) -> None:
         self.intervals = {name: value for name, value in settings if is_interval(value)}
         lows = {name: low for name, (low, _) in self.intervals.items()}
-        self.rules = as_record(settings, **lows, **constants).repeat(worlds)
+        layout = get_args(Layout).index(settings.layout)
+        sigma = mantegna_sigma(settings.levy_exponent)
+        self.rules = as_record(settings, **lows, layout=layout, levy_sigma=sigma).repeat(worlds)
         self.table = np.zeros(len(self.intervals), INTERVAL)
         for row, (name, (low, high)) in enumerate(self.intervals.items()):
             word = (self.rules[name].ctypes.data - self.rules.ctypes.data) // 8
@@ -30,6 +35,13 @@ class Conditions:
 
     def state(self) -> dict[str, Array]:
         return {f"conditions.{name}": self.rules[name] for name in self.intervals}
+
+
+def mantegna_sigma(beta: float) -> float:
+    """The scale that makes Mantegna's ratio of two normals follow a Lévy-stable law."""
+    above = math.gamma(1 + beta) * math.sin(math.pi * beta / 2)
+    below = math.gamma((1 + beta) / 2) * beta * 2 ** ((beta - 1) / 2)
+    return math.pow(above / below, 1 / beta)
 
 
 @kernel

@@ -7,6 +7,8 @@ from marl.core.plane import distance
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.envs.tracking.scoring import seat
+from marl.envs.tracking.truth import Truth
+from marl.onboard.minds import Minds
 from marl.onboard.observation import FAR, NEAR, nearness, see_place, turned
 
 SIZE = 16
@@ -14,22 +16,15 @@ SMALL_ERROR = 20.0  # metres
 
 
 @kernel
-def reveal(
-    which: Array,
-    conditions: Array,
-    vehicles: Array,
-    targets: Array,
-    seas: Array,
-    estimates: Array,
-    assigned: Array,
-    out: Array,
-) -> None:
+def reveal(truth: Truth, minds: Minds, which: Array, out: Array) -> None:
     """For each vehicle: its target, its estimate's error, the rest of the fleet, and the sea."""
+    vehicles, targets, estimates = truth.vehicles, truth.targets, minds.estimates
     for world in range(len(which)):
-        rules, sea = conditions[world], seas[world]
+        rules, sea = truth.rules[world], truth.seas[world]
         for index in range(rules.agents if which[world] else 0):
             mind, place = seat(rules, world, index)
-            own, vehicle, row = assigned[mind, place], vehicles[world, index], out[world, index]
+            own = minds.assigned[mind, place]
+            vehicle, row = vehicles[world, index], out[world, index]
             target, estimate = targets[world, own], estimates[mind, own]
             see_place(row, 0, vehicle, target.x, target.y)
             row[4], row[5] = turned(vehicle, target.vx, target.vy)

@@ -9,24 +9,28 @@ import math
 from marl.core.kernel import kernel
 from marl.core.plane import distance, planar_range
 from marl.core.random import normal, uniform
-from marl.core.records import Record, record_type
+from marl.core.records import Record, borrowed
 from marl.core.spaces import Array
+from marl.envs.tracking.truth import Truth
+from marl.onboard.radio import Radio
 from marl.onboard.vehicle import point
-
-# The sound's way between one vehicle and one target: the steps left of a run of echoes and of a
-# silence, how much too long those echoes are, and the last range that the modem gave.
-CHANNEL = record_type("echo_length last_slant", echo_steps=int, silent_steps=int)
-DELAYED = record_type("x y slant")
 
 
 @kernel
-def take_fixes(
-    which: Array, conditions: Array, random: Array, vehicles: Array, fixes: Array
-) -> None:
+def sense(truth: Truth, which: Array, fixes: Array, pings: Array) -> None:
+    """Write what each vehicle measures, in the worlds of a mask."""
+    truth = borrowed(truth)
+    take_fixes(truth, which, fixes)
+    take_ranges(truth, which, fixes, pings)
+
+
+@kernel
+def take_fixes(truth: Truth, which: Array, fixes: Array) -> None:
+    random = truth.random
     for world in range(len(which)):
-        rules = conditions[world]
+        rules = truth.rules[world]
         for index in range(rules.agents if which[world] else 0):
-            fixes[world, index] = vehicles[world, index]
+            fixes[world, index] = truth.vehicles[world, index]
             fix = fixes[world, index]
             fix.x += noise(random, world, rules.position_noise)
             fix.y += noise(random, world, rules.position_noise)
@@ -36,37 +40,27 @@ def take_fixes(
 
 
 @kernel
-def take_ranges(
-    which: Array,
-    conditions: Array,
-    random: Array,
-    seas: Array,
-    vehicles: Array,
-    targets: Array,
-    fixes: Array,
-    channels: Array,
-    delayed: Array,
-    pings: Array,
-) -> None:
-    """Write `pings`, [world, target, vehicle]. `delayed` adds a ring of those on their way."""
+def take_ranges(truth: Truth, which: Array, fixes: Array, pings: Array) -> None:
+    """Write `pings`, [world, target, vehicle]."""
+    random = truth.random
     for world in range(len(which)):
-        rules, step = conditions[world], seas[world].step
+        rules, step = truth.rules[world], truth.seas[world].step
         for index in range(rules.targets if which[world] else 0):
-            target = targets[world, index]
+            target = truth.targets[world, index]
             for sender in range(rules.agents):
-                channel, ping = channels[world, index, sender], pings[world, index, sender]
+                channel, ping = truth.channels[world, index, sender], pings[world, index, sender]
                 if step == 0:
                     channel.echo_steps, channel.silent_steps, channel.last_slant = 0, 0, math.nan
                 ping.x, ping.y = fixes[world, sender].x, fixes[world, sender].y
                 ping.depth, ping.age = max(target.depth + target.depth_error, 0.0), 0.0
                 if math.isnan(target.depth_error):
                     ping.depth = math.nan
-                away = distance(vehicles[world, sender], target)
+                away = distance(truth.vehicles[world, sender], target)
                 ping.slant = hear(away, target.depth, channel, rules, random, world)
                 if rules.range_every > 1 and step % rules.range_every:
                     ping.slant = math.nan
                 if rules.range_delay:
-                    delay(ping, delayed[world, index, sender], step, rules)
+                    delay(ping, truth.delayed[world, index, sender], step, rules)
                 if happens(random, world, rules.repeat_rate) and math.isnan(ping.slant):
                     ping.slant = channel.last_slant
                 if not math.isnan(ping.slant):
@@ -117,30 +111,22 @@ def delay(ping: Record, ring: Array, step: int, rules: Record) -> None:
 
 
 @kernel
-def carry_messages(
-    conditions: Array,
-    random: Array,
-    vehicles: Array,
-    sending: Array,
-    outbox: Array,
-    inbox: Array,
-    waiting: Array,
-    delivered: Array,
-) -> None:
-    """Queue what gets through, and mark it in `delivered`, [world, receiver, sender]."""
+def carry_messages(truth: Truth, radio: Radio) -> None:
+    """Queue what gets through, and mark it in `delivered`."""
+    vehicles, waiting = truth.vehicles, radio.waiting
     worlds, agents = vehicles.shape
     for world in range(worlds):
-        rules, first = conditions[world], world * agents
+        rules, first = truth.rules[world], world * agents
         for receiver in range(agents):
             mind = first + receiver
             for sender in range(agents):
-                arrives = sender != receiver and sending[first + sender]
-                arrives = arrives and not happens(random, world, rules.message_loss)
+                arrives = sender != receiver and radio.sending[first + sender]
+                arrives = arrives and not happens(truth.random, world, rules.message_loss)
                 away = distance(vehicles[world, sender], vehicles[world, receiver])
-                delivered[world, receiver, sender] = arrives and away <= rules.message_range
-                if delivered[world, receiver, sender]:
-                    for word in range(outbox.shape[1]):
-                        inbox[mind, waiting[mind], word] = outbox[first + sender, word]
+                truth.delivered[world, receiver, sender] = arrives and away <= rules.message_range
+                if truth.delivered[world, receiver, sender]:
+                    for word in range(radio.outbox.shape[1]):
+                        radio.inbox[mind, waiting[mind], word] = radio.outbox[first + sender, word]
                     waiting[mind] += 1
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from marl.core.errors import suggest
 from marl.core.schema import Settings
 from marl.envs.settings import EnvSettings
+from marl.estimators.registry import USUAL_ESTIMATOR
 from marl.onboard.intervals import (
     Amount,
     Angle,
@@ -258,7 +259,8 @@ class TrackingSettings(Mission, EnvSettings):
                 raise ValueError(f"min_{quantity} ({low:g}) is over max_{quantity} ({high:g})")
         if max(ends(self.depth_unknown)) > 0 and not self.abilities.learns:
             raise ValueError(
-                f"{self.estimator} needs a depth: set depth_unknown=0 or estimator=mixture_kalman"
+                f"{self.estimator} needs a depth: set depth_unknown=0"
+                f" or estimator={USUAL_ESTIMATOR}"
             )
         return self
 

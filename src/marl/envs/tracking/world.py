@@ -1,25 +1,17 @@
-"""The physics: how an episode begins, and how vehicles and targets move.
-
-`conditions` holds each world's numbers from `TrackingSettings`. Vehicles are [world, vehicle] and
-targets are [world, target].
-"""
+"""The physics: how an episode begins, and how vehicles and targets move."""
 
 import math
 from typing import get_args
 
 from marl.core.kernel import kernel
 from marl.core.random import integer, normal, uniform
-from marl.core.records import Record, record_type
+from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.envs.tracking import layouts
 from marl.envs.tracking.sensors import happens, noise
 from marl.envs.tracking.settings import Motion
+from marl.envs.tracking.truth import Truth
 from marl.onboard.vehicle import point
-
-SEA = record_type("current_x current_y peak_x peak_y phase", step=int)
-# `depth_error` is the depth given less the true one, or NaN if none is given. `leg` is the number
-# of steps until a target next turns, stops or goes. `sinking` is its vertical speed.
-TARGET = record_type("x y depth vx vy speed course depth_error sinking", leg=int, motion=int)
 
 MOTIONS = get_args(Motion)
 STATIC, RANDOM, LEVY, TURNING, STOP_GO, WANDER = map(
@@ -27,32 +19,17 @@ STATIC, RANDOM, LEVY, TURNING, STOP_GO, WANDER = map(
 )
 
 
-def mantegna_sigma(beta: float) -> float:
-    """The scale that makes Mantegna's ratio of two normals follow a Lévy-stable law."""
-    above = math.gamma(1 + beta) * math.sin(math.pi * beta / 2)
-    below = math.gamma((1 + beta) / 2) * beta * 2 ** ((beta - 1) / 2)
-    return math.pow(above / below, 1 / beta)
-
-
 @kernel
-def start(
-    which: Array,
-    conditions: Array,
-    motions: Array,
-    random: Array,
-    seas: Array,
-    vehicles: Array,
-    turns: Array,
-    targets: Array,
-) -> None:
-    for world in range(len(seas)):
+def start(truth: Truth, which: Array) -> None:
+    random, vehicles, targets = truth.random, truth.vehicles, truth.targets
+    for world in range(len(which)):
         if not which[world]:
             continue
-        rules, sea = conditions[world], seas[world]
+        rules, sea = truth.rules[world], truth.seas[world]
         speed = uniform(random, world, rules.min_current, rules.max_current)
         direction = uniform(random, world, 0.0, math.tau)
         sea.current_x, sea.current_y = speed * math.cos(direction), speed * math.sin(direction)
-        sea.step = 0
+        sea.step, truth.delivered[world] = 0, False
         if rules.tide_period > 0:
             sea.peak_x, sea.peak_y = sea.current_x, sea.current_y
             sea.phase = uniform(random, world, 0.0, math.tau)
@@ -65,12 +42,12 @@ def start(
             if scattered:
                 layouts.scatter(vehicles[world], index, rules, random, world)
             point(vehicles[world, index], uniform(random, world, 0.0, math.tau))
-            turns[world, index] = 0.0
+            truth.turns[world, index] = 0.0
         for index in range(rules.targets):
             target, vehicle = targets[world, index], vehicles[world, index % rules.agents]
             if scattered:
                 layouts.place_near(target, vehicle, rules, random, world)
-            launch(target, motions, rules, random, world)
+            launch(target, truth.motions, rules, random, world)
 
 
 @kernel
@@ -100,24 +77,16 @@ def launch(target: Record, motions: Array, rules: Record, random: Array, world: 
 
 
 @kernel
-def move(
-    rudders: Array,
-    conditions: Array,
-    random: Array,
-    seas: Array,
-    vehicles: Array,
-    turns: Array,
-    targets: Array,
-) -> None:
-    """`turns` is each vehicle's last turn, which a lag carries into the next."""
-    for world in range(len(seas)):
-        rules, sea = conditions[world], seas[world]
+def move(truth: Truth, rudders: Array) -> None:
+    random, turns = truth.random, truth.turns
+    for world in range(len(truth.seas)):
+        rules, sea = truth.rules[world], truth.seas[world]
         if rules.tide_period > 0:
             flow(sea, rules)
         sea.step += 1
         carried = math.exp(-rules.step_seconds / rules.turn_lag) if rules.turn_lag > 0 else 0.0
         for index in range(rules.agents):
-            vehicle = vehicles[world, index]
+            vehicle = truth.vehicles[world, index]
             asked = rules.max_turn * min(max(rudders[world, index, 0], -1.0), 1.0)
             turn = turns[world, index] = asked + carried * (turns[world, index] - asked)
             point(vehicle, vehicle.heading + turn + noise(random, world, rules.turn_noise))
@@ -126,7 +95,7 @@ def move(
             vehicle.y += rules.step_seconds * (speed * vehicle.ahead_y + sea.current_y)
 
         for index in range(rules.targets):
-            target = targets[world, index]
+            target = truth.targets[world, index]
             manoeuvre(target, rules, random, world)
             target.x += rules.step_seconds * target.vx
             target.y += rules.step_seconds * target.vy

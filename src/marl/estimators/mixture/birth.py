@@ -1,9 +1,9 @@
-"""The priors, and new hypotheses drawn from them: on a range's ring, or round a drop position."""
+"""The priors, and new hypotheses drawn from them on a range's ring."""
 
 import math
 
 from marl.core.kernel import kernel
-from marl.core.lanes import Filters, column, columns
+from marl.core.lanes import Filters, column
 from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.estimators.mixture import diving
@@ -119,20 +119,3 @@ def spread_on_ring(
         one[cov(h.X, h.X)] = one[cov(h.Y, h.Y)] = max(arc * radius, thickness) ** 2
         one[h.WEIGHT], one[h.GRACE] = weight / len(slots), grace
         column(scratch, slot)[PATH] = DIRECT
-
-
-@kernel
-def spread_round_drop(
-    table: Array, track: Record, ping: Record, assumed: Record, variance: float
-) -> None:
-    """Fill the table from a normal distribution about the track's origin."""
-    own = min(variance / 2, (LEAST_ARC * ping.slant) ** 2)  # each filter's part of the variance
-    count = columns(table)
-    for slot in range(count):
-        one = column(table, slot)
-        begin(one, track, ping, assumed)
-        radius = math.sqrt(-2 * (variance - own) * math.log((slot + 0.5) / count))
-        one[h.X] = radius * math.cos(math.tau * h.GOLDEN * slot)
-        one[h.Y] = radius * math.sin(math.tau * h.GOLDEN * slot)
-        one[cov(h.X, h.X)] = one[cov(h.Y, h.Y)] = own
-        one[h.WEIGHT] = 1 / count

@@ -16,10 +16,11 @@ from marl.core.lanes import (
 )
 from marl.core.records import Record
 from marl.core.spaces import Array
+from marl.estimators.covariance import separate
 from marl.estimators.mixture import diving, events
 from marl.estimators.mixture import hypothesis as h
 from marl.estimators.mixture.hypothesis import GRACE, WEIGHT, X, Y, cov
-from marl.estimators.mixture.selection import LINK, lots
+from marl.estimators.mixture.selection import lots
 
 SPLIT_SHARE = 0.45  # the most of the free columns that splitting takes
 SPLIT_BEND = 2.0  # the squared bend of a ring across a filter, over the noise, that splits it
@@ -60,16 +61,9 @@ def split(table: Array, work: Filters, index: int, slot: int) -> None:
     longest = (var_x + var_y) / 2 + math.sqrt((var_x - var_y) ** 2 / 4 + cov_xy**2) + 1e-3
     x, y = (longest - var_y, cov_xy) if var_x > var_y else (cov_xy, longest - var_x)
     stride = SPLIT_SHIFT / math.sqrt(longest * (x * x + y * y))
-    for part in range(h.SIZE):
-        work[LINK + part] = stride * (one[cov(part, X)] * x + one[cov(part, Y)] * y)
-    for part in range(h.SIZE):
-        for other in range(part + 1):
-            one[cov(part, other)] -= work[LINK + part] * work[LINK + other]
     one[WEIGHT] /= 2
     copy_column(table, index, slot)
-    for part in range(h.SIZE):
-        one[part] += work[LINK + part]
-        twin[part] -= work[LINK + part]
+    separate(h.PARTS, one, twin, work, x, y, stride)
 
 
 @kernel

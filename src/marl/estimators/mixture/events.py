@@ -5,10 +5,11 @@ import math
 from marl.core.kernel import kernel
 from marl.core.lanes import Filters
 from marl.core.records import Record
+from marl.estimators.covariance import doubt_velocity, rotate_velocity
 from marl.estimators.mixture import birth
 from marl.estimators.mixture import hypothesis as h
 from marl.estimators.mixture.hypothesis import VX, VY, X, Y, cov
-from marl.estimators.mixture.motion import doubt_velocity, is_still
+from marl.estimators.mixture.motion import is_still
 
 TURN_DOUBT = 0.17  # the standard deviation of a turn's angle about the one drawn
 TURN_SLIP = 0.04  # that of the speed's change in a turn, as a share of the speed
@@ -25,17 +26,8 @@ def turn(one: Filters, lot: float, assumed: Record) -> None:
     mark_manoeuvre(one)
     side, usual = 2 * lot - 1, 0.9 * assumed.turn_angle
     angle = side * (usual + (math.pi - usual) * side**8)  # a few turns go further
-    cos, sin = math.cos(angle), math.sin(angle)
-    one[VX], one[VY] = cos * one[VX] - sin * one[VY], sin * one[VX] + cos * one[VY]
-    for part in range(h.SIZE):
-        if part != VX and part != VY:
-            x, y = one[cov(VX, part)], one[cov(VY, part)]
-            one[cov(VX, part)], one[cov(VY, part)] = cos * x - sin * y, sin * x + cos * y
-    xx, xy, yy = one[cov(VX, VX)], one[cov(VX, VY)], one[cov(VY, VY)]
-    one[cov(VX, VX)] = cos * cos * xx - 2 * cos * sin * xy + sin * sin * yy
-    one[cov(VY, VY)] = sin * sin * xx + 2 * cos * sin * xy + cos * cos * yy
-    one[cov(VX, VY)] = cos * sin * (xx - yy) + (cos * cos - sin * sin) * xy
-    doubt_velocity(one, TURN_DOUBT**2, TURN_SLIP**2)
+    rotate_velocity(h.PARTS, one, math.cos(angle), math.sin(angle))
+    doubt_velocity(h.PARTS, one, TURN_DOUBT**2, TURN_SLIP**2)
 
 
 @kernel

@@ -7,30 +7,31 @@ has to outweigh it.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from marl.core.kernel import kernel
 from marl.core.lanes import columns, pack, tables
-from marl.core.records import Record, fields, record_type
+from marl.core.records import Record, borrowed, fields, record_type
 from marl.core.sharing import shared
 from marl.core.spaces import Array
 from marl.estimators import kalman
+from marl.estimators.covariance import normalise
 from marl.estimators.estimator import Estimator
 from marl.estimators.mixture import hypothesis as h
-from marl.estimators.mixture.birth import spread_on_ring, spread_round_drop
+from marl.estimators.mixture.birth import spread_on_ring
 from marl.estimators.mixture.branching import branch, refine
 from marl.estimators.mixture.motion import predict
 from marl.estimators.mixture.ranging import correct, weigh
 from marl.estimators.mixture.selection import (
     PATHS,
     make_room,
-    normalise,
     select,
     workspace,
 )
 from marl.estimators.mixture.silence import heed, suspicion
-from marl.estimators.mixture.summary import describe_drop, sample, summarise
+from marl.estimators.mixture.summary import sample, summarise
 from marl.estimators.settings import FilterSettings
 
 LAST_RANGE = record_type("x y slant age")  # from one source; `slant` is 0 before any
@@ -47,95 +48,93 @@ FREE_SHARE = 0.15  # of the columns, kept free for the next step's branches
 DOUBTED = 0.65
 NEW_SHARE = 0.04  # of the columns, given to it
 NEW_CLAIM = 2.0  # with its grace, each of its hypotheses starts as this many average ones
-# The chance that the track is wrong, and that a drop position is, for each metre of the range.
-WRONG_TRACK = 1e-8
-WRONG_DROP = 2e-5
-MOST_WRONG = 1e-2  # as far as a silence can raise the first
+WRONG_TRACK = 1e-8  # the chance that the track is wrong, for each metre of the range
+MOST_WRONG = 1e-2  # as far as a silence can raise that
 RIVAL, RIVAL_SHARE = 0.01, 0.45  # a new track with this share of the weight gets more columns
+
+
+class Memory(NamedTuple):
+    """Each array but the first is [world, target, ...]."""
+
+    assumptions: Array
+    tables: Array
+    tracks: Array
+    last_ranges: Array
+    estimates: Array
+    banks: Array
 
 
 class MixtureKalman(Estimator):
     def __init__(self, settings: FilterSettings, worlds: int, targets: int) -> None:
         super().__init__(settings, worlds, targets)
-        self.tables = tables((worlds, targets), h.ROWS, settings.hypotheses, np.float32)
-        self.tracks = np.zeros((worlds, targets), h.TRACK)
-        self.last_ranges = np.zeros((worlds, targets, h.SOURCES), LAST_RANGE)
         self.banks = tables((worlds, targets), kalman.ROWS, SAMPLES, float)
+        self.memory = Memory(
+            assumptions=self.assumptions,
+            tables=tables((worlds, targets), h.ROWS, settings.hypotheses, np.float32),
+            tracks=np.zeros((worlds, targets), h.TRACK),
+            last_ranges=np.zeros((worlds, targets, h.SOURCES), LAST_RANGE),
+            estimates=self.estimates,
+            banks=self.banks,
+        )
 
     def forget(self, which: Array) -> None:
         super().forget(which)
-        self.tracks[which] = self.last_ranges[which] = self.banks[which] = 0
+        self.memory.tracks[which] = self.memory.last_ranges[which] = self.banks[which] = 0
 
-    def start_at(self, world: int, target: int, x: float, y: float, spread: float) -> None:
-        track, estimate = self.tracks[world, target], self.estimates[world, target]
-        track["x"], track["y"], track["drop_spread"] = x, y, max(spread, 1.0)
-        estimate["fixed"] = True
-        describe_drop(track, self.assumptions["speed"][0], estimate, self.banks[world, target])
-
-    def listen(self, quiet: Array, listeners: Array, earshot: float, seconds: float) -> None:
-        quiet = quiet & (self.estimates["ranges"] > 0)
-        listen(quiet, listeners, float(earshot), float(seconds), self.tables, self.tracks)
+    def listen(
+        self, which: Array, pings: Array, listeners: Array, earshot: float, seconds: float
+    ) -> None:
+        listen(self.memory, which, pings, listeners, float(earshot), float(seconds))
 
     def update(self, which: Array, pings: Array, seconds: float) -> None:
-        memory = self.tables, self.tracks, self.last_ranges, self.estimates, self.banks
-        update(len(which), which, self.assumptions, float(seconds), pings, *memory)
+        update(len(which), self.memory, which, pings, float(seconds))
 
     def state(self) -> dict[str, Array]:
-        return {"hypotheses": self.tables, "banks": self.banks} | fields(
-            estimates=self.estimates,
-            tracks=self.tracks,
-            last_ranges=self.last_ranges,
-        )
+        records = fields(tracks=self.memory.tracks, last_ranges=self.memory.last_ranges)
+        return super().state() | {"hypotheses": self.memory.tables, "banks": self.banks} | records
 
 
 @kernel
 def listen(
-    quiet: Array, listeners: Array, earshot: float, seconds: float, tables: Array, tracks: Array
+    memory: Memory, which: Array, pings: Array, listeners: Array, earshot: float, seconds: float
 ) -> None:
-    for world, target in np.ndindex(quiet.shape):
-        if quiet[world, target]:
-            heed(tables[world, target], tracks[world, target], listeners[world], earshot, seconds)
+    for world in range(len(which)):
+        for target in range(pings.shape[1] if which[world] else 0):
+            quiet = memory.estimates[world, target].fixed
+            for slot in range(pings.shape[2]):
+                quiet &= math.isnan(pings[world, target, slot].slant)
+            if quiet:
+                table, track = memory.tables[world, target], memory.tracks[world, target]
+                heed(table, track, listeners[world], earshot, seconds)
 
 
 @shared
-def update(
-    world: int,
-    which: Array,
-    assumptions: Array,
-    seconds: float,
-    pings: Array,
-    all_tables: Array,
-    tracks: Array,
-    last_ranges: Array,
-    estimates: Array,
-    banks: Array,
-) -> None:
+def update(world: int, memory: Memory, which: Array, pings: Array, seconds: float) -> None:
+    memory = borrowed(memory)
     if not which[world]:
         return
-    assumed, (worlds, targets, count) = assumptions[0], pings.shape
-    scratch, slots = workspace(all_tables.shape[2])
+    assumed, (worlds, targets, count) = memory.assumptions[0], pings.shape
+    scratch, slots = workspace(memory.tables.shape[2])
     steps = math.ceil(min(seconds / LONGEST_STEP, MOST_STEPS))
     for target in range(targets):
-        table, track = all_tables[world, target], tracks[world, target]
-        estimate, after = estimates[world, target], target + 1
-        upcoming = all_tables[min(world + after // targets, worlds - 1), after % targets]
+        table, track = memory.tables[world, target], memory.tracks[world, target]
+        estimate, after = memory.estimates[world, target], target + 1
+        upcoming = memory.tables[min(world + after // targets, worlds - 1), after % targets]
         estimate.silence += seconds
         track.step = min(seconds or track.step or USUAL_STEP, LONGEST_STEP)
         for source in range(h.SOURCES):
-            last_ranges[world, target, source].age += seconds
+            memory.last_ranges[world, target, source].age += seconds
         for _ in range(steps if estimate.ranges else 0):
             advance(table, upcoming, scratch, slots, track, assumed, seconds / steps)
         for slot in range(count):
             ping = pings[world, target, slot]
-            last = last_ranges[world, target, ping.source % h.SOURCES]
+            last = memory.last_ranges[world, target, ping.source % h.SOURCES]
             if 0 < ping.slant < LONGEST_RANGE and ping.slant != last.slant:
                 note(table, track, last, estimate, ping)
                 take_in(table, scratch, slots, track, estimate, assumed, ping)
         if estimate.ranges:
             summarise(table, track, estimate)
-            sample(table, track, banks[world, target])
-        elif estimate.fixed:
-            describe_drop(track, assumed.speed, estimate, banks[world, target])
+            sample(table, track, memory.banks[world, target])
 
 
 @kernel
@@ -153,7 +152,7 @@ def advance(
     if frees:
         branch(table, scratch, slots, frees, track, assumed, seconds)
     predict(table, upcoming, track, assumed, seconds)
-    normalise(table)
+    normalise(table, h.WEIGHT)
 
 
 @kernel
@@ -171,7 +170,7 @@ def note(table: Array, track: Record, last: Record, estimate: Record, ping: Reco
         track.given = max(ping.depth, 1e-3)
     if not estimate.fixed:
         track.x, track.y = ping.x, ping.y
-    elif estimate.ranges and max(abs(ping.x - track.x), abs(ping.y - track.y)) > FAR:
+    elif max(abs(ping.x - track.x), abs(ping.y - track.y)) > FAR:
         shift(table, h.X, track.x - ping.x)
         shift(table, h.Y, track.y - ping.y)
         track.x, track.y = ping.x, ping.y
@@ -193,18 +192,15 @@ def take_in(
     assumed: Record,
     ping: Record,
 ) -> None:
-    size, first = columns(table), estimate.ranges == 0
-    if first and estimate.fixed:
-        variance = track.drop_spread**2 + (assumed.speed * estimate.silence) ** 2
-        spread_round_drop(table, track, ping, assumed, variance)
+    size = columns(table)
     likelihood, direct = weigh(table, scratch, track, ping) if estimate.fixed else (0.0, 0.0)
     if likelihood > 0:
         estimate.outlier = 1 - direct / likelihood
         estimate.evidence += math.log(likelihood)
-        weight = WRONG_DROP if first else min(WRONG_TRACK * suspicion(track, estimate), MOST_WRONG)
-        extra = RIVAL_SHARE * (not first and weight > RIVAL * likelihood)
+        weight = min(WRONG_TRACK * suspicion(track, estimate), MOST_WRONG)
+        extra = RIVAL_SHARE * (weight > RIVAL * likelihood)
         frees = select(table, scratch, slots, track, PATHS, size - int((FREE_SHARE + extra) * size))
-        doubted = first or extra > 0 or direct < DOUBTED * likelihood
+        doubted = extra > 0 or direct < DOUBTED * likelihood
         new = min(max(int((NEW_SHARE + extra) * size), 4), frees) if doubted else 0
         grace = max(NEW_CLAIM * likelihood / size * new / weight, 1.0)
     else:  # there is no track yet
@@ -214,7 +210,7 @@ def take_in(
     if new:
         spread_on_ring(table, scratch, slots[0, :new], track, ping, assumed, weight, grace)
     correct(table, scratch, track, ping, estimate.ranges)
-    normalise(table)
-    estimate.silence = ping.age if first else min(estimate.silence, ping.age)
+    normalise(table, h.WEIGHT)
+    estimate.silence = min(estimate.silence, ping.age) if estimate.fixed else ping.age
     estimate.fixed, track.missed = True, 0.0
     estimate.ranges += 1

@@ -12,6 +12,7 @@ from marl.core.kernel import kernel
 from marl.core.lanes import Filters, Lanes, at_least
 from marl.core.random import uniform
 from marl.core.records import Record, record_type
+from marl.estimators.covariance import entry
 
 LANES = 16  # hypotheses in a pack
 SOURCES = 8  # how many vehicles' runs of echoes and repeats are told apart
@@ -19,8 +20,8 @@ SOURCES = 8  # how many vehicles' runs of echoes and repeats are told apart
 # The filter's mean. A range is (1 + SCALE) · √(x² + y² + given depth² + DEPTH) + OFFSET, and one
 # by way of the seabed has BOUNCE under the root too. Those two are in m², which keeps the filter
 # nearly linear however shallow the target is. CLIMB is the rate of DEPTH.
-X, Y, VX, VY, DEPTH, SCALE, OFFSET, BOUNCE, CLIMB = range(9)
-SIZE = 9
+PARTS = X, Y, VX, VY, DEPTH, SCALE, OFFSET, BOUNCE, CLIMB = tuple(range(9))
+SIZE = len(PARTS)
 COVARIANCE_END = SIZE + SIZE * (SIZE + 1) // 2  # its lower triangle follows the mean
 (
     WEIGHT,  # 0 in a free column
@@ -45,7 +46,7 @@ ROWS = ECHO + SOURCES
 
 # What the hypotheses about one target share.
 #   x, y            the origin of their positions, kept near the vehicle so that float32 is enough
-#   drop_spread     before the first range, the standard deviation of a drop position at the origin
+#   drop_spread     unused, but checkpoints hold it
 #   given           the last depth given, or 0 if none has been
 #   slant           the last range
 #   from_x, from_y  where it was taken
@@ -63,9 +64,7 @@ GOLDEN = (math.sqrt(5) - 1) / 2  # steps of this share of a circle leave the eve
 
 @kernel
 def cov(first: int, second: int) -> int:
-    """The row that holds the covariance of two parts of the mean."""
-    high, low = max(first, second), min(first, second)
-    return SIZE + (high * (high + 1) >> 1) + low
+    return entry(PARTS, first, second)
 
 
 @kernel

@@ -4,6 +4,7 @@ from marl.core.kernel import kernel
 from marl.core.lanes import Filters, Lanes, at_least, pack, prefetch, where
 from marl.core.records import Record
 from marl.core.spaces import Array
+from marl.estimators.covariance import doubt_velocity, run_on
 from marl.estimators.mixture import diving
 from marl.estimators.mixture import hypothesis as h
 from marl.estimators.mixture.hypothesis import VX, VY, X, Y, cov
@@ -36,9 +37,9 @@ def predict(table: Array, upcoming: Array, track: Record, assumed: Record, secon
         diffuse(filters, track, assumed, seconds)
         if assumed.scale_error > 0:
             recall_prior(filters, min(seconds / PRIOR_SECONDS, 1.0) / assumed.scale_error**2)
-        run_on(filters, X, VX, seconds)
-        run_on(filters, Y, VY, seconds)
-        run_on(filters, h.DEPTH, h.CLIMB, seconds)
+        run_on(h.PARTS, filters, X, VX, seconds)
+        run_on(h.PARTS, filters, Y, VY, seconds)
+        run_on(h.PARTS, filters, h.DEPTH, h.CLIMB, seconds)
         diving.curve(filters, track, seconds)
         filters[h.SINCE] += seconds
         for count in range(h.TURNS, h.SURGES + 1):
@@ -49,7 +50,7 @@ def predict(table: Array, upcoming: Array, track: Record, assumed: Record, secon
 def diffuse(filters: Filters, track: Record, assumed: Record, seconds: float) -> None:
     steady = where(is_still(filters), 0.0, seconds * VELOCITY_WALK**2)
     across = seconds * filters[h.SWERVE]
-    doubt_velocity(filters, across, SPEED_WALK**2 * across)
+    doubt_velocity(h.PARTS, filters, across, SPEED_WALK**2 * across)
     filters[cov(VX, VX)] += steady
     filters[cov(VY, VY)] += steady
     if assumed.speed == 0:
@@ -85,23 +86,3 @@ def recall_prior(filters: Filters, precision: float) -> None:
 @kernel
 def is_still(filters: Filters) -> Lanes:
     return filters[cov(VX, VX)] == 0
-
-
-@kernel
-def doubt_velocity(filters: Filters, across: Lanes, along: Lanes) -> None:
-    """Add variances to the course, in rad², and to the speed, as a share of it squared."""
-    vx, vy = filters[VX], filters[VY]
-    filters[cov(VX, VX)] += across * vy * vy + along * vx * vx
-    filters[cov(VY, VY)] += across * vx * vx + along * vy * vy
-    filters[cov(VX, VY)] += (along - across) * vx * vy
-
-
-@kernel
-def run_on(filters: Filters, position: int, velocity: int, seconds: float) -> None:
-    filters[position] += seconds * filters[velocity]
-    # The variance takes the old covariance with the velocity here, and the new one below.
-    filters[cov(position, position)] += seconds * filters[cov(position, velocity)]
-    for part in range(h.SIZE):
-        if part != position:
-            filters[cov(position, part)] += seconds * filters[cov(velocity, part)]
-    filters[cov(position, position)] += seconds * filters[cov(position, velocity)]

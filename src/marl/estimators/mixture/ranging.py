@@ -17,10 +17,11 @@ from marl.core.lanes import (
 )
 from marl.core.records import Record
 from marl.core.spaces import Array
+from marl.estimators import covariance
 from marl.estimators.mixture import hypothesis as h
 from marl.estimators.mixture.birth import bounce
 from marl.estimators.mixture.hypothesis import VX, VY, X, Y, cov
-from marl.estimators.mixture.selection import BOUNCED, DIRECT, LINK, PATH, STRAY
+from marl.estimators.mixture.selection import BOUNCED, DIRECT, PATH, STRAY
 
 FREEDOM = 15  # a miss follows Student's t with these degrees, whose density needs no exponential
 PEAK = 0.3924  # that density at 0
@@ -91,7 +92,7 @@ def expect(
 ) -> tuple[Lanes, Lanes]:
     """By how much a range exceeds what is expected, and the variance of that.
 
-    `bounced` is 1 or 0. The covariance of the mean with the range is left in `work`, from LINK.
+    `bounced` is 1 or 0. The covariance of the mean with the range is left in `work`.
     """
     # Go back to when the range was taken, through the last manoeuvre if that came after it.
     lag = filters[h.LAG]
@@ -109,23 +110,20 @@ def expect(
     by_x, by_y, by_depth = stretch * x, stretch * y, 0.5 * inverse
     by_vx, by_vy, by_bounce = -after * by_x, -after * by_y, bounced * by_depth
     for part in range(h.SIZE):
-        work[LINK + part] = (
+        work[part] = (
             (filters[cov(part, X)] * by_x + filters[cov(part, Y)] * by_y)
             + (filters[cov(part, VX)] * by_vx + filters[cov(part, VY)] * by_vy)
             + (filters[cov(part, h.DEPTH)] * by_depth + filters[cov(part, h.BOUNCE)] * by_bounce)
             + (filters[cov(part, h.SCALE)] * slant + filters[cov(part, h.OFFSET)])
         )
     variance = (
-        (work[LINK + X] * by_x + work[LINK + Y] * by_y)
-        + (work[LINK + VX] * by_vx + work[LINK + VY] * by_vy)
-        + (work[LINK + h.DEPTH] * by_depth + work[LINK + h.BOUNCE] * by_bounce)
-        + (work[LINK + h.SCALE] * slant + work[LINK + h.OFFSET])
+        (work[X] * by_x + work[Y] * by_y)
+        + (work[VX] * by_vx + work[VY] * by_vy)
+        + (work[h.DEPTH] * by_depth + work[h.BOUNCE] * by_bounce)
+        + (work[h.SCALE] * slant + work[h.OFFSET])
     )
-    # The ring bends away from its tangent across the filter's width.
-    var_x, var_y = filters[cov(X, X)], filters[cov(Y, Y)]
-    along = var_x * x * x + 2 * filters[cov(X, Y)] * x * y + var_y * y * y
-    bend = (var_x + var_y - along) * inverse
-    variance = at_least(variance, 0.0) + 0.5 * bend * bend + filters[h.NOISE]
+    bend = covariance.curvature(h.PARTS, filters, x, y, inverse)
+    variance = at_least(variance, 0.0) + bend + filters[h.NOISE]
     return ping.slant - stretch * slant - filters[h.OFFSET], variance
 
 
@@ -141,11 +139,7 @@ def correct(table: Array, scratch: Array, track: Record, ping: Record, ranges: i
         surprise = miss * miss / variance
         # Under Student's t, a larger miss is trusted less.
         precision = heard / (variance * at_least((FREEDOM + surprise) * (1 / (FREEDOM + 1)), 1.0))
-        for part in range(h.SIZE):
-            gain = work[LINK + part] * precision
-            filters[part] += gain * miss
-            for other in range(part + 1):
-                filters[cov(part, other)] -= gain * work[LINK + other]
+        covariance.correct(h.PARTS, filters, work, miss, precision)
         keep_physical(filters, track)
         learn_noise(filters, surprise, precision, ping.slant)
         learn_rates(filters, run, miss, heard, bounced, pace)

@@ -23,10 +23,10 @@ from marl.core.records import Record
 from marl.core.spaces import Array
 from marl.estimators.mixture.hypothesis import GRACE, LANES, SIZE, WEIGHT, draw
 
-# The rows of the scratch table. The first are the weights of a hypothesis's candidates, one for
-# each path that a range may have taken. PATH is the one chosen, and SIZE rows from LINK hold the
-# covariance of the mean with the range. The first pack's OFFSETS are constants, for `lots`.
-DIRECT, BOUNCED, STRAY, PATH, OFFSETS, LINK = range(6)
+# The rows of the scratch table. The first SIZE hold the covariance of the mean with a range. Next
+# are the weights of a hypothesis's candidates, one for each path that the range may have taken.
+# PATH is the one chosen. The first pack's OFFSETS are constants, for `lots`.
+DIRECT, BOUNCED, STRAY, PATH, OFFSETS = range(SIZE, SIZE + 5)
 PATHS = 3
 NEGLIGIBLE = 1e-9  # the lowest threshold, as a share of all the weight
 
@@ -34,7 +34,7 @@ NEGLIGIBLE = 1e-9  # the lowest threshold, as a share of all the weight
 @kernel
 def workspace(packs: int) -> tuple[Array, Array]:
     """A scratch table, and two lists of columns."""
-    scratch = scratch_table(packs, LINK + SIZE)
+    scratch = scratch_table(packs, OFFSETS + 1)
     for lane in range(LANES):
         scratch[0, OFFSETS, lane] = 7 * lane % LANES / LANES
     return scratch, np.empty((2, 2 * packs * LANES), np.int64)
@@ -46,7 +46,7 @@ def threshold(table: Array, scratch: Array, paths: int, room: int) -> float:
     limit, floor, kept = 1e30, 0.0, -1.0
     for _ in range(8):
         above = below = 0.0
-        for path in range(paths):
+        for path in range(DIRECT, DIRECT + paths):
             count = rest = pack(table, 0)[GRACE] * 0.0
             for at in range(len(table)):
                 claim = pack(scratch, at)[path] * pack(table, at)[GRACE]
@@ -81,12 +81,13 @@ def select(table: Array, scratch: Array, slots: Array, track: Record, paths: int
         filters, work = pack(table, at), pack(scratch, at)
         grace = filters[GRACE]
         first = first_path = grace * 0.0
-        for path in range(paths):
+        for path in range(DIRECT, DIRECT + paths):
             claim = work[path] * grace
             owed += where(claim < limit, claim, 0.0)
             weight = where(claim >= limit, work[path], where(owed >= limit, limit / grace, 0.0))
             owed -= where(owed >= limit, limit, 0.0)
-            doubles = enlist(twins, doubles, (weight > 0) & (first > 0), path * size + at * LANES)
+            listed = (path - DIRECT) * size + at * LANES
+            doubles = enlist(twins, doubles, (weight > 0) & (first > 0), listed)
             first_path, first = where(first > 0, first_path, path), where(first > 0, first, weight)
             work[path] = weight
         filters[WEIGHT], work[PATH] = first, first_path
@@ -96,10 +97,8 @@ def select(table: Array, scratch: Array, slots: Array, track: Record, paths: int
         path = int(twin >= size) + int(twin >= 2 * size)
         index, slot = twin - path * size, free[frees]
         copy_column(table, index, slot)
-        column(table, slot)[WEIGHT], column(scratch, slot)[PATH] = (
-            column(scratch, index)[path],
-            path,
-        )
+        column(table, slot)[WEIGHT] = column(scratch, index)[DIRECT + path]
+        column(scratch, slot)[PATH] = DIRECT + path
     return frees
 
 
@@ -113,13 +112,3 @@ def make_room(table: Array, scratch: Array, slots: Array, track: Record, wanted:
     if 2 * frees >= wanted:
         return frees
     return select(table, scratch, slots, track, 1, columns(table) - wanted)
-
-
-@kernel
-def normalise(table: Array) -> None:
-    weights = pack(table, 0)[GRACE] * 0.0
-    for at in range(len(table)):
-        weights += pack(table, at)[WEIGHT]
-    factor = 1 / total(weights)
-    for at in range(len(table)):
-        pack(table, at)[WEIGHT] *= factor

@@ -9,9 +9,9 @@ from marl.core.kernel import kernel
 from marl.core.lanes import at_least, at_most, pack, sqrt, total
 from marl.core.records import Record
 from marl.core.spaces import Array
+from marl.estimators.covariance import normalise
 from marl.estimators.mixture import hypothesis as h
 from marl.estimators.mixture.hypothesis import WEIGHT, X, Y, cov
-from marl.estimators.mixture.selection import normalise
 
 # A target within earshot goes unheard for t seconds with the chance (1 + t / PAUSE) ** -TAIL.
 PAUSE, TAIL = 150.0, 3.0
@@ -35,7 +35,7 @@ def heed(table: Array, track: Record, listeners: Array, earshot: float, seconds:
         heard += filters[WEIGHT] * at_most(near, 1.0)
         filters[WEIGHT] *= 1 - answers * at_most(near, 1.0)
     track.missed += seconds * total(heard)
-    normalise(table)
+    normalise(table, WEIGHT)
 
 
 @kernel
