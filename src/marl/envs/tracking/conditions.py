@@ -19,10 +19,9 @@ INTERVAL = record_type("low width", word=int, whole=bool)
 class Conditions:
     def __init__(self, settings: TrackingSettings, worlds: int) -> None:
         self.intervals = {name: value for name, value in settings if is_interval(value)}
-        lows = {name: low for name, (low, _) in self.intervals.items()}
         layout = get_args(Layout).index(settings.layout)
         sigma = mantegna_sigma(settings.levy_exponent)
-        self.rules = as_record(settings, **lows, layout=layout, levy_sigma=sigma).repeat(worlds)
+        self.rules = as_record(at_lowest(settings), layout=layout, levy_sigma=sigma).repeat(worlds)
         self.table = np.zeros(len(self.intervals), INTERVAL)
         for row, (name, (low, high)) in enumerate(self.intervals.items()):
             word = (self.rules[name].ctypes.data - self.rules.ctypes.data) // 8
@@ -35,6 +34,11 @@ class Conditions:
 
     def state(self) -> dict[str, Array]:
         return {f"conditions.{name}": self.rules[name] for name in self.intervals}
+
+
+def at_lowest(settings: TrackingSettings) -> TrackingSettings:
+    """With a number for each interval. Every config's record then suits the same kernels."""
+    return settings.model_copy(update={name: x[0] for name, x in settings if is_interval(x)})
 
 
 def mantegna_sigma(beta: float) -> float:

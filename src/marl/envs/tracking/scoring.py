@@ -9,6 +9,7 @@ from marl.core.kernel import kernel
 from marl.core.plane import distance, points
 from marl.core.records import Record, as_record, fields, record_type
 from marl.core.spaces import Array, View
+from marl.envs.tracking.conditions import at_lowest
 from marl.envs.tracking.fence_watch import FenceWatch
 from marl.envs.tracking.settings import ShapingSettings, TrackingSettings
 from marl.envs.tracking.truth import Truth
@@ -46,13 +47,13 @@ class Scorer:
     def __init__(
         self, settings: TrackingSettings, minds: Minds, bounds: Array, training: bool
     ) -> None:
-        worlds, scored_steps = len(bounds), min(settings.error_steps, settings.episode_steps)
+        worlds, scored = len(bounds), min(settings.error_steps, settings.episode_steps)
         shaping = settings.shaping if training else ShapingSettings()
         if not settings.is_advised:
             shaping = shaping.model_copy(update={"advice_cost": 0.0})
         self.charging = bool(shaping.risk_cost or shaping.advice_cost)
         self.ledger = ledger = Ledger(
-            rules=as_record(settings, settings.reward, shaping, scored_steps=scored_steps),
+            rules=as_record(at_lowest(settings), settings.reward, shaping, scored_steps=scored),
             estimates=minds.estimates,
             assigned=minds.assigned,
             anchors=np.zeros((worlds, settings.agents), ANCHOR),
