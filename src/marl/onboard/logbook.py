@@ -16,8 +16,6 @@ LOGBOOK = record_type("x y drift_x drift_y heard_x heard_y heading rudder turn")
 # One vehicle's last planar range to one target, with its rate and age, and where it was taken.
 # Before any, the range is 0 and the place is the vehicle's start.
 CONTACT = record_type("range rate age x y")
-# How long ago any vehicle last had a range to a target, and from where.
-SIGHTING = record_type("age x y")
 
 
 @kernel
@@ -29,9 +27,8 @@ def begin(minds: Minds, which: Array) -> None:
             logbook.drift_x = logbook.drift_y = logbook.rudder = logbook.turn = 0.0
             for target in range(minds.contacts.shape[1]):
                 contact = minds.contacts[mind, target, index]
-                sighting = minds.sightings[mind, target]
-                contact.range = contact.rate = contact.age = sighting.age = 0.0
-                contact.x, contact.y = sighting.x, sighting.y = vehicle.x, vehicle.y
+                contact.range = contact.rate = contact.age = 0.0
+                contact.x, contact.y = vehicle.x, vehicle.y
 
 
 @kernel
@@ -60,17 +57,12 @@ def log_ranges(minds: Minds, which: Array, seconds: float) -> None:
     relayed = minds.pings.shape[2] - minds.logbooks.shape[1]
     for mind in range(len(which)):
         for target in range(minds.pings.shape[1] if which[mind] else 0):
-            estimate, sighting = minds.estimates[mind, target], minds.sightings[mind, target]
-            sighting.age += seconds
+            estimate = minds.estimates[mind, target]
             for index in range(minds.logbooks.shape[1]):
                 minds.contacts[mind, target, index].age += seconds
-            for slot in range(minds.pings.shape[2]):
+            for slot in range(relayed, minds.pings.shape[2]):
                 ping = minds.pings[mind, target, slot]
                 if math.isnan(ping.slant):
-                    continue
-                if ping.age <= sighting.age:
-                    sighting.age, sighting.x, sighting.y = ping.age, ping.x, ping.y
-                if slot < relayed:
                     continue
                 contact = minds.contacts[mind, target, slot - relayed]
                 logbook = minds.logbooks[mind, slot - relayed]

@@ -25,7 +25,6 @@ class Minds(NamedTuple):
     risks: Array  # [mind, steered, course]
     pings: Array  # [mind, target, slot]: any that were relayed, then the steered vehicles' own
     contacts: Array  # [mind, target, steered]
-    sightings: Array  # [mind, target]
     last_slants: Array  # [mind, target]
     estimates: Array  # [mind, target]
     banks: Array  # [mind, target, ...]: the filters that an estimate sums up, if any

@@ -45,7 +45,6 @@ class Onboard:
             risks=np.zeros((count, steered, len(hazard.RUDDERS))),
             pings=np.zeros((count, targets, relayed + steered), PING),
             contacts=np.zeros((count, targets, steered), logbook.CONTACT),
-            sightings=np.zeros((count, targets), logbook.SIGHTING),
             last_slants=np.zeros((count, targets)),
             estimates=self.estimator.estimates,
             banks=self.estimator.banks,
@@ -118,7 +117,6 @@ class Onboard:
                 clocks=minds.clocks,
                 logbooks=minds.logbooks,
                 contacts=minds.contacts,
-                sightings=minds.sightings,
                 leads=minds.leads,
             )
         )

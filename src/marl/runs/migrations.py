@@ -37,9 +37,14 @@ def migrate_checkpoint(tree: Tree) -> Tree:
         name = str(settings.get(f"{section}.name", settings.get("algorithm.name"))).lower()
         if section.endswith("algorithm") and field in REMOVED.get(name, ()):
             del settings[key]
+    worlds = tree.get("experience", {}).get("worlds") or {}
+    if settings.get("env.name") == "tracking":
+        for name in [name for name in worlds if name.startswith(UNREAD)]:
+            del worlds[name]
     return tree
 
 
+UNREAD = "env/sightings.", "env/tracks.drop_spread"  # tracking stored these, and never used them
 MIXER: Layer = {"critic": "central", "critic_lr": 2e-3}  # with their defaults
 # By algorithm, the keys that a run of any format may list, and that it no longer has.
 REMOVED = {

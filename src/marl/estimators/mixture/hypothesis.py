@@ -46,7 +46,6 @@ ROWS = ECHO + SOURCES
 
 # What the hypotheses about one target share.
 #   x, y            the origin of their positions, kept near the vehicle so that float32 is enough
-#   drop_spread     unused, but checkpoints hold it
 #   given           the last depth given, or 0 if none has been
 #   slant           the last range
 #   from_x, from_y  where it was taken
@@ -55,7 +54,7 @@ ROWS = ECHO + SOURCES
 #   watched         the seconds over which manoeuvres have been counted
 #   missed          those since the last range in which the target should have been heard
 TRACK = record_type(
-    "x y drop_spread given slant from_x from_y sail_x sail_y step watched missed",
+    "x y given slant from_x from_y sail_x sail_y step watched missed",
     random=(np.uint64, (1,)),
 )
 
