@@ -55,6 +55,6 @@ def test_a_damaged_file_in_the_cache_is_made_again(tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.skipif(torch.backends.cpu.get_cpu_capability() != "AVX512", reason="needs AVX-512")
 def test_a_machine_with_avx512_also_passes_with_avx2():
-    tests = ["tests/networks/test_lowering.py", "tests/networks/test_stacks.py"]
+    tests = ["tests/compiler/test_lowering.py", "tests/networks/test_stacks.py"]
     command = [sys.executable, "-m", "pytest", "-q", *tests]
     subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "haswell"}, check=True)

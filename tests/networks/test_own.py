@@ -12,7 +12,8 @@ import marl
 from marl.networks.optimizer import Adam, descend
 from marl.networks.own import OwnLayers
 
-OWN = "algorithm={network: 'own_networks:Mixed', critic_network: 'own_networks:Mixed'}"
+ACTOR, CRITIC = "network: 'own_networks:Mixed'", "critic_network: 'own_networks:Mixed'"
+OWN = f"algorithm={{{ACTOR}, {CRITIC}}}"
 
 
 def test_a_stack_learns_as_separate_modules_do_under_torchs_adam():
@@ -36,15 +37,15 @@ def test_a_stack_learns_as_separate_modules_do_under_torchs_adam():
 @pytest.mark.parametrize(
     "settings",
     [
-        "name: matd3",
-        "name: mahrsac, core_size: 8",
-        "name: mappo, rollout: 9",
-        "name: qmix, epsilon_steps: 200",
+        f"name: matd3, {ACTOR}, {CRITIC}",
+        f"name: mahrsac, core_size: 8, {ACTOR}, {CRITIC}",
+        f"name: mappo, rollout: 9, {ACTOR}, {CRITIC}",
+        f"name: qmix, epsilon_steps: 200, {ACTOR}",
     ],
 )
 @pytest.mark.slow
 def test_a_run_with_them_resumes_exactly(settings, toy, tmp_path):
-    overrides = ["env={task: match, agents: 2, discrete: true}", f"algorithm={{{settings}}}", OWN]
+    overrides = ["env={task: match, agents: 2, discrete: true}", f"algorithm={{{settings}}}"]
     whole = marl.train(toy, overrides, out=tmp_path / "whole").path
     halves = marl.train(toy, [*overrides, "train.steps=320"], out=tmp_path / "halves").path
     marl.resume(halves, ["train.steps=480"], trust=True)
