@@ -19,3 +19,5 @@ env:
     own_credit: 1  # the team's reward says little about any one rudder
 train:
   steps: 300_000
+eval:
+  every: 100_000  # with 25 estimators in a world, ten evaluations would outlast the training
