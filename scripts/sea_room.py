@@ -19,7 +19,7 @@ SCRIPTS = {
     "sea-glider": "keeper",
     "sea-relay": "search",
 }
-EPISODES, WORLDS = 1000, 250
+EPISODES, WORLDS, SEED = 1000, 250, 7
 
 
 class Informed(Driver):
@@ -51,6 +51,6 @@ for preset, script in SCRIPTS.items():
     env = make_environment(load_experiment(preset, []).env, WORLDS, "evaluate")
     driver = Informed(env, "vehicles")
     driver.script = script
-    played = play_episodes(env, {"vehicles": driver}, stream_seeds(0, "evaluate", EPISODES))
+    played = play_episodes(env, {"vehicles": driver}, stream_seeds(SEED, "evaluate", EPISODES))
     names = "success", "return", "lost", "collision"
     print(preset, *(f"{name} {np.nanmean(played.metrics[name]):.3f}" for name in names))
