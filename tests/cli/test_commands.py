@@ -39,7 +39,7 @@ def test_eval_prints_one_object_and_neither_it_nor_render_changes_a_file(cli, ru
         cli("eval", run, "--from", "last", "--episodes", 3, "--json", "--trust").out
     )
     assert (result["episodes"], result["step"]) == (3, 480)
-    summary = {"mean": 5, "median": 5, "p95": 5, "ci95": [5, 5], "count": 3}
+    summary = {"mean": 5, "median": 5, "p5": 5, "p95": 5, "ci95": [5, 5], "count": 3}
     assert result["metrics"]["return"] == summary
     assert cli("render", run, "--trust").out == "run/media/step-480-seed0-2.gif\n"
     assert before.items() < files(run).items()

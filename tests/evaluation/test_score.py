@@ -35,12 +35,14 @@ def test_the_summary_equals_scipy_and_skips_episodes_without_a_value():
     values = np.array([1.0, 2.0, 7.0, np.nan])
     summary = summarize({"a": values, "b": values[3:]})
     assert (summary["a"]["mean"], summary["a"]["median"]) == (10 / 3, 2)
+    assert summary["a"]["p5"] == pytest.approx(1 + 0.1 * 1)
     assert summary["a"]["p95"] == pytest.approx(2 + 0.9 * 5)
     interval = stats.ttest_1samp(values[:3], 0).confidence_interval()
     assert summary["a"]["ci95"] == pytest.approx(list(interval))
     assert summary["b"] == {
         "mean": None,
         "median": None,
+        "p5": None,
         "p95": None,
         "ci95": [None, None],
         "count": 0,

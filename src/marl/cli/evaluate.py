@@ -17,6 +17,8 @@ from marl.cli.options import (
     whole_number,
 )
 
+COLUMNS = "p5", "median", "p95", "mean"
+
 
 def command(
     source: RunOrConfig,
@@ -67,12 +69,12 @@ def command(
         step = f", from the checkpoint at step {result['step']:,}" if result["step"] else ""
         print(f"{_episodes(result['episodes'])}{step}\n")
     width = max(map(len, result["metrics"]))
-    print(f"{'':{width}}  {'median':>9}  {'p95':>9}  {'mean':>9}  95% interval of the mean")
+    print(" " * width, *(f"{x:>9}" for x in COLUMNS), "95% interval of the mean", sep="  ")
     for name, metric in result["metrics"].items():
-        figures = (metric["median"], metric["p95"], metric["mean"], *metric["ci95"])
-        median, p95, mean, low, high = ("-" if x is None else f"{x:.4g}" for x in figures)
+        figures = (*(metric[x] for x in COLUMNS), *metric["ci95"])
+        *cells, low, high = ("-" if x is None else f"{x:.4g}" for x in figures)
         some = f"  ({_episodes(metric['count'])})" if metric["count"] < result["episodes"] else ""
-        print(f"{name:{width}}  {median:>9}  {p95:>9}  {mean:>9}  {low} to {high}{some}")
+        print(f"{name:{width}}", *(f"{x:>9}" for x in cells), f"{low} to {high}{some}", sep="  ")
 
 
 def _episodes(count: int) -> str:

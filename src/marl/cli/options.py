@@ -45,7 +45,7 @@ RunOrConfig = Annotated[
 ]
 Overrides = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change, such as train.steps=1e6."),
+    typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change, as in env.KEY=VALUE."),
 ]
 Checkpoint = Annotated[
     str | None,

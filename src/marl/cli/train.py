@@ -49,7 +49,7 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
     run = Run(result.path)
     cause = "Stopped by a callback" if result.stopped else "Out of time"
     ending = "Finished" if result.finished else f"{cause}, and saved,"
-    print(f"{ending} at step {result.step:,} after {result.seconds:,.0f} s: {run}")
+    print(f"{ending} at step {result.step:,} after {result.seconds:,.0f} s in all: {run}")
     has_sides = any(verdict.step for verdict in result.verdicts.values())
     if has_sides:
         print("Each side's best policy was chosen against the other checkpoints of its rivals.")
@@ -66,4 +66,6 @@ def train_and_summarize(train: Callable[[], "Result"]) -> None:
     commands += [run.command("crossplay")] if has_sides else []
     if not shutil.which("marl") and (activate := Path(sys.prefix, "bin/activate")).exists():
         commands.insert(0, shlex.join(["source", str(activate)]))
-    print("", *commands, f"tensorboard --logdir {run}", sep="\n  ")
+    if shutil.which("tensorboard"):
+        commands.append(f"tensorboard --logdir {run}")
+    print("", *commands, sep="\n  ")

@@ -35,7 +35,8 @@ def import_object(path: str) -> Any:
             imported = importlib.import_module(module)
     except RunError as error:
         missing = isinstance(error.__cause__, ImportError | ValueError | TypeError)
-        cause = f"{error.__cause__}. Is it on PYTHONPATH?" if missing else error
+        remedy = "Is it on PYTHONPATH? `export PYTHONPATH=.` adds this folder."
+        cause = f"{error.__cause__}. {remedy}" if missing else error
         raise UserError(f"Cannot import '{path}': {cause}") from error.__cause__
     if not hasattr(imported, name):
         own = [x for x, value in vars(imported).items() if callable(value)]

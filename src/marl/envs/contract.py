@@ -91,7 +91,10 @@ class Environment(ABC):
 
     def draw(self, scenes: Mapping[str, Array], time: int) -> Array:
         """An RGB picture, uint8 [y, x, 3], at one time in a world's scenes, each [time, ...]."""
-        raise UserError("This environment has no drawing.")
+        raise UserError(
+            "This environment has no drawing. A marl.Environment needs `scene` and `draw`, and "
+            "any other a `render` that gives a picture under render_mode='rgb_array'."
+        )
 
     def close(self) -> None:  # noqa: B027 (most environments hold nothing)
         """Release processes and the like. Closing twice does no harm."""

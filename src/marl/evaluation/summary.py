@@ -20,6 +20,7 @@ def summarize(metrics: Mapping[str, Array]) -> dict[str, dict[str, Any]]:
             summary[name] = {
                 "mean": float(values.mean()) if some else None,
                 "median": float(np.median(values)) if some else None,
+                "p5": float(np.percentile(values, 5)) if some else None,
                 "p95": float(np.percentile(values, 95)) if some else None,
                 "ci95": list(mean_interval(values, not summed))
                 if len(values) > 1
