@@ -2,6 +2,7 @@
 sweep:
   variants:
     Spread: {env.name: simple_spread, algorithm.name: maddpg, train.steps: 5e6}
+    Recurrent spread: {env.name: simple_spread, algorithm.name: mahrsac, train.steps: 5e6}
     Older reference: {env.name: "older_mpe:Reference"}
     Older speaker-listener: {env.name: "older_mpe:SpeakerListener"}
   grid:
