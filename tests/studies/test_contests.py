@@ -43,6 +43,13 @@ def test_a_contests_runs_are_scored_against_each_others_rivals(cli, monkeypatch)
     expected = fmean(played("right", *pair) for pair in pairs)
     assert sides["right"]["MATD3"]["MADDPG"]["mean"] == pytest.approx(expected)
     assert "The return of left+ally, played by each row" in Path("x.html").read_text()
+
+    pair = "runs/maddpg1", "runs/matd31"  # one seed of each, as in a first sweep
+    lone = json.loads(cli("report", *pair, "--json", "--trust", "--out", "lone.html").out)
+    (sides,) = lone["crossplay"].values()
+    assert sides["right"]["MATD3"]["MADDPG"]["mean"] == pytest.approx(played("right", *pair))
+    assert sides["right"]["MATD3"]["MATD3"]["mean"] is None
+    assert "The return of left+ally, played by each row" in Path("lone.html").read_text()
     assert "Ranked by crossplay_return" in cli("report", "runs", "--trust").err
     assert "Ranked by return" in cli("report", "runs/maddpg1", "--trust").err
 

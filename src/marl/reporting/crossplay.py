@@ -23,12 +23,14 @@ class Side(NamedTuple):
 
     @property
     def means(self) -> list[float]:
-        return [x["mean"] for row in self.returns.values() for x in row.values()]
+        return [mean for row in self.returns.values() for mean in _known(row)]
 
     def table(self) -> Table:
         places, low, high = decimals(self.means, 4), min(self.means), max(self.means)
 
-        def cell(mean: float, interval: str = "") -> Cell:
+        def cell(mean: float | None, interval: str = "") -> Cell:
+            if mean is None:
+                return Cell()
             colour = PALE + (DARK - PALE) * (mean - low) / ((high - low) or 1)
             code = "#{:02x}{:02x}{:02x}".format(*map(round, colour))
             return Cell(fixed(mean, places), interval, colour=code)
@@ -36,15 +38,15 @@ class Side(NamedTuple):
         rows = []
         for name, row in self.returns.items():
             cells = [cell(x["mean"], bracketed(x["ci95"], places)) for x in row.values()]
-            means = [x["mean"] for x in row.values()]
-            rows.append((name, [*cells, cell(fmean(means)), cell(min(means))]))
+            overall = (fmean(means), min(means)) if (means := _known(row)) else (None, None)
+            rows.append((name, [*cells, *map(cell, overall)]))
         players = f"played by each row against each column's {self.rivals}"
         columns = [*next(iter(self.returns.values())), "Mean", "Worst"]
         return Table(f"The return of {self.group}, {players}", self.group, columns, rows)
 
 
 def sides(result: Mapping[str, Any]) -> list[Side]:
-    """A group that is missing from some match's episodes has no table."""
+    """A match that a group took no part in leaves a gap in its table."""
     found, cells = [], result["cells"]
     for group in (groups := [group for side in result["sides"] for group in side]):
         allies = next(side for side in result["sides"] if group in side)
@@ -56,16 +58,20 @@ def sides(result: Mapping[str, Any]) -> list[Side]:
         order = list(next(iter(returns.values())))
         rows = {name: {x: row[x] for x in order} for name, row in returns.items()}
         found.append(Side(group, " and ".join(others), rows))
-    return [side for side in found if None not in side.means]
+    return [side for side in found if side.means]
 
 
 def method_sides(variants: Sequence[Variant]) -> list[Side]:
-    """The same for a report's methods in a contest, if each has met all the others."""
+    """The same for a report's methods. A method of one run has no rival of its own kind."""
     found = []
     for name in (names := list(variants[0].runs[0].against)):
         returns = {x.method: {y.method: _against(x, name, y) for y in variants} for x in variants}
         found.append(Side(name, " and ".join(x for x in names if x != name), returns))
-    return [side for side in found if None not in side.means]
+    return [side for side in found if side.means]
+
+
+def _known(row: Mapping[str, Mapping[str, Any]]) -> list[float]:
+    return [x["mean"] for x in row.values() if x["mean"] is not None]
 
 
 def _against(own: Variant, side: str, rivals: Variant) -> dict[str, Any]:
