@@ -1,6 +1,8 @@
 import gc
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -189,3 +191,24 @@ def test_where_returns_cancel_within_one_group_the_latest_is_best(tmp_path, caps
     result = marl.train(path, ["train.steps=512", "eval.every=128"], out=tmp_path / "run")
     assert result.best_step == 512
     assert capsys.readouterr().err.count("returns cancel") == 1
+
+
+@pytest.mark.parametrize(("name", "replays"), [("masac", True), ("mappo", False)])
+def test_a_run_shows_only_the_worked_out_settings_that_it_uses(name, replays, tmp_path, capsys):
+    config = tmp_path / "bare.yaml"
+    config.write_text(f"{{env: {{name: simple, worlds: 4}}, algorithm: {{name: {name}}}}}")
+    marl.train(config, ["train.steps=100", "eval.episodes=1"], out=tmp_path / "run")
+    shown = capsys.readouterr().err
+    assert "algorithm.gamma=" in shown
+    assert ("replay.capacity=" in shown) == ("train.warmup=" in shown) == replays
+
+
+def test_flushing_denormals_does_not_alarm_numpy():
+    code = """
+import numpy as np
+from marl.core.device import CPU, seeded_torch
+with seeded_torch(0, 1, CPU):
+    limits = [np.finfo(x) for x in (np.float32, np.float64)]
+assert [x.smallest_subnormal for x in limits] == [2.0**-149, 2.0**-1074]
+"""
+    subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", code], check=True)

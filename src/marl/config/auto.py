@@ -11,6 +11,13 @@ from marl.core.schema import AUTO
 LONG_EPISODE = 1000  # steps: what an episode with no time limit in sight is taken to last
 EPISODES = 200  # in an evaluation, where they cost little
 EVALUATIONS = 10
+NEED_REPLAY = {
+    "replay.capacity",
+    "replay.prioritized",
+    "replay.beta_steps",
+    "train.warmup",
+    "train.steps_per_update",
+}
 
 
 class Survey(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from marl.core.errors import GpuFullError, UserError, notice
@@ -78,6 +79,7 @@ def seeded_torch(seed: int, threads: int, device: torch.device) -> Iterator[None
         if gpus:
             torch.cuda.manual_seed_all(seed)
         outer = GPU_SEEDED.set(bool(gpus) or GPU_SEEDED.get())
+        np.finfo(np.float32), np.finfo(np.float64)  # which NumPy 1 measures once, with denormals
         # The moments of dead units decay into denormal numbers, on which a CPU is very slow.
         torch.set_flush_denormal(True)
         try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import fill
 
+from marl.config.auto import NEED_REPLAY
 from marl.config.yaml_text import show
 from marl.core.errors import Interrupted, RunError, UserError, blaming, notice
 from marl.core.signals import Abandoned, caught_signals, interruptible
@@ -76,7 +77,9 @@ class Loop:
             if experiment.log.progress:
                 notice(f"Training in {writer.run} on {trainer.device}, from step {trainer.step:,}.")
                 notice(f"Updates run on {trainer.learner.path}.")
-                if found := [f"{key}={show(x)}" for key, x in trainer.worked_out.items()]:
+                idle = () if experiment.algorithm.has_replay else NEED_REPLAY
+                used = {key: x for key, x in trainer.worked_out.items() if key not in idle}
+                if found := [f"{key}={show(x)}" for key, x in used.items()]:
                     line = f"Worked out from the task: {' '.join(found)}"
                     notice(fill(line, 100, subsequent_indent="  "))
             self._start_callbacks(stack)
