@@ -11,7 +11,7 @@ from marl.core.schema import AUTO
 LONG_EPISODE = 1000  # steps: what an episode with no time limit in sight is taken to last
 EPISODES = 200  # in an evaluation, where they cost little
 EVALUATIONS = 10
-NEED_REPLAY = {
+NEED_REPLAY = {  # worked out for every run, but read only by algorithms with a replay
     "replay.capacity",
     "replay.prioritized",
     "replay.beta_steps",
